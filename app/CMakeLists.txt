@@ -1,0 +1,16 @@
+warpsmith_library(app
+  commands/check.cpp commands/corpus.cpp commands/doctor.cpp commands/replay.cpp commands/tune.cpp
+  input/budget.cpp input/job.cpp input/yaml.cpp
+  output/format.cpp output/json.cpp output/text.cpp
+  tuning/campaign.cpp tuning/checker.cpp tuning/closing.cpp tuning/live_evaluator.cpp tuning/pipeline.cpp
+  tuning/replay_evaluator.cpp tuning/schedule.cpp tuning/verdict.cpp)
+target_link_libraries(warpsmith_app
+  PUBLIC warpsmith_corpus warpsmith_engine warpsmith_search PRIVATE TBB::tbb yaml-cpp::yaml-cpp)
+
+add_executable(warpsmith main.cpp)
+target_link_libraries(warpsmith PRIVATE warpsmith_app CLI11::CLI11)
+target_compile_definitions(warpsmith PRIVATE WARPSMITH_VERSION="${PROJECT_VERSION}")
+warpsmith_warnings(warpsmith)
+add_dependencies(warpsmith warpsmith-worker)
+# These only parse arguments and print, and are the slowest files to optimise.
+set_source_files_properties(main.cpp output/json.cpp PROPERTIES COMPILE_OPTIONS -O0)

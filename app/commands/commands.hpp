@@ -1,0 +1,149 @@
+// The commands, as functions from options to reports. They throw InputError and MachineError.
+#pragma once
+
+#include "app/input/budget.hpp"
+#include "app/tuning/result.hpp"
+#include "engine/device.hpp"
+#include "engine/floor.hpp"
+
+namespace warpsmith {
+
+struct TuneOptions {
+  fs::path job;
+  fs::path corpus;
+  int device = 0;
+  std::optional<Budget> budget;
+  std::optional<std::uint64_t> seed;
+  std::optional<std::string> strategy;
+  std::optional<double> timeout_seconds;
+  fs::path record;
+  fs::path replay;
+  /// Compiler processes.
+  std::size_t jobs = 1;
+  bool cold = false;
+  bool no_torch = false;
+};
+TuneResult tune(const TuneOptions& options);
+
+struct CheckOptions {
+  fs::path file;
+  /// The first GPU if there is one, else the emulator.
+  std::optional<int> device;
+  std::optional<Target> arch;
+  std::size_t variants = 4;
+  std::optional<std::uint64_t> seed;
+  std::optional<double> timeout_seconds;
+  std::size_t jobs = 1;
+  bool compile_only = false;
+};
+
+struct CheckedVariant {
+  std::string entry;
+  std::string template_name;
+  Genes genes;
+  /// Where it was checked, which on the emulator may be smaller than the entry's.
+  Shape shape;
+  Outcome outcome;
+};
+
+struct CheckReport {
+  /// Empty with `compile_only`.
+  std::string device;
+  Target target;
+  SpaceSize space;
+  std::vector<CheckedVariant> variants;
+  std::vector<std::string> notes;
+  /// An entry none of whose variants this device could run.
+  std::string unchecked;
+
+  [[nodiscard]] std::size_t count(Status status) const;
+  [[nodiscard]] bool rejected() const { return count(Status::ok) + count(Status::skipped) < variants.size(); }
+};
+CheckReport check(const CheckOptions& options);
+
+struct ReplayOptions {
+  fs::path space;
+  std::vector<fs::path> priors;
+  std::string strategy = "auto";
+  std::size_t budget = 100;
+  std::size_t seeds = 1;
+  std::uint64_t first_seed = 0;
+  std::size_t jobs = 1;
+};
+
+struct ReplayRun {
+  std::uint64_t seed = 0;
+  std::vector<Genes> evaluated;
+  /// After each evaluation: the optimum's time over the best found.
+  std::vector<double> fraction;
+};
+
+struct ReplayReport {
+  std::string strategy;
+  std::size_t rows = 0;
+  std::vector<ReplayRun> runs;
+};
+ReplayReport replay(const ReplayOptions& options);
+
+struct ReproduceOptions {
+  std::string id;
+  fs::path corpus;
+  std::optional<int> device;
+  bool no_torch = false;
+};
+
+struct Reproduction {
+  Setting setting;
+  Record original;
+  std::string device;
+  Outcome outcome;
+  bool same_code = false;
+  /// How this machine differs from the original.
+  std::vector<std::string> differences;
+  /// Fresh timing beside the baselines, on a GPU.
+  std::optional<EntryResult> timing;
+};
+Reproduction reproduce(const ReproduceOptions& options);
+
+struct CorpusListing {
+  std::int64_t outcomes = 0;
+  std::vector<SettingSummary> settings;
+};
+CorpusListing list_corpus(const fs::path& corpus);
+
+/// A setting's fastest outcome, and how the winners on other GPUs do in it.
+struct Leader {
+  Setting setting;
+  Record best;
+  struct Visitor {
+    std::string device;
+    /// Empty if that variant was never tried here.
+    std::optional<Record> here;
+  };
+  std::vector<Visitor> visitors;
+};
+
+struct CorpusView {
+  std::vector<Leader> leaders;
+  /// Whether an outcome was asked for by its id; it is then the only leader, whatever its status.
+  bool one_outcome = false;
+};
+/// `what` is an operator's name, an outcome's id, or empty for all.
+CorpusView show_corpus(const fs::path& corpus, const std::string& what);
+
+struct Finding {
+  std::string part;
+  bool ok = false;
+  std::string detail;
+};
+
+struct Diagnosis {
+  std::vector<Finding> findings;
+  std::optional<DeviceInfo> gpu;
+  Ceilings ceilings;
+  /// Whether kernels can at least be compiled and checked.
+  bool usable = false;
+};
+Diagnosis doctor(int device);
+
+}  // namespace warpsmith

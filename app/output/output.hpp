@@ -1,0 +1,24 @@
+// Each command's report, as text for a person and as one JSON document for a program.
+#pragma once
+
+#include "app/commands/commands.hpp"
+
+namespace warpsmith {
+
+std::string as_text(const TuneResult& report);
+std::string as_text(const CheckReport& report);
+std::string as_text(const ReplayReport& report);
+std::string as_text(const Reproduction& report);
+std::string as_text(const CorpusListing& report);
+std::string as_text(const CorpusView& report);
+std::string as_text(const Diagnosis& report);
+
+std::string as_json(const TuneResult& report);
+std::string as_json(const CheckReport& report);
+std::string as_json(const ReplayReport& report);
+std::string as_json(const Reproduction& report);
+std::string as_json(const CorpusListing& report);
+std::string as_json(const CorpusView& report);
+std::string as_json(const Diagnosis& report);
+
+}  // namespace warpsmith

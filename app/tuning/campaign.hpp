@@ -1,0 +1,69 @@
+// The search for one entry of a job: what has been tried, what is stored, and what to try next.
+#pragma once
+
+#include <deque>
+
+#include "app/tuning/evaluator.hpp"
+#include "app/tuning/result.hpp"
+#include "search/search.hpp"
+
+namespace warpsmith {
+
+struct CampaignOptions {
+  const StrategyKind* strategy = nullptr;
+  std::uint64_t seed = 1;
+  /// Takes no hints from other settings. The setting's own outcomes are still reused.
+  bool cold = false;
+};
+
+/// `build` may run on many threads and `measure` on one, while another thread proposes and learns.
+class Campaign {
+ public:
+  Campaign(const Entry& entry, std::unique_ptr<Evaluator> evaluator, CompilerPool& compilers, Corpus& corpus, const CampaignOptions& options);
+
+  /// Each template's default first, then what the search proposes.
+  std::optional<Variant> propose();
+  [[nodiscard]] Built build(const Variant& variant) const;
+  Outcome measure(const Variant& variant, const Built& built);
+  void learn(const Variant& variant, const Outcome& outcome, const Plan& plan);
+
+  /// Replaces an outcome with what the closing checks or timing found.
+  void revise(const Variant& variant, const Outcome& outcome);
+
+  [[nodiscard]] const Entry& entry() const { return entry_; }
+  [[nodiscard]] Evaluator& evaluator() const { return *evaluator_; }
+  [[nodiscard]] const std::vector<Space>& spaces() const { return spaces_; }
+  [[nodiscard]] const Search& search() const { return search_; }
+  [[nodiscard]] const std::map<Variant, Outcome>& outcomes() const { return outcomes_; }
+  [[nodiscard]] Evaluations evaluations() const;
+  [[nodiscard]] Transfer transfer() const;
+  [[nodiscard]] Finalist finalist(const Variant& variant) const;
+  [[nodiscard]] Record record(const Variant& variant) const;
+  /// The first of the templates' defaults that works.
+  [[nodiscard]] std::optional<Variant> default_variant() const;
+  /// The fastest so far, within the error limit if any is; 0 if nothing has worked.
+  [[nodiscard]] double best_us() const;
+
+ private:
+  SearchOptions search_options(const CampaignOptions& options);
+  void reuse_outcomes();
+  void note_verified(const Outcome& outcome);
+
+  const Entry& entry_;
+  std::unique_ptr<Evaluator> evaluator_;
+  CompilerPool& compilers_;
+  Corpus& corpus_;
+  std::string setting_key_;
+  std::vector<std::string> template_hashes_;
+  std::vector<Space> spaces_;
+  Transfer transfer_;
+  Search search_;
+  std::deque<Variant> defaults_;
+  std::map<Variant, Outcome> outcomes_;
+  /// Those that are new in this run.
+  std::vector<Variant> tried_;
+  /// Only `measure` touches this once the search runs.
+  Frontier verified_;
+};
+
+}  // namespace warpsmith

@@ -1,0 +1,79 @@
+// Outcomes that are measured on a GPU.
+#include <algorithm>
+
+#include "app/tuning/evaluator.hpp"
+
+namespace warpsmith {
+namespace {
+
+class LiveEvaluator final : public Evaluator {
+ public:
+  LiveEvaluator(const Entry& entry, CompilerPool& compilers, Runner& runner, const LiveOptions& options)
+      : entry_(entry), compilers_(compilers), runner_(runner), options_(options), problem_(runner.prepare(entry.op, entry.shape, options.seed, entry.where)) {
+    const DeviceInfo& device = runner.device();
+    const Toolchain toolchain = compilers.toolchain();
+    const Floor floor = floor_of(entry.op, entry.shape, runner.ceilings());
+    setting_ = {"measured",    device.name,       device.target, toolchain.compiler, toolchain.options, toolchain.runtime,
+                entry.op.name, entry.op.source(), entry.shape,   device.driver,      floor.time_us,     floor.bound};
+  }
+
+  [[nodiscard]] const Setting& setting() const override { return setting_; }
+  [[nodiscard]] std::vector<Space> spaces() const override { return entry_.spaces(setting_.target); }
+  [[nodiscard]] double noise() const override { return time_tie - 1; }
+
+  [[nodiscard]] std::vector<std::string> notes() const override {
+    if (options_.torch || entry_.op.torch.empty()) return {};
+    return {"PyTorch was not timed: it is switched off"};
+  }
+
+  // Other genes often give the same machine code and launch, which is measured once.
+  Outcome measure(const Finalist& /*variant*/, const Built& built, const std::vector<Rival>& front) override {
+    const auto [known, added] = by_code_.try_emplace(built.outcome.code_hash);
+    if (added) known->second = runner_.evaluate(problem_, built.candidate, {.front = front, .timeout_seconds = timeout(front)});
+    return with_build(known->second, built);
+  }
+
+  Outcome verify(const Finalist& variant) override {
+    const Built built = build(variant);
+    if (!built.outcome.ok()) return built.outcome;
+    return with_build(runner_.evaluate(problem_, built.candidate, {.full = true, .timeout_seconds = timeout({})}), built);
+  }
+
+  std::optional<Standings> contest(const std::vector<Finalist>& finalists, Stage stage) override {
+    const bool final = stage == Stage::final;
+    Contest contest{.problem = problem_,
+                    .libraries = stage != Stage::selection,
+                    .torch = final && options_.torch,
+                    .copy = final && setting_.bound == "memory",
+                    .timeout_seconds = timeout({})};
+    if (!final) contest.rounds = stage == Stage::opening ? 1 : 15;
+    for (const auto& finalist : finalists) contest.candidates.push_back(build(finalist).candidate);
+    return runner_.contest(contest);
+  }
+
+ private:
+  Built build(const Finalist& variant) { return build_variant(compilers_, entry_.op, *variant.kernel, variant.genes, entry_.shape, setting_.target); }
+
+  // Once something works, a run that takes hundreds of times as long is not worth waiting for, hung or not.
+  [[nodiscard]] double timeout(const std::vector<Rival>& front) const {
+    if (options_.timeout_seconds) return *options_.timeout_seconds;
+    if (front.empty()) return std::max(default_timeout_seconds, 2000e-6 * setting_.floor_us);
+    return std::max(2.0, 300e-6 * std::ranges::max(front, {}, &Rival::time_us).time_us);
+  }
+
+  const Entry& entry_;
+  CompilerPool& compilers_;
+  Runner& runner_;
+  LiveOptions options_;
+  Problem problem_;
+  Setting setting_;
+  std::map<std::string, Outcome> by_code_;
+};
+
+}  // namespace
+
+std::unique_ptr<Evaluator> live_evaluator(const Entry& entry, CompilerPool& compilers, Runner& runner, const LiveOptions& options) {
+  return std::make_unique<LiveEvaluator>(entry, compilers, runner, options);
+}
+
+}  // namespace warpsmith

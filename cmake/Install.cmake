@@ -1,0 +1,15 @@
+# The installed tree is relocatable: the programs find their data relative to themselves.
+# In the build tree the data folders are links to the source, so an edit needs no rebuild.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/warpsmith)
+foreach(folder templates configs engine/runtime corpus/recordings)
+  cmake_path(GET folder FILENAME name)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/share/warpsmith/${name} SYMBOLIC)
+  install(DIRECTORY ${folder} DESTINATION share/warpsmith PATTERN __pycache__ EXCLUDE)
+endforeach()
+
+install(TARGETS warpsmith RUNTIME_DEPENDENCY_SET libraries DESTINATION bin)
+install(TARGETS warpsmith-worker RUNTIME_DEPENDENCY_SET libraries DESTINATION libexec)
+if(WARPSMITH_BUNDLE)
+  install(RUNTIME_DEPENDENCY_SET libraries DESTINATION lib/warpsmith
+    PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+)\\.so")
+endif()

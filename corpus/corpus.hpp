@@ -1,0 +1,95 @@
+// The corpus: every outcome, stored once, with all that is needed to reproduce it. docs/corpus.md has the format.
+#pragma once
+
+#include "corpus/sqlite.hpp"
+#include "dsl/outcome.hpp"
+#include "dsl/plan.hpp"
+
+namespace warpsmith {
+
+/// Where times came from and what they are times of. Outcomes are comparable only within one setting.
+struct Setting {
+  /// "measured" or "replayed".
+  std::string source;
+  std::string device;
+  Target target;
+  std::string compiler;
+  std::string options;
+  /// A hash of the judge's kernels; for replayed outcomes, of the recording.
+  std::string runtime;
+  std::string operator_name;
+  SourceFile op;
+  Shape shape;
+  // These are kept from the first run in the setting, and do not tell settings apart.
+  std::string driver;
+  double floor_us = 0;
+  std::string bound;
+
+  [[nodiscard]] std::string key() const;
+};
+
+struct StoredTemplate {
+  std::string name;
+  std::string hash;
+  SourceFile source;
+  std::vector<SourceFile> includes;
+
+  static StoredTemplate of(const Template& kernel);
+  [[nodiscard]] Template parse(const Operator& op) const;
+};
+
+struct Record {
+  std::string id;
+  std::string setting;
+  std::string template_name;
+  std::string template_hash;
+  Genes genes;
+  Outcome outcome;
+  /// UTC.
+  std::string stored_at;
+};
+
+/// The same in every corpus.
+std::string outcome_id(const std::string& setting_key, const std::string& template_hash, const Genes& genes);
+
+struct SettingSummary {
+  Setting setting;
+  std::int64_t outcomes = 0;
+  std::int64_t ok = 0;
+};
+
+class Corpus {
+ public:
+  static constexpr int format = 1;
+  enum class Access : std::uint8_t { read, write };
+
+  /// Writing makes the file if there is none. A file that is foreign, damaged or newer is refused and left as it is.
+  Corpus(const fs::path& path, Access access);
+
+  void add(const Setting& setting);
+  void add(const StoredTemplate& kernel);
+  /// Committed before it returns. An outcome with the same id is replaced, and keeps its plan if none is given.
+  void store(const Record& record, const Plan* plan = nullptr);
+
+  [[nodiscard]] std::int64_t count() const;
+  /// Of one operator, or of all.
+  [[nodiscard]] std::vector<SettingSummary> settings(const std::string& operator_name = "") const;
+  [[nodiscard]] Setting setting(const std::string& key) const;
+  [[nodiscard]] StoredTemplate stored_template(const std::string& hash) const;
+  /// Fastest first, failures last.
+  [[nodiscard]] std::vector<Record> records(const std::string& setting_key, std::int64_t most = -1) const;
+  /// The fastest outcome of a setting that has one, preferring those that went through the whole battery.
+  [[nodiscard]] Record leader(const std::string& setting_key) const;
+  /// Up to two outcomes whose id starts with `prefix`.
+  [[nodiscard]] std::vector<Record> matching(const std::string& prefix) const;
+  /// A setting's fastest outcome with these genes, in any version of the template.
+  [[nodiscard]] std::optional<Record> counterpart(const std::string& setting_key, const Record& record) const;
+
+ private:
+  void create_or_check(const fs::path& path, Access access);
+
+  sql::Database database_;
+  bool empty_ = false;
+};
+
+}  // namespace warpsmith

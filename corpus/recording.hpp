@@ -1,0 +1,73 @@
+// A recording: the times of a space's variants as gzipped CSV, with a JSON label beside it that says where they
+// were measured. docs/corpus.md has the format.
+#pragma once
+
+#include <optional>
+
+#include "dsl/outcome.hpp"
+#include "dsl/space.hpp"
+#include "dsl/target.hpp"
+
+namespace warpsmith {
+
+struct RecordedRow {
+  /// Without the columns that are empty in this row.
+  Genes genes;
+  Status status = Status::ok;
+  double time_us = 0;
+  double error = 0;
+};
+
+struct RecordedBaseline {
+  std::string name;
+  /// "library" or "copy".
+  std::string kind;
+  bool full_precision = true;
+  double time_us = 0;
+  double error = 0;
+};
+
+struct RecordingLabel {
+  std::string device;
+  Target target;
+  std::string compiler;
+  std::string operator_name;
+  std::string operator_hash;
+  Shape shape;
+  /// Hashes, by name.
+  std::map<std::string, std::string> templates;
+  double floor_us = 0;
+  std::string bound;
+  /// The relative spread that held 95% of one kernel's samples.
+  double noise = 0;
+  std::vector<RecordedBaseline> baselines;
+  /// Columns that would hold one value throughout, and are left out of the table.
+  Genes fixed;
+};
+
+struct Recording {
+  static constexpr int format = 1;
+  /// Names a row's template, where there are several.
+  static constexpr const char* template_column = "template";
+
+  fs::path path;
+  std::string hash;
+  std::vector<std::string> columns;
+  std::vector<RecordedRow> rows;
+  std::optional<RecordingLabel> label;
+
+  /// A gene for each column, and a valid point for each row. `points` gets those, in the rows' order.
+  [[nodiscard]] Space space(std::vector<Point>& points) const;
+};
+
+Recording read_recording(const fs::path& path);
+/// Without reading the table.
+std::optional<RecordingLabel> read_label(const fs::path& recording);
+void write_recording(const fs::path& path, std::vector<RecordedRow> rows, RecordingLabel label);
+
+/// The file itself and its parts, or the recordings in a folder and below it.
+std::vector<fs::path> recordings_at(const fs::path& path);
+/// Where the recording of a job's `index`-th entry goes: `path` itself, then NAME.part2.csv.gz and so on.
+fs::path recording_part(const fs::path& path, std::size_t index);
+
+}  // namespace warpsmith

@@ -1,0 +1,24 @@
+// CSV files, gzipped or plain, as spreadsheets save them too.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "dsl/source.hpp"
+
+namespace warpsmith {
+
+inline constexpr std::size_t max_table_bytes = 256U << 20U;
+
+struct TableRow {
+  std::vector<std::string> cells;
+  Location where;
+};
+
+/// Calls `visit` with each row that is not blank. The separator is a comma, a semicolon or a tab.
+Source read_table(const fs::path& path, const std::function<void(TableRow)>& visit);
+
+/// Gzipped unless the name ends in .csv. No cell may need quoting.
+void write_table(const fs::path& path, const std::vector<std::vector<std::string>>& rows);
+
+}  // namespace warpsmith

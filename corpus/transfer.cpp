@@ -1,0 +1,80 @@
+#include "corpus/transfer.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace warpsmith {
+namespace {
+
+constexpr std::size_t most_settings = 8;
+constexpr std::size_t most_per_template = 4;
+constexpr std::int64_t most_outcomes = 4000;
+
+// In doublings of a dim. Another card counts as one, and another architecture as two.
+double distance(const Setting& a, const Setting& b) {
+  double total = (a.device == b.device ? 0 : 1) + (a.target.arch == b.target.arch ? 0 : 1);
+  for (const auto& [dim, value] : a.shape) {
+    const auto other = b.shape.find(dim);
+    total += other == b.shape.end() ? 4 : std::abs(std::log2(static_cast<double>(value) / static_cast<double>(other->second)));
+  }
+  return total;
+}
+
+struct Group {
+  std::string template_name;
+  std::string template_hash;
+  Experience experience;
+};
+
+std::vector<Group> groups_near(const Corpus& corpus, const Setting& setting, const std::vector<Template>& templates) {
+  auto others = corpus.settings(setting.operator_name);
+  std::erase_if(others, [&](const SettingSummary& other) { return other.setting.source != setting.source || other.ok == 0; });
+  std::ranges::stable_sort(others, {}, [&](const SettingSummary& other) { return distance(setting, other.setting); });
+  others.resize(std::min(others.size(), most_settings));
+
+  std::vector<Group> groups;
+  for (const auto& other : others) {
+    const std::string key = other.setting.key();
+    const bool same_setting = key == setting.key();
+    std::map<std::string, std::size_t> by_hash;
+    if (same_setting) {
+      // These are not hints but results, which the search reuses as they are.
+      for (const auto& kernel : templates) by_hash[kernel.hash()] = std::string::npos;
+    }
+    for (auto& record : corpus.records(key, most_outcomes)) {
+      const auto [entry, added] = by_hash.emplace(record.template_hash, groups.size());
+      if (entry->second == std::string::npos) continue;
+      if (added) {
+        const std::string origin = same_setting ? "an earlier template" : fmt::format("{} at {}", other.setting.device, describe(other.setting.shape));
+        groups.push_back({record.template_name, record.template_hash, {origin, {}}});
+      }
+      groups[entry->second].experience.times.emplace_back(std::move(record.genes), record.outcome.ok() ? record.outcome.time_us : std::numeric_limits<double>::infinity());
+    }
+  }
+  return groups;
+}
+
+}  // namespace
+
+std::vector<std::vector<Experience>> experience_for(const Corpus& corpus, const Setting& setting, const std::vector<Template>& templates) {
+  const auto groups = groups_near(corpus, setting, templates);
+  std::vector<std::vector<Experience>> all;
+  for (const auto& kernel : templates) {
+    const auto same_name = [&](const Group& group) { return group.template_name == kernel.name; };
+    const auto shares_genes = [&](const Group& group) {
+      const Genes& genes = group.experience.times.front().first;
+      return std::ranges::any_of(kernel.genes, [&](const Gene& gene) { return genes.contains(gene.name); });
+    };
+    const bool known = std::ranges::any_of(groups, same_name);
+    auto& chosen = all.emplace_back();
+    for (const auto& group : groups) {
+      if (chosen.size() < most_per_template && shares_genes(group) && (!known || same_name(group))) chosen.push_back(group.experience);
+    }
+  }
+  return all;
+}
+
+}  // namespace warpsmith

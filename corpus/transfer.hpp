@@ -1,0 +1,20 @@
+// What a corpus knows that could help a search in a new setting: other GPUs, nearby shapes, earlier templates.
+#pragma once
+
+#include "corpus/corpus.hpp"
+
+namespace warpsmith {
+
+/// The outcomes of one version of one template in one setting.
+struct Experience {
+  /// "NVIDIA H200 at M=4096 N=4096"
+  std::string origin;
+  /// Infinite for a failure.
+  std::vector<std::pair<Genes, double>> times;
+};
+
+/// For each template, the few most relevant. They are those of a template with its name; failing that, of one that
+/// shares genes with it. Measured and replayed outcomes never inform each other.
+std::vector<std::vector<Experience>> experience_for(const Corpus& corpus, const Setting& setting, const std::vector<Template>& templates);
+
+}  // namespace warpsmith

@@ -1,0 +1,178 @@
+#include "dsl/expr.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "dsl/text.hpp"
+
+namespace warpsmith {
+
+struct Expr::Node {
+  Op op = Op::number;
+  std::int64_t value = 0;
+  std::string name;
+  std::vector<Expr> operands;
+  Location where;
+  std::size_t depth = 1;
+  std::size_t terms = 1;
+};
+
+namespace {
+
+using Result = std::optional<std::int64_t>;
+
+constexpr std::array<Spelling, 24> spelling_table{{
+    {Op::multiply, "*", 10},      {Op::divide, "/", 10},     {Op::remainder, "%", 10}, {Op::add, "+", 9},
+    {Op::subtract, "-", 9},       {Op::shift_left, "<<", 8}, {Op::shift_right, ">>", 8}, {Op::less, "<", 7},
+    {Op::less_equal, "<=", 7},    {Op::greater, ">", 7},     {Op::greater_equal, ">=", 7}, {Op::equal, "==", 6},
+    {Op::not_equal, "!=", 6},     {Op::bit_and, "&", 5},     {Op::bit_xor, "^", 4},    {Op::bit_or, "|", 3},
+    {Op::logical_and, "&&", 2},   {Op::logical_or, "||", 1}, {Op::negate, "-", 0},     {Op::logical_not, "!", 0},
+    {Op::bit_not, "~", 0},        {Op::cdiv, "cdiv", 0},     {Op::min, "min", 0},      {Op::max, "max", 0},
+}};
+
+Result quotient(Op op, std::int64_t a, std::int64_t b) {
+  if (b == 0 || (b == -1 && a == std::numeric_limits<std::int64_t>::min())) return std::nullopt;
+  if (op == Op::remainder) return a % b;
+  const bool rounds_up = op == Op::cdiv && a % b != 0 && (a < 0) == (b < 0);
+  return a / b + (rounds_up ? 1 : 0);
+}
+
+Result binary(Op op, std::int64_t a, std::int64_t b) {
+  std::int64_t r = 0;
+  switch (op) {
+    case Op::add: return __builtin_add_overflow(a, b, &r) ? Result{} : r;
+    case Op::subtract: return __builtin_sub_overflow(a, b, &r) ? Result{} : r;
+    case Op::multiply: return __builtin_mul_overflow(a, b, &r) ? Result{} : r;
+    case Op::divide:
+    case Op::remainder:
+    case Op::cdiv: return quotient(op, a, b);
+    case Op::shift_left: return b < 0 || b > 62 ? Result{} : binary(Op::multiply, a, std::int64_t{1} << b);
+    case Op::shift_right: return b < 0 || b > 63 ? Result{} : a >> b;
+    case Op::less: return a < b;
+    case Op::less_equal: return a <= b;
+    case Op::greater: return a > b;
+    case Op::greater_equal: return a >= b;
+    case Op::equal: return a == b;
+    case Op::not_equal: return a != b;
+    case Op::bit_and: return a & b;
+    case Op::bit_xor: return a ^ b;
+    case Op::bit_or: return a | b;
+    case Op::logical_and: return a != 0 && b != 0;
+    case Op::logical_or: return a != 0 || b != 0;
+    case Op::min: return std::min(a, b);
+    case Op::max: return std::max(a, b);
+    default: return std::nullopt;
+  }
+}
+
+}  // namespace
+
+std::span<const Spelling> spellings() { return spelling_table; }
+
+std::string describe(const Shape& shape) {
+  std::vector<std::string> parts;
+  for (const auto& [name, value] : shape) parts.push_back(fmt::format("{}={}", name, value));
+  return join(parts, " ");
+}
+
+Expr::Expr(Node node) : node_(std::make_shared<const Node>(std::move(node))) {}
+Expr::Expr(std::int64_t number, Location where) : Expr(Node{.value = number, .where = std::move(where)}) {}
+Expr Expr::named(Word name) { return Expr(Node{.op = Op::name, .name = std::move(name.text), .where = std::move(name.where)}); }
+Expr Expr::slot(std::size_t index) { return Expr(Node{.op = Op::slot, .value = static_cast<std::int64_t>(index)}); }
+
+Expr Expr::apply(Op op, std::vector<Expr> operands, Location where) {
+  if (op == Op::select && operands[0].op() == Op::number) return operands[operands[0].value() != 0 ? 1 : 2];
+  Node node{.op = op, .operands = std::move(operands), .where = std::move(where)};
+  for (const auto& operand : node.operands) {
+    node.depth = std::max(node.depth, operand.node_->depth + 1);
+    node.terms += operand.node_->terms;
+    if (!node.where.file) node.where = operand.where();
+  }
+  if (node.depth > max_expression_depth || node.terms > max_expression_terms) {
+    fail(node.where, fmt::format("this expression is too large: the limits are {} levels and {} terms, lets included",
+                                 max_expression_depth, max_expression_terms));
+  }
+  const Expr expr(std::move(node));
+  const Result folded = expr.operands()[0].op() == Op::number ? expr.evaluate() : Result{};
+  return folded ? Expr(*folded, expr.where()) : expr;
+}
+
+Op Expr::op() const { return node_->op; }
+std::int64_t Expr::value() const { return node_->value; }
+const std::string& Expr::name() const { return node_->name; }
+const std::vector<Expr>& Expr::operands() const { return node_->operands; }
+const Location& Expr::where() const { return node_->where; }
+
+std::vector<Expr> Expr::leaves() const {
+  std::vector<Expr> found;
+  std::vector<const Expr*> pending{this};
+  while (!pending.empty()) {
+    const Expr* expr = pending.back();
+    pending.pop_back();
+    if (expr->op() == Op::name || expr->op() == Op::slot) found.push_back(*expr);
+    for (std::size_t i = expr->operands().size(); i-- > 0;) pending.push_back(&expr->operands()[i]);
+  }
+  return found;
+}
+
+Expr Expr::substitute(const Bindings& bindings) const {
+  if (op() == Op::name) {
+    const auto bound = bindings.find(name());
+    return bound == bindings.end() ? *this : bound->second;
+  }
+  if (operands().empty()) return *this;
+  std::vector<Expr> replaced;
+  for (const auto& operand : operands()) replaced.push_back(operand.substitute(bindings));
+  return apply(op(), std::move(replaced), where());
+}
+
+Result Expr::evaluate(std::span<const std::int64_t> slots) const {
+  const Node& node = *node_;
+  if (node.op == Op::number) return node.value;
+  if (node.op == Op::name) return std::nullopt;
+  if (node.op == Op::slot) {
+    const auto index = static_cast<std::size_t>(node.value);
+    return index < slots.size() ? slots[index] : Result{};
+  }
+  const Result a = node.operands[0].evaluate(slots);
+  if (!a) return std::nullopt;
+  if (node.op == Op::negate) return binary(Op::subtract, 0, *a);
+  if (node.op == Op::logical_not) return *a == 0;
+  if (node.op == Op::bit_not) return ~*a;
+  if (node.op == Op::select) return node.operands[*a != 0 ? 1 : 2].evaluate(slots);
+  if (node.op == Op::logical_and && *a == 0) return 0;
+  if (node.op == Op::logical_or && *a != 0) return 1;
+  const Result b = node.operands[1].evaluate(slots);
+  return b ? binary(node.op, *a, *b) : std::nullopt;
+}
+
+Result Expr::at(const Shape& shape) const {
+  return op() == Op::number ? value() : substitute(bindings_of(shape)).evaluate();
+}
+
+std::string Expr::text() const {
+  if (op() == Op::number) return std::to_string(value());
+  if (op() == Op::name) return name();
+  if (op() == Op::slot) return fmt::format("slot{}", value());
+  std::vector<std::string> parts;
+  for (const auto& operand : operands()) parts.push_back(operand.text());
+  if (op() == Op::select) return fmt::format("({} ? {} : {})", parts[0], parts[1], parts[2]);
+  const Spelling& spelling = *std::ranges::find(spelling_table, op(), &Spelling::op);
+  if (spelling.precedence > 0) return fmt::format("({} {} {})", parts[0], spelling.text, parts[1]);
+  return fmt::format(fmt::runtime(parts.size() == 1 ? "{}{}" : "{}({})"), spelling.text, join(parts, ", "));
+}
+
+Bindings bindings_of(const Shape& shape) { return {shape.begin(), shape.end()}; }
+
+void check_names(const Expr& expr, const std::vector<std::string>& known) {
+  for (const auto& leaf : expr.leaves()) {
+    if (std::ranges::find(known, leaf.name()) == known.end()) {
+      fail(leaf.where(), fmt::format("unknown name '{}'{}", leaf.name(), suggestion(leaf.name(), known)));
+    }
+  }
+}
+
+}  // namespace warpsmith

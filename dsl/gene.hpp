@@ -1,0 +1,46 @@
+// A gene: one named choice that the search makes, with a kind that says what changing it means.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "dsl/source.hpp"
+
+namespace warpsmith {
+
+inline constexpr std::size_t max_genes = 64;
+inline constexpr std::size_t max_gene_values = 4096;
+
+enum class GeneKind : std::uint8_t { tile, unroll, stages, choice, layout };
+
+/// A number, or a symbol and the number that stands for it in expressions and code.
+struct GeneValue {
+  std::int64_t number = 0;
+  std::string symbol;
+
+  [[nodiscard]] std::string text() const { return symbol.empty() ? std::to_string(number) : symbol; }
+  bool operator==(const GeneValue&) const = default;
+};
+
+struct Gene {
+  std::string name;
+  GeneKind kind = GeneKind::choice;
+  /// The first is the default.
+  std::vector<GeneValue> values;
+  Location where;
+
+  [[nodiscard]] bool symbolic() const { return !values.front().symbol.empty(); }
+};
+
+/// A variant's genes by name, with values as text: the form that is stored and shown.
+using Genes = std::map<std::string, std::string>;
+
+/// "A=1 B=padded"
+std::string describe(const Genes& genes);
+
+/// Fails unless the values are distinct, of one sort, within the limit, and positive where they are sizes.
+void check_values(const Gene& gene);
+
+}  // namespace warpsmith

@@ -1,0 +1,29 @@
+// JSON forms of the plain data that is stored or sent to a worker. A heavy header, for the few files that need it.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "dsl/outcome.hpp"
+#include "dsl/parse.hpp"
+#include "dsl/plan.hpp"
+
+namespace warpsmith {
+
+using Json = nlohmann::json;
+
+inline void to_json(Json& json, const Expr& expr) { json = expr.text(); }
+inline void from_json(const Json& json, Expr& expr) {
+  const Source source = make_source("plan", json.get<std::string>());
+  expr = parse_expression({source, 0, source->text.size()});
+}
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceFile, path, text)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Target, arch, sms, shared_limit)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scratch, name, type, extents, zeroed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TmaPlan, tensor, box, swizzle)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, entry, grid, block, cluster, shared_bytes, when)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, requirements, scratch, maps, scalars, launches)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resources, registers, spill_bytes, shared_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Checks, full, runs, shapes, distributions)
+
+}  // namespace warpsmith

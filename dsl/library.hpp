@@ -1,0 +1,29 @@
+// Finds operators, templates and includes: beside the file that names them, else in the installed library.
+#pragma once
+
+#include "dsl/template.hpp"
+
+namespace warpsmith {
+
+class Library {
+ public:
+  explicit Library(fs::path root = share_folder() / "templates") : root_(std::move(root)) {}
+
+  [[nodiscard]] std::vector<std::string> operator_names() const;
+
+  /// `name` is a path from `folder`, or the name of an operator in `folder` or the library.
+  [[nodiscard]] Operator find_operator(const Word& name, const fs::path& folder) const;
+  /// `name` is a path from `folder`, or the name of one of the operator's templates.
+  [[nodiscard]] Template find_template(const Word& name, const fs::path& folder, const Operator& op) const;
+  /// Those beside the operator's file that compute it, in order of file name.
+  [[nodiscard]] std::vector<Template> templates_of(const Operator& op) const;
+  /// A template, and the operator that it names.
+  [[nodiscard]] std::pair<Operator, Template> open_template(const fs::path& path) const;
+
+ private:
+  [[nodiscard]] Template complete(Template kernel, const Operator& op) const;
+
+  fs::path root_;
+};
+
+}  // namespace warpsmith

@@ -1,0 +1,145 @@
+#include "dsl/operator.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+#include <set>
+
+#include "dsl/parse.hpp"
+#include "dsl/text.hpp"
+
+namespace warpsmith {
+namespace {
+
+void check_references(const Operator& op) {
+  std::set<std::size_t> defined;
+  for (const auto& reference : op.references) {
+    const std::size_t index = op.tensor_index(reference.tensor);
+    const Tensor& tensor = op.tensors[index];
+    const Location& where = reference.tensor.where;
+    if (tensor.role == Role::in) fail(where, fmt::format("'{}' is an input, so it has no reference", tensor.name));
+    if (!defined.insert(index).second) fail(where, fmt::format("'{}' already has a reference", tensor.name));
+    if (reference.indices.size() != tensor.extents.size()) {
+      fail(where, fmt::format("'{}' takes {} indices, not {}", tensor.name, tensor.extents.size(), reference.indices.size()));
+    }
+    Scope scope = op.scope();
+    for (const auto& name : reference.indices) scope.declare(name.text, name.where);
+  }
+  for (std::size_t i = 0; i < op.tensors.size(); ++i) {
+    const Tensor& tensor = op.tensors[i];
+    if (tensor.role != Role::in && !defined.contains(i)) fail(tensor.where, fmt::format("'{}' has no reference", tensor.name));
+  }
+}
+
+void check_cublaslt(const Operator& op) {
+  if (op.cublaslt.empty()) return;
+  const Location& where = op.cublaslt.front().where;
+  if (op.cublaslt.size() != 3) fail(where, "cublaslt takes three tensors: x, w and y");
+  const Tensor& x = op.tensors[op.tensor_index(op.cublaslt[0])];
+  const Tensor& w = op.tensors[op.tensor_index(op.cublaslt[1])];
+  const Tensor& y = op.tensors[op.tensor_index(op.cublaslt[2])];
+  const auto same = [](const Expr& a, const Expr& b) { return a.text() == b.text(); };
+  const bool fits = x.extents.size() == 2 && w.extents.size() == 2 && y.extents.size() == 2 && x.role == Role::in &&
+                    w.role == Role::in && y.role == Role::out && x.type == w.type && !info(x.type).integer &&
+                    same(x.extents[1], w.extents[1]) && same(y.extents[0], x.extents[0]) && same(y.extents[1], w.extents[0]);
+  if (!fits) fail(where, "cublaslt needs inputs x[M, K] and w[N, K] of one floating type, and an output y[M, N]");
+}
+
+}  // namespace
+
+const std::vector<std::string>& unit_names() {
+  static const std::vector<std::string> names{"f64", "f32", "tf32", "bf16", "f16"};
+  return names;
+}
+
+std::string Operator::hash() const { return fingerprint({source().text}); }
+
+Shape Operator::default_shape() const {
+  Shape shape;
+  for (const auto& dim : dims) shape[dim.name] = dim.value;
+  return shape;
+}
+
+Unit Operator::unit() const {
+  if (declared_unit) return *declared_unit;
+  const auto reads = [&](Type type) {
+    return std::ranges::any_of(tensors, [&](const Tensor& tensor) { return tensor.read() && tensor.type == type; });
+  };
+  constexpr double tf32_error = 1e-3;
+  if (reads(Type::bf16)) return Unit::bf16;
+  if (reads(Type::f16)) return Unit::f16;
+  if (reads(Type::f64)) return Unit::f64;
+  return tolerance >= tf32_error ? Unit::tf32 : Unit::f32;
+}
+
+std::size_t Operator::tensor_index(const Word& tensor) const {
+  const auto found = std::ranges::find(tensors, tensor.text, &Tensor::name);
+  if (found == tensors.end()) {
+    fail(tensor.where, fmt::format("unknown tensor '{}'{}", tensor.text, suggestion(tensor.text, names_of(tensors))));
+  }
+  return static_cast<std::size_t>(found - tensors.begin());
+}
+
+bool Operator::admits(const Shape& shape) const {
+  try {
+    check_shape(shape, {});
+    return true;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+void Operator::check_shape(const Shape& shape, const Location& written_at) const {
+  const auto place = [&](const Location& fallback) { return written_at.file ? written_at : fallback; };
+  for (const auto& dim : dims) {
+    const std::int64_t value = shape.at(dim.name);
+    if (value < 1 || value > std::numeric_limits<std::int32_t>::max()) {
+      fail(place(dim.where), fmt::format("{} is {}; a dim must be from 1 to 2^31 - 1", dim.name, value));
+    }
+  }
+  for (const auto& requirement : requirements) {
+    if (requirement.at(shape).value_or(0) == 0) {
+      fail(place(requirement.where()),
+           fmt::format("operator {} requires {}, which fails at {}", name, requirement.where().text(), describe(shape)));
+    }
+  }
+  for (Tensor tensor : tensors) {
+    tensor.where = place(tensor.where);
+    static_cast<void>(tensor.extents_at(shape));
+  }
+  if (flops.at(shape).value_or(-1) < 0) {
+    fail(place(flops.where()), fmt::format("flops is negative, undefined or beyond 2^63 at {}", describe(shape)));
+  }
+}
+
+Scope Operator::scope() const {
+  Scope scope;
+  for (const auto& dim : dims) scope.declare(dim.name, dim.where);
+  for (const auto& tensor : tensors) scope.declare(tensor.name, tensor.where);
+  return scope;
+}
+
+Operator read_operator(const Source& source) {
+  Operator op = parse_operator(source);
+  static_cast<void>(op.scope());
+  const auto dims = names_of(op.dims);
+  check_names(op.flops, dims);
+  for (const auto& requirement : op.requirements) check_names(requirement, dims);
+  for (const auto& tensor : op.tensors) {
+    for (const auto& extent : tensor.extents) check_names(extent, dims);
+  }
+  for (const auto& distribution : op.distributions) {
+    for (const auto& [name, law] : distribution.inputs) {
+      if (!op.tensors[op.tensor_index(name)].read()) fail(name.where, fmt::format("'{}' is not an input", name.text));
+    }
+  }
+  if (std::ranges::none_of(op.tensors, &Tensor::written)) fail(op.where, "an operator needs an 'out' or 'inout' tensor");
+  if (op.tolerance < 0) fail(op.where, "an operator needs a 'tolerance'");
+  check_references(op);
+  check_cublaslt(op);
+  op.check_shape(op.default_shape(), {});
+  return op;
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,87 @@
+// An operator (.op): the frozen contract of tensors, reference and tolerance that every template is judged by.
+#pragma once
+
+#include <optional>
+
+#include "dsl/types.hpp"
+
+namespace warpsmith {
+
+struct Dim {
+  std::string name;
+  std::int64_t value = 0;
+  bool varies = false;
+  Location where;
+};
+
+/// normal(mean, deviation) or uniform(low, high). A uniform range is a domain that the judge never leaves.
+struct Distribution {
+  bool uniform = false;
+  double first = 0;
+  double second = 1;
+};
+
+enum class Role : std::uint8_t { in, out, inout, temp };
+
+struct Tensor : Array {
+  Role role = Role::in;
+  Distribution distribution;
+
+  [[nodiscard]] bool read() const { return role == Role::in || role == Role::inout; }
+  [[nodiscard]] bool written() const { return role == Role::out || role == Role::inout; }
+};
+
+/// Inputs that an operator asks to be checked on, besides the judge's own.
+struct NamedDistribution {
+  Word name;
+  std::vector<std::pair<Word, Distribution>> inputs;
+};
+
+struct Reference {
+  Word tensor;
+  std::vector<Word> indices;
+  Code body;
+};
+
+/// The arithmetic whose peak rate gives an operator's floor. All but the first two are tensor-core rates.
+enum class Unit : std::uint8_t { f64, f32, tf32, bf16, f16 };
+const std::vector<std::string>& unit_names();
+
+struct Operator {
+  std::string name;
+  Location where;
+  std::vector<Dim> dims;
+  std::vector<Expr> requirements;
+  std::vector<Tensor> tensors;
+  std::vector<Code> helpers;
+  std::vector<Reference> references;
+  Expr flops;
+  std::optional<Unit> declared_unit;
+  /// 0 is `exact`. Negative until it is declared.
+  double tolerance = -1;
+  /// How far the judge's further distributions shift and scale the inputs.
+  double stress = 128;
+  std::vector<NamedDistribution> distributions;
+  /// x, w and y of `y = x·wᵀ`, if cuBLASLt computes this operator.
+  std::vector<Word> cublaslt;
+  /// Python expressions over the inputs and dims.
+  std::vector<std::string> torch;
+
+  [[nodiscard]] const SourceFile& source() const { return *where.file; }
+  [[nodiscard]] std::string hash() const;
+  [[nodiscard]] Shape default_shape() const;
+  /// The declared unit, else the fastest that the input types and the tolerance admit.
+  [[nodiscard]] Unit unit() const;
+  [[nodiscard]] std::size_t tensor_index(const Word& tensor) const;
+  /// Whether the shape meets the requirements and gives every tensor a usable size.
+  [[nodiscard]] bool admits(const Shape& shape) const;
+  /// Like `admits`, but fails with the cause; `written_at` is where the shape was written.
+  void check_shape(const Shape& shape, const Location& written_at) const;
+  /// A scope that holds the dims and tensors.
+  [[nodiscard]] Scope scope() const;
+};
+
+/// Parses and checks an operator.
+Operator read_operator(const Source& source);
+
+}  // namespace warpsmith

@@ -1,0 +1,61 @@
+// What became of one variant. The engine makes outcomes, the corpus keeps them, and the search learns from them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace warpsmith {
+
+enum class Status : std::uint8_t { ok, compile_error, wrong, crash, timeout, skipped };
+
+inline const std::vector<std::string>& status_names() {
+  static const std::vector<std::string> names{"ok", "compile_error", "wrong", "crash", "timeout", "skipped"};
+  return names;
+}
+inline const std::string& name_of(Status status) { return status_names()[static_cast<std::size_t>(status)]; }
+
+/// Errors within this factor of each other are a tie, and so are times.
+inline constexpr double error_tie = 1.25;
+inline constexpr double time_tie = 1.01;
+
+/// From the compiler's report: the largest over a variant's launches.
+struct Resources {
+  std::int64_t registers = 0;
+  std::int64_t spill_bytes = 0;
+  std::int64_t shared_bytes = 0;
+};
+
+/// The evidence that a variant is right.
+struct Checks {
+  /// Whether it went through the whole battery, not only the checks at the timed shape.
+  bool full = false;
+  int runs = 0;
+  int shapes = 0;
+  int distributions = 0;
+};
+
+struct Outcome {
+  Status status = Status::ok;
+  std::string reason;
+  /// The median of `samples` runs with a cold cache. 0 if it was not timed.
+  double time_us = 0;
+  int samples = 0;
+  /// Relative L2 distance from the reference, at the timed shape.
+  double error = 0;
+  /// The largest error of one element there, in the tolerance's terms.
+  double worst = 0;
+  Checks checks;
+  /// It ran faster than the hardware should allow, and passed the battery all the same.
+  bool below_floor = false;
+  Resources resources;
+  /// Identifies the machine code and launch plan.
+  std::string code_hash;
+  /// Of the inputs.
+  std::uint64_t seed = 0;
+
+  [[nodiscard]] bool ok() const { return status == Status::ok; }
+  static Outcome failure(Status status, std::string reason) { return {.status = status, .reason = std::move(reason)}; }
+};
+
+}  // namespace warpsmith

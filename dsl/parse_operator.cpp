@@ -1,0 +1,127 @@
+// The grammar of .op files.
+#include "dsl/parse.hpp"
+#include "dsl/reader.hpp"
+
+namespace warpsmith {
+namespace {
+
+class OperatorParser {
+ public:
+  explicit OperatorParser(const Source& source) : in_({source, 0, source->text.size()}) {}
+
+  Operator parse() && {
+    in_.expect_keyword("op");
+    const Word name = in_.name();
+    op_.name = name.text;
+    op_.where = name.where;
+    in_.block(declarations(), {"flops", "tolerance", "stress"});
+    in_.accept(';');
+    in_.expect_end();
+    return std::move(op_);
+  }
+
+ private:
+  Reader::Declarations declarations() {
+    const auto statement = [this](auto body) {
+      return [this, body](const Location&) {
+        body();
+        in_.expect(';');
+      };
+    };
+    return {
+        {"dims", statement([this] { in_.list([this] { dim(); }); })},
+        {"in", statement([this] { tensors(Role::in); })},
+        {"out", statement([this] { tensors(Role::out); })},
+        {"inout", statement([this] { tensors(Role::inout); })},
+        {"temp", statement([this] { tensors(Role::temp); })},
+        {"require", statement([this] { op_.requirements.push_back(in_.expression()); })},
+        {"flops", statement([this] { flops(); })},
+        {"tolerance", statement([this] { op_.tolerance = in_.accept_keyword("exact") ? 0 : at_least(0, "a tolerance cannot be negative"); })},
+        {"stress", statement([this] { op_.stress = at_least(1, "stress is a factor of 1 or more"); })},
+        {"distribution", statement([this] { named_distribution(); })},
+        {"baseline", statement([this] { baseline(); })},
+        {"device", [this](const Location&) { op_.helpers.push_back(in_.code()); }},
+        {"reference", [this](const Location&) { reference(); }},
+    };
+  }
+
+  double at_least(double least, const char* complaint) {
+    const Location where = in_.here();
+    const double value = in_.real();
+    if (value < least) fail(where, complaint);
+    return value;
+  }
+
+  void dim() {
+    const Word name = in_.name();
+    in_.expect('=');
+    const std::int64_t value = in_.constant();
+    op_.dims.push_back({name.text, value, in_.accept_keyword("varies"), name.where});
+  }
+
+  void tensors(Role role) {
+    const Type type = role == Role::temp ? Type::f64 : in_.type();
+    in_.list([&] {
+      Tensor tensor{in_.array(type), role, {}};
+      if (info(type).integer) tensor.distribution = {true, info(type).name.starts_with('u') ? 0.0 : -100.0, 100};
+      if (tensor.read() && in_.accept('~')) tensor.distribution = distribution();
+      op_.tensors.push_back(std::move(tensor));
+    });
+  }
+
+  Distribution distribution() {
+    const Location where = in_.here();
+    Distribution law{.uniform = in_.one_of({"normal", "uniform"}, "distribution") == 1};
+    in_.expect('(');
+    law.first = in_.real();
+    in_.expect(',');
+    law.second = in_.real();
+    in_.expect(')');
+    if (law.second < (law.uniform ? law.first : 0)) fail(where, "write normal(mean, deviation) or uniform(low, high)");
+    return law;
+  }
+
+  void named_distribution() {
+    NamedDistribution named{.name = in_.name()};
+    in_.expect(':');
+    in_.list([&] {
+      Word tensor = in_.name();
+      in_.expect('~');
+      named.inputs.emplace_back(std::move(tensor), distribution());
+    });
+    op_.distributions.push_back(std::move(named));
+  }
+
+  void flops() {
+    op_.flops = in_.expression();
+    if (in_.accept_keyword("on")) op_.declared_unit = static_cast<Unit>(in_.one_of(unit_names(), "unit"));
+  }
+
+  void baseline() {
+    if (in_.one_of({"cublaslt", "torch"}, "baseline") == 1) {
+      op_.torch.push_back(in_.quoted().text);
+      return;
+    }
+    in_.expect('(');
+    in_.list([&] { op_.cublaslt.push_back(in_.name()); });
+    in_.expect(')');
+  }
+
+  void reference() {
+    Reference reference{.tensor = in_.name()};
+    in_.expect('[');
+    in_.list([&] { reference.indices.push_back(in_.name()); });
+    in_.expect(']');
+    reference.body = in_.code();
+    op_.references.push_back(std::move(reference));
+  }
+
+  Reader in_;
+  Operator op_;
+};
+
+}  // namespace
+
+Operator parse_operator(const Source& source) { return OperatorParser(source).parse(); }
+
+}  // namespace warpsmith

@@ -1,0 +1,22 @@
+// Variants and references as CUDA source.
+#pragma once
+
+#include "dsl/plan.hpp"
+
+namespace warpsmith {
+
+struct Rendered {
+  /// It includes "warpsmith.cuh", and holds the text of the template's includes.
+  std::string source;
+  Plan plan;
+};
+
+/// Fails if a compile-time value of the template is undefined for these genes.
+Rendered render(const Operator& op, const Template& kernel, const Genes& genes, const Shape& shape, const Target& target);
+
+/// One kernel for each reference line, named by `reference_entry`, with the same code for every shape.
+/// Arguments: a pointer to each tensor's input values, one to each tensor's doubles, and the dims that vary.
+std::string render_references(const Operator& op, const Shape& shape);
+std::string reference_entry(std::size_t line);
+
+}  // namespace warpsmith

@@ -1,0 +1,300 @@
+#include "dsl/space.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <set>
+
+#include "dsl/interval.hpp"
+#include "dsl/text.hpp"
+
+namespace warpsmith {
+namespace {
+
+constexpr double max_counted = 1e6;
+constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
+
+template <class Index>
+std::vector<Index> indices(std::size_t count) {
+  std::vector<Index> all(count);
+  std::iota(all.begin(), all.end(), Index{0});
+  return all;
+}
+
+}  // namespace
+
+// Depth-first assignment of genes. A branch is left as soon as interval bounds show that a constraint must fail.
+class Space::Walk {
+ public:
+  using Values = std::function<std::vector<std::uint16_t>(std::size_t gene, const Point& so_far)>;
+
+  explicit Walk(const Space& space) : space_(space), point_(space.genes_.size()), numbers_(point_.size()), ranges_(point_.size()) {
+    for (std::size_t gene = 0; gene < point_.size(); ++gene) open(gene);
+    for (const auto& genes : space.genes_of_constraint_) open_genes_.push_back(genes.size());
+  }
+
+  /// Calls `visit` with valid points until it returns true, or `steps` values have been tried.
+  std::optional<Point> run(const std::vector<std::size_t>& order, const Values& values, std::size_t steps,
+                           const std::function<bool(const Point&)>& visit = nullptr) {
+    steps_ = steps;
+    const auto all = indices<std::size_t>(open_genes_.size());
+    return possible(all) && descend(order, values, visit) ? std::optional(point_) : std::nullopt;
+  }
+
+  /// Knuth's estimate of the number of valid points, from one random descent.
+  double probe(Rng& rng) {
+    double estimate = 1;
+    for (std::size_t gene = 0; gene < point_.size(); ++gene) {
+      close(gene);
+      auto values = space_.ascending_[gene];
+      std::erase_if(values, [&](std::uint16_t value) { return !assign(gene, value); });
+      if (values.empty()) return 0;
+      estimate *= static_cast<double>(values.size());
+      assign(gene, rng.pick(values));
+    }
+    return estimate;
+  }
+
+  [[nodiscard]] bool ran_out() const { return steps_ == 0; }
+
+ private:
+  void open(std::size_t gene) {
+    const auto& values = space_.genes_[gene].values;
+    const auto& order = space_.ascending_[gene];
+    ranges_[gene] = {static_cast<double>(values[order.front()].number), static_cast<double>(values[order.back()].number)};
+  }
+
+  void close(std::size_t gene) {
+    for (const auto constraint : space_.constraints_of_gene_[gene]) --open_genes_[constraint];
+  }
+
+  bool assign(std::size_t gene, std::uint16_t value) {
+    point_[gene] = value;
+    numbers_[gene] = space_.genes_[gene].values[value].number;
+    ranges_[gene] = {static_cast<double>(numbers_[gene]), static_cast<double>(numbers_[gene])};
+    return possible(space_.constraints_of_gene_[gene]);
+  }
+
+  [[nodiscard]] bool possible(const std::vector<std::size_t>& constraints) const {
+    return std::ranges::all_of(constraints, [&](std::size_t i) {
+      const Expr& formula = space_.constraints_[i].formula;
+      return open_genes_[i] == 0 ? formula.evaluate(numbers_).value_or(0) != 0 : !bounds(formula, ranges_).surely_false();
+    });
+  }
+
+  bool descend(std::span<const std::size_t> order, const Values& values, const std::function<bool(const Point&)>& visit) {
+    if (order.empty()) return !visit || visit(point_);
+    const std::size_t gene = order.front();
+    close(gene);
+    for (const auto value : values(gene, point_)) {
+      if (steps_ == 0) break;
+      --steps_;
+      if (assign(gene, value) && descend(order.subspan(1), values, visit)) return true;
+    }
+    for (const auto constraint : space_.constraints_of_gene_[gene]) ++open_genes_[constraint];
+    open(gene);
+    return false;
+  }
+
+  const Space& space_;
+  Point point_;
+  std::vector<std::int64_t> numbers_;
+  std::vector<Interval> ranges_;
+  std::vector<std::size_t> open_genes_;
+  std::size_t steps_ = 0;
+};
+
+std::size_t PointHash::operator()(const Point& point) const {
+  return hash64({reinterpret_cast<const char*>(point.data()), point.size() * sizeof(Point::value_type)});
+}
+
+Space::Space(std::vector<Gene> genes, std::vector<Constraint> constraints)
+    : genes_(std::move(genes)), constraints_(std::move(constraints)), constraints_of_gene_(genes_.size()) {
+  for (const auto& gene : genes_) {
+    auto order = indices<std::uint16_t>(gene.values.size());
+    std::ranges::stable_sort(order, {}, [&](std::uint16_t value) { return gene.values[value].number; });
+    auto& ranks = ranks_.emplace_back(order.size());
+    for (std::size_t i = 0; i < order.size(); ++i) ranks[order[i]] = static_cast<std::uint16_t>(i);
+    ascending_.push_back(std::move(order));
+  }
+  for (std::size_t i = 0; i < constraints_.size(); ++i) {
+    std::set<std::size_t> used;
+    for (const auto& leaf : constraints_[i].formula.leaves()) used.insert(static_cast<std::size_t>(leaf.value()));
+    for (const auto gene : used) constraints_of_gene_[gene].push_back(i);
+    genes_of_constraint_.emplace_back(used.begin(), used.end());
+  }
+  origin_ = find_origin();
+}
+
+Space Space::restricted_to(const std::vector<Point>& rows) const {
+  auto kept = std::make_shared<Rows>();
+  for (const auto& row : rows) {
+    if (valid(row) && kept->members.insert(row).second) kept->sorted.push_back(row);
+  }
+  std::ranges::sort(kept->sorted);
+  Space space = *this;
+  space.rows_ = kept;
+  if (!origin_ || !space.valid(*origin_)) space.origin_ = space.next(std::nullopt);
+  return space;
+}
+
+bool Space::valid(const Point& point) const {
+  if (rows_) return rows_->members.contains(point);
+  std::array<std::int64_t, max_genes> numbers{};
+  for (std::size_t gene = 0; gene < genes_.size(); ++gene) numbers[gene] = genes_[gene].values[point[gene]].number;
+  return std::ranges::all_of(constraints_, [&](const Constraint& rule) { return rule.formula.evaluate(numbers).value_or(0) != 0; });
+}
+
+std::optional<Point> Space::find_origin() const {
+  // Genes of the constraints with fewest genes go first, so that an impossible one is found without much backtracking.
+  auto order = indices<std::size_t>(genes_.size());
+  std::ranges::stable_sort(order, {}, [&](std::size_t gene) {
+    std::size_t tightest = unlimited;
+    for (const auto constraint : constraints_of_gene_[gene]) tightest = std::min(tightest, genes_of_constraint_[constraint].size());
+    return tightest;
+  });
+  Walk walk(*this);
+  auto point = walk.run(order, [&](std::size_t gene, const Point&) { return nearest_first(gene, 0); }, 300'000);
+  if (point || !walk.ran_out()) return point;
+  Rng rng(0);
+  return sample(rng);
+}
+
+std::optional<Constraint> Space::culprit() const {
+  if (origin_ || constraints_.empty() || rows_) return std::nullopt;
+  const auto counts = indices<std::size_t>(constraints_.size() - 1);
+  const auto first_empty = std::ranges::partition_point(counts, [&](std::size_t last) {
+    return Space(genes_, {constraints_.begin(), constraints_.begin() + static_cast<std::ptrdiff_t>(last) + 1}).origin_.has_value();
+  });
+  return constraints_[static_cast<std::size_t>(first_empty - counts.begin())];
+}
+
+SpaceSize Space::size() const {
+  if (rows_) return {static_cast<double>(rows_->sorted.size())};
+  if (!origin_) return {};
+  double free = 1;
+  double bound = 1;
+  std::vector<std::size_t> constrained;
+  for (std::size_t gene = 0; gene < genes_.size(); ++gene) {
+    (constraints_of_gene_[gene].empty() ? free : bound) *= static_cast<double>(genes_[gene].values.size());
+    if (!constraints_of_gene_[gene].empty()) constrained.push_back(gene);
+  }
+  if (bound <= max_counted) {
+    double count = 0;
+    Walk(*this).run(constrained, [&](std::size_t gene, const Point&) { return ascending_[gene]; }, unlimited, [&](const Point&) {
+      ++count;
+      return false;
+    });
+    return {count * free};
+  }
+  std::size_t values = 0;
+  for (const auto& gene : genes_) values += gene.values.size();
+  const std::size_t probes = std::max<std::size_t>(50, 600'000 / values);
+  Rng rng(0);
+  double total = 0;
+  for (std::size_t i = 0; i < probes; ++i) total += Walk(*this).probe(rng);
+  return {std::max(1.0, std::round(total / static_cast<double>(probes))), false};
+}
+
+std::optional<Point> Space::sample(Rng& rng) const {
+  if (rows_) return rows_->sorted.empty() ? std::nullopt : std::optional(rng.pick(rows_->sorted));
+  constexpr int blind_tries = 200;
+  constexpr int guided_tries = 200;
+  Point point(genes_.size());
+  for (int i = 0; i < blind_tries; ++i) {
+    for (std::size_t gene = 0; gene < point.size(); ++gene) point[gene] = rng.pick(ascending_[gene]);
+    if (valid(point)) return point;
+  }
+  auto order = indices<std::size_t>(genes_.size());
+  const auto shuffled = [&](std::size_t gene, const Point&) {
+    auto values = ascending_[gene];
+    rng.shuffle(values);
+    return values;
+  };
+  for (int i = 0; i < guided_tries; ++i) {
+    rng.shuffle(order);
+    if (auto found = Walk(*this).run(order, shuffled, 2000)) return found;
+  }
+  return std::nullopt;
+}
+
+std::vector<std::uint16_t> Space::nearest_first(std::size_t gene, std::uint16_t value) const {
+  const auto& order = ascending_[gene];
+  const std::size_t centre = rank(gene, value);
+  std::vector<std::uint16_t> values{value};
+  for (std::size_t step = 1; values.size() < order.size(); ++step) {
+    if (step <= centre) values.push_back(order[centre - step]);
+    if (centre + step < order.size()) values.push_back(order[centre + step]);
+  }
+  return values;
+}
+
+std::optional<Point> Space::repair(Point point, Rng& rng, std::optional<std::size_t> pinned) const {
+  if (valid(point)) return point;
+  constexpr std::size_t furthest = 8;
+  auto order = indices<std::size_t>(genes_.size());
+  rng.shuffle(order);
+  if (pinned) std::iter_swap(order.begin(), std::ranges::find(order, *pinned));
+  for (const auto gene : order) {
+    if (gene == pinned) continue;
+    const auto values = nearest_first(gene, point[gene]);
+    for (std::size_t i = 1; i < std::min(values.size(), furthest); ++i) {
+      point[gene] = values[i];
+      if (valid(point)) return point;
+    }
+    point[gene] = values.front();
+  }
+  if (rows_) return std::nullopt;
+  const auto near = [&](std::size_t gene, const Point&) {
+    return gene == pinned ? std::vector{point[gene]} : nearest_first(gene, point[gene]);
+  };
+  return Walk(*this).run(order, near, 300);
+}
+
+std::optional<Point> Space::next(const std::optional<Point>& point) const {
+  if (rows_) {
+    const auto row = point ? std::ranges::upper_bound(rows_->sorted, *point) : rows_->sorted.begin();
+    return row == rows_->sorted.end() ? std::nullopt : std::optional(*row);
+  }
+  if (!origin_) return std::nullopt;
+  const auto onwards = [&](std::size_t gene, const Point& so_far) {
+    auto values = indices<std::uint16_t>(genes_[gene].values.size());
+    if (point && std::equal(so_far.begin(), so_far.begin() + static_cast<std::ptrdiff_t>(gene), point->begin())) {
+      values.erase(values.begin(), values.begin() + (*point)[gene]);
+    }
+    return values;
+  };
+  return Walk(*this).run(indices<std::size_t>(genes_.size()), onwards, unlimited, [&](const Point& found) { return found != point; });
+}
+
+Genes Space::genes_at(const Point& point) const {
+  Genes genes;
+  for (std::size_t gene = 0; gene < genes_.size(); ++gene) genes[genes_[gene].name] = genes_[gene].values[point[gene]].text();
+  return genes;
+}
+
+std::optional<Point> Space::point_of(const Genes& genes) const {
+  Point point = closest(genes);
+  return genes_at(point) == genes ? std::optional(std::move(point)) : std::nullopt;
+}
+
+Point Space::closest(const Genes& genes) const {
+  Point point;
+  for (const auto& gene : genes_) {
+    const auto given = genes.find(gene.name);
+    const std::string wanted = given == genes.end() ? "" : given->second;
+    const bool numeric = !gene.symbolic() && parse_integer(wanted).has_value();
+    const std::int64_t number = parse_integer(wanted).value_or(0);
+    const auto distance = [&](const GeneValue& value) {
+      if (!numeric) return value.symbol == wanted ? 0.0 : 1.0;
+      if (number == value.number) return -1.0;
+      return std::abs(std::asinh(static_cast<double>(value.number)) - std::asinh(static_cast<double>(number)));
+    };
+    point.push_back(static_cast<std::uint16_t>(std::ranges::min_element(gene.values, {}, distance) - gene.values.begin()));
+  }
+  return point;
+}
+
+}  // namespace warpsmith

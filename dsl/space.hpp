@@ -1,0 +1,89 @@
+// A space: genes, and the constraints that say which of their combinations are valid.
+// It is sampled, repaired and walked, never listed, so its size costs nothing.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <unordered_set>
+
+#include "dsl/expr.hpp"
+#include "dsl/gene.hpp"
+#include "dsl/random.hpp"
+
+namespace warpsmith {
+
+/// For each gene, the position of its value.
+using Point = std::vector<std::uint16_t>;
+
+struct PointHash {
+  std::size_t operator()(const Point& point) const;
+};
+using PointSet = std::unordered_set<Point, PointHash>;
+
+struct Constraint {
+  /// Slot `i` is gene `i`. A formula without a value does not hold.
+  Expr formula;
+  std::string text;
+  Location where;
+};
+
+struct SpaceSize {
+  double valid = 0;
+  bool exact = true;
+};
+
+class Space {
+ public:
+  Space(std::vector<Gene> genes, std::vector<Constraint> constraints);
+
+  /// The same space, with only those of `rows` that are valid in it.
+  [[nodiscard]] Space restricted_to(const std::vector<Point>& rows) const;
+
+  [[nodiscard]] const std::vector<Gene>& genes() const { return genes_; }
+  [[nodiscard]] bool valid(const Point& point) const;
+  /// The author's default, or the valid point nearest to it. Empty if the space is.
+  [[nodiscard]] const std::optional<Point>& origin() const { return origin_; }
+  /// Of an empty space: the first constraint that, with those before it, leaves nothing.
+  [[nodiscard]] std::optional<Constraint> culprit() const;
+  /// Exact up to a million combinations, and an estimate beyond.
+  [[nodiscard]] SpaceSize size() const;
+
+  /// A random valid point: uniform, unless valid points are rare.
+  [[nodiscard]] std::optional<Point> sample(Rng& rng) const;
+  /// A valid point near `point`, with gene `pinned` unchanged. Gives up soon.
+  [[nodiscard]] std::optional<Point> repair(Point point, Rng& rng, std::optional<std::size_t> pinned = {}) const;
+  /// The valid point after `point` in a fixed order; the first, given none.
+  [[nodiscard]] std::optional<Point> next(const std::optional<Point>& point) const;
+
+  /// A gene's value positions, ordered by the size of the value.
+  [[nodiscard]] const std::vector<std::uint16_t>& ascending(std::size_t gene) const { return ascending_[gene]; }
+  /// Where a value stands in that order.
+  [[nodiscard]] std::size_t rank(std::size_t gene, std::uint16_t value) const { return ranks_[gene][value]; }
+
+  [[nodiscard]] Genes genes_at(const Point& point) const;
+  /// The point with exactly these genes, valid or not.
+  [[nodiscard]] std::optional<Point> point_of(const Genes& genes) const;
+  /// The point closest to genes from another space: missing genes take the default, and numbers the nearest value.
+  [[nodiscard]] Point closest(const Genes& genes) const;
+
+ private:
+  class Walk;
+  struct Rows {
+    std::vector<Point> sorted;
+    PointSet members;
+  };
+
+  [[nodiscard]] std::vector<std::uint16_t> nearest_first(std::size_t gene, std::uint16_t value) const;
+  [[nodiscard]] std::optional<Point> find_origin() const;
+
+  std::vector<Gene> genes_;
+  std::vector<Constraint> constraints_;
+  std::vector<std::vector<std::size_t>> genes_of_constraint_;
+  std::vector<std::vector<std::size_t>> constraints_of_gene_;
+  std::vector<std::vector<std::uint16_t>> ascending_;
+  std::vector<std::vector<std::uint16_t>> ranks_;
+  std::shared_ptr<const Rows> rows_;
+  std::optional<Point> origin_;
+};
+
+}  // namespace warpsmith

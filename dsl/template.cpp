@@ -1,0 +1,171 @@
+#include "dsl/template.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "dsl/text.hpp"
+
+namespace warpsmith {
+namespace {
+
+void add_layout_genes(Template& kernel) {
+  for (const auto& launch : kernel.launches) {
+    for (const auto& array : launch.shared) {
+      if (array.layout) continue;
+      Gene gene{.name = array.gene_name(), .kind = GeneKind::layout, .where = array.where};
+      // Layouts move rows against each other, so an array of one row has only the plain one.
+      const std::size_t count = array.extents.size() > 1 ? layout_names().size() : 1;
+      for (std::size_t i = 0; i < count; ++i) gene.values.push_back({static_cast<std::int64_t>(i), layout_names()[i]});
+      kernel.genes.push_back(std::move(gene));
+    }
+  }
+}
+
+// Layout names keep the numbers of `Layout`; the template's own symbols follow them.
+void number_symbols(Template& kernel, Scope& scope) {
+  for (auto& gene : kernel.genes) {
+    for (auto& value : gene.values) {
+      if (value.symbol.empty()) continue;
+      const auto& layouts = layout_names();
+      const auto layout = std::ranges::find(layouts, value.symbol);
+      const auto fresh = static_cast<std::int64_t>(layouts.size() + kernel.symbols.size());
+      const auto [symbol, added] = kernel.symbols.emplace(value.symbol, layout != layouts.end() ? layout - layouts.begin() : fresh);
+      if (added && gene.kind != GeneKind::layout) scope.declare(value.symbol, gene.where);
+      value.number = symbol->second;
+    }
+  }
+}
+
+class Checker {
+ public:
+  Checker(const Template& kernel, const Operator& op, Scope scope) : kernel_(kernel), op_(op), scope_(std::move(scope)) {
+    for (const auto& dim : op.dims) {
+      known_.push_back(dim.name);
+      if (dim.varies) varying_.push_back(dim.name);
+    }
+    for (const auto& [symbol, number] : kernel.symbols) known_.push_back(symbol);
+  }
+
+  void run() {
+    for (const auto& gene : kernel_.genes) {
+      check_values(gene);
+      scope_.declare(gene.name, gene.where);
+      known_.push_back(gene.name);
+    }
+    for (const auto& let : kernel_.lets) {
+      check_names(let.value, known_);
+      scope_.declare(let.name.text, let.name.where);
+      known_.push_back(let.name.text);
+      if (first_varying(let.value)) varying_.push_back(let.name.text);
+    }
+    static_cast<void>(kernel_.with_lets({}));  // enforces the limit on an expression's size
+    any(kernel_.requirements);
+    for (const auto& array : kernel_.scratch) {
+      scope_.declare(array.name, array.where);
+      any(array.extents);
+    }
+    for (const auto& map : kernel_.maps) check(map);
+    Scope launch_names;
+    for (const auto& launch : kernel_.launches) {
+      launch_names.declare(launch.name.text + " launch", launch.name.where);
+      check(launch);
+    }
+  }
+
+ private:
+  [[nodiscard]] std::optional<Expr> first_varying(const Expr& expr) const {
+    for (const auto& leaf : expr.leaves()) {
+      if (std::ranges::find(varying_, leaf.name()) != varying_.end()) return leaf;
+    }
+    return std::nullopt;
+  }
+
+  void any(const std::vector<Expr>& exprs) const {
+    for (const auto& expr : exprs) check_names(expr, known_);
+  }
+
+  void constant(const std::vector<Expr>& exprs) const {
+    any(exprs);
+    for (const auto& expr : exprs) {
+      if (const auto leaf = first_varying(expr)) {
+        fail(leaf->where(), fmt::format("'{}' varies at run time, but this must be known when the kernel is compiled", leaf->name()));
+      }
+    }
+  }
+
+  void check(const TmaDeclaration& map) {
+    constexpr std::size_t max_tma_rank = 5;
+    scope_.declare(map.name.text, map.name.where);
+    const auto scratch = std::ranges::find(kernel_.scratch, map.tensor.text, &Scratch::name);
+    const Tensor* tensor = scratch == kernel_.scratch.end() ? &op_.tensors[op_.tensor_index(map.tensor)] : nullptr;
+    if (tensor != nullptr && tensor->role == Role::temp) fail(map.tensor.where, "a temp belongs to the reference");
+    const std::size_t rank = tensor != nullptr ? tensor->extents.size() : scratch->extents.size();
+    if (map.box.size() != rank || rank > max_tma_rank) {
+      fail(map.tensor.where, fmt::format("the box needs one extent for each of the {} of '{}', and at most 5", rank, map.tensor.text));
+    }
+    constant(map.box);
+    constant({map.swizzle});
+  }
+
+  void check(const LaunchDeclaration& launch) {
+    const auto need = [&](bool present, const char* what) {
+      if (!present) fail(launch.name.where, fmt::format("'{}' has no '{}'", launch.name.text, what));
+    };
+    need(!launch.grid.empty(), "grid");
+    need(!launch.block.empty(), "block");
+    need(launch.body.file != nullptr, "cuda");
+    any(launch.grid);
+    any(launch.block);
+    any({launch.when});
+    constant(launch.cluster);
+    constant({launch.resident});
+    for (const auto& array : launch.shared) {
+      scope_.declare(array.name, array.where);
+      constant(array.extents);
+      constant({array.run, array.swizzle});
+    }
+  }
+
+  const Template& kernel_;
+  const Operator& op_;
+  Scope scope_;
+  std::vector<std::string> known_{"ARCH", "SMS", "SMEM"};
+  std::vector<std::string> varying_;
+};
+
+}  // namespace
+
+const std::vector<std::string>& layout_names() {
+  static const std::vector<std::string> names{"plain", "padded", "xor", "skewed"};
+  return names;
+}
+
+std::string Template::hash() const {
+  std::vector<std::string_view> texts{source().text};
+  for (const auto& include : includes) texts.emplace_back(include.source->text);
+  return fingerprint(texts);
+}
+
+Bindings Template::with_lets(Bindings bindings) const {
+  for (const auto& [symbol, number] : symbols) bindings.emplace(symbol, number);
+  for (const auto& let : lets) bindings[let.name.text] = let.value.substitute(bindings);
+  return bindings;
+}
+
+void bind_template(Template& kernel, const Operator& op) {
+  if (kernel.operator_name.text != op.name) {
+    fail(kernel.operator_name.where, fmt::format("this template computes '{}', not '{}'", kernel.operator_name.text, op.name));
+  }
+  Scope scope;
+  for (const auto& dim : op.dims) scope.declare(dim.name, dim.where);
+  for (const auto& tensor : op.tensors) {
+    if (tensor.role != Role::temp) scope.declare(tensor.name, tensor.where);
+  }
+  add_layout_genes(kernel);
+  if (kernel.genes.size() > max_genes) fail(kernel.genes[max_genes].where, fmt::format("a template has at most {} genes", max_genes));
+  number_symbols(kernel, scope);
+  Checker(kernel, op, std::move(scope)).run();
+}
+
+}  // namespace warpsmith

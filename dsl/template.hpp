@@ -1,0 +1,86 @@
+// A template (.kern): one way to compute an operator, with genes for the search to set.
+#pragma once
+
+#include <optional>
+
+#include "dsl/gene.hpp"
+#include "dsl/operator.hpp"
+
+namespace warpsmith {
+
+/// The prelude's `ws::Shared` takes these numbers. The first four are the values of a layout gene.
+enum class Layout : std::uint8_t { plain, padded, xor_swizzled, skewed, hardware };
+const std::vector<std::string>& layout_names();
+
+struct SharedArray : Array {
+  /// So many neighbours in a row stay adjacent and aligned in every layout.
+  Expr run = 1;
+  /// Empty where the layout is a gene.
+  std::optional<Layout> layout;
+  /// Bytes, for the hardware layout.
+  Expr swizzle;
+
+  [[nodiscard]] std::string gene_name() const { return name + "_layout"; }
+};
+
+struct Scratch : Array {
+  /// Cleared before the first launch, inside the timed region.
+  bool zeroed = false;
+};
+
+/// A TMA descriptor for boxes of a tensor or of scratch.
+struct TmaDeclaration {
+  Word name;
+  Word tensor;
+  std::vector<Expr> box;
+  Expr swizzle;
+};
+
+struct Let {
+  Word name;
+  Expr value;
+};
+
+struct LaunchDeclaration {
+  Word name;
+  std::vector<SharedArray> shared;
+  std::vector<Expr> grid;
+  std::vector<Expr> block;
+  std::vector<Expr> cluster;
+  /// Blocks that must fit on one SM, which caps the registers. 0 leaves it to the compiler.
+  Expr resident;
+  Expr when = 1;
+  Code body;
+};
+
+struct Include {
+  Word name;
+  Source source;
+};
+
+struct Template {
+  std::string name;
+  Location where;
+  Word operator_name;
+  std::vector<Include> includes;
+  std::vector<Gene> genes;
+  std::vector<Let> lets;
+  std::vector<Expr> requirements;
+  std::vector<Scratch> scratch;
+  std::vector<TmaDeclaration> maps;
+  std::vector<Code> helpers;
+  std::vector<LaunchDeclaration> launches;
+  /// The names that symbolic genes take as values.
+  std::map<std::string, std::int64_t> symbols;
+
+  [[nodiscard]] const SourceFile& source() const { return *where.file; }
+  /// Covers the includes too.
+  [[nodiscard]] std::string hash() const;
+  /// Adds the lets, in terms of what `bindings` already holds, and the symbols.
+  [[nodiscard]] Bindings with_lets(Bindings bindings) const;
+};
+
+/// Checks a parsed template against its operator, numbers its symbols and adds its layout genes.
+void bind_template(Template& kernel, const Operator& op);
+
+}  // namespace warpsmith

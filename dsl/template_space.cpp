@@ -1,0 +1,122 @@
+#include "dsl/template_space.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "dsl/shared_memory.hpp"
+#include "dsl/text.hpp"
+
+namespace warpsmith {
+namespace {
+
+GeneValue value_for(const Gene& gene, const Word& written) {
+  if (!gene.symbolic()) {
+    const auto number = parse_integer(written.text);
+    if (!number) fail(written.where, fmt::format("gene '{}' takes whole numbers, not '{}'", gene.name, written.text));
+    return {*number, ""};
+  }
+  std::vector<std::string> symbols;
+  symbols.reserve(gene.values.size());
+  for (const auto& value : gene.values) symbols.push_back(value.symbol);
+  const auto index = find_name(symbols, written.text);
+  if (!index) fail(written.where, fmt::format("gene '{}' has no value '{}'{}", gene.name, written.text, suggestion(written.text, symbols)));
+  return gene.values[*index];
+}
+
+std::vector<Gene> overridden(std::vector<Gene> genes, const std::vector<Override>& overrides) {
+  const auto names = names_of(genes);
+  for (const auto& override : overrides) {
+    const auto index = find_name(names, override.gene.text);
+    if (!index) continue;
+    Gene& gene = genes[*index];
+    std::vector<GeneValue> values;
+    values.reserve(override.values.size());
+    for (const auto& written : override.values) values.push_back(value_for(gene, written));
+    // The author's default stays the default if the job keeps it.
+    const auto kept = std::ranges::find(values, gene.values.front());
+    if (kept != values.end()) std::rotate(values.begin(), kept, kept + 1);
+    gene.values = std::move(values);
+    gene.where = override.gene.where;
+    check_values(gene);
+  }
+  return genes;
+}
+
+std::vector<std::string> names_in(const Template& kernel, Shape shape) {
+  shape.merge(Target{}.constants());
+  std::vector<std::string> names = names_of(kernel.genes);
+  for (const auto& [name, value] : kernel.with_lets(bindings_of(shape))) names.push_back(name);
+  return names;
+}
+
+// A job may write a name in another letter case.
+Expr respelt(const Expr& constraint, const std::vector<std::string>& names) {
+  Bindings spelling;
+  for (const auto& leaf : constraint.leaves()) {
+    if (const auto index = find_name(names, leaf.name())) spelling[leaf.name()] = Expr::named({names[*index], leaf.where()});
+  }
+  return constraint.substitute(spelling);
+}
+
+}  // namespace
+
+void check_narrowing(const Narrowing& narrowing, const Operator& op, const std::vector<Template>& templates) {
+  std::set<std::string> genes;
+  std::set<std::string> names;
+  std::vector<std::vector<std::string>> scopes;
+  for (const auto& kernel : templates) {
+    for (const auto& gene : kernel.genes) genes.insert(gene.name);
+    const auto& scope = scopes.emplace_back(names_in(kernel, op.default_shape()));
+    names.insert(scope.begin(), scope.end());
+  }
+  for (const auto& override : narrowing.overrides) {
+    const Word& gene = override.gene;
+    if (std::ranges::none_of(templates, [&](const Template& kernel) { return find_name(names_of(kernel.genes), gene.text).has_value(); })) {
+      fail(gene.where, fmt::format("unknown gene '{}'{}", gene.text, suggestion(gene.text, {genes.begin(), genes.end()})));
+    }
+  }
+  for (const auto& constraint : narrowing.constraints) {
+    const auto fits = [&](const std::vector<std::string>& scope) {
+      return std::ranges::all_of(constraint.leaves(), [&](const Expr& leaf) { return find_name(scope, leaf.name()).has_value(); });
+    };
+    if (std::ranges::any_of(scopes, fits)) continue;
+    const std::vector<std::string> all(names.begin(), names.end());
+    check_names(respelt(constraint, all), all);
+    fail(constraint.where(), "no one template has all the names in this constraint");
+  }
+}
+
+Space space_of(const Template& kernel, const Shape& shape, const std::optional<Target>& target, const Narrowing& narrowing) {
+  auto genes = overridden(kernel.genes, narrowing.overrides);
+  Bindings bindings = bindings_of(shape);
+  if (target) bindings.merge(bindings_of(target->constants()));
+  for (std::size_t i = 0; i < genes.size(); ++i) bindings[genes[i].name] = Expr::slot(i);
+  bindings = kernel.with_lets(std::move(bindings));
+
+  std::vector<Constraint> constraints;
+  const auto add = [&](const Expr& rule, std::string text, const Location& where) {
+    Expr formula = rule.substitute(bindings);
+    if (std::ranges::all_of(formula.leaves(), [](const Expr& leaf) { return leaf.op() == Op::slot; })) {
+      constraints.push_back({std::move(formula), std::move(text), where});
+    }
+  };
+  for (const auto& requirement : kernel.requirements) add(requirement, requirement.where().text(), requirement.where());
+  for (const auto& launch : kernel.launches) {
+    if (launch.shared.empty()) continue;
+    const Location& where = launch.shared.front().where;
+    add(Expr::apply(Op::less_equal, {place_shared(launch).bytes, Expr::named({"SMEM", where})}), "shared memory <= SMEM", where);
+  }
+  const auto names = names_in(kernel, shape);
+  for (const auto& rule : narrowing.constraints) add(respelt(rule, names), rule.where().text(), rule.where());
+  return {std::move(genes), std::move(constraints)};
+}
+
+bool applies(const Template& kernel, const Genes& genes, const Shape& shape, const Target& target) {
+  Narrowing only_these;
+  for (const auto& [name, value] : genes) only_these.overrides.push_back({{name, {}}, {{value, {}}}});
+  return space_of(kernel, shape, target, only_these).origin().has_value();
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,54 @@
+#include "engine/compile/compilers.hpp"
+
+#include <sstream>
+
+#include "dsl/text.hpp"
+#include "engine/compile/cache.hpp"
+#include "engine/wire.hpp"
+
+namespace warpsmith {
+
+const std::string& runtime_hash() {
+  static const std::string hash = [] {
+    std::string all;
+    for (const char* name : {"warpsmith.cuh", "reference.cuh", "harness.cu", "harness_abi.hpp", "stopwatch.cu"}) all += runtime_file(name);
+    return fingerprint({all});
+  }();
+  return hash;
+}
+
+std::string first_error(const std::string& log) {
+  constexpr std::size_t longest = 400;
+  std::istringstream lines(log);
+  std::string line;
+  while (std::getline(lines, line) && line.find("error") == std::string::npos) {
+  }
+  if (line.empty()) line = log;
+  // NVRTC writes file(line): error.
+  const auto close = line.find("): ");
+  const auto open = line.rfind('(', close);
+  if (close != std::string::npos && open != std::string::npos && parse_integer(line.substr(open + 1, close - open - 1))) {
+    line.erase(close, 1)[open] = ':';
+  }
+  return normalise_text(std::string(trimmed(line).substr(0, longest)));
+}
+
+Binary compile(const Program& program) {
+  const bool gpu = program.backend == Backend::gpu;
+  std::string compiler;
+  if (gpu) {
+    const Toolchain toolchain = nvrtc_toolchain();
+    compiler = toolchain.compiler + toolchain.options;
+  } else {
+    static const std::string headers = runtime_file("emulated_cuda.cuh") + runtime_file("emulated_math.cuh") + runtime_file("emulator_abi.hpp");
+    compiler = host_compiler() + headers;
+  }
+  const std::string key = fingerprint({WARPSMITH_VERSION, compiler, runtime_hash(), encode(program)});
+  if (const auto cached = cache_read(key)) return decode<Binary>(*cached);
+  Binary binary = gpu ? compile_with_nvrtc(program) : compile_for_emulator(program);
+  // A failure may be the machine's (a full disk, a missing header), so it is tried again next time.
+  if (binary.status == Status::ok) cache_write(key, encode(binary));
+  return binary;
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,94 @@
+// CUDA source to a cubin, with NVRTC.
+#include <fmt/core.h>
+#include <nvrtc.h>
+
+#include <algorithm>
+#include <memory>
+#include <sstream>
+
+#include "dsl/text.hpp"
+#include "engine/compile/cache.hpp"
+#include "engine/compile/compilers.hpp"
+#include "engine/shared_library.hpp"
+
+namespace warpsmith {
+namespace {
+
+const SharedLibrary& library() {
+  try {
+    static const SharedLibrary nvrtc(toolkit_names("nvrtc"), toolkit_folders());
+    return nvrtc;
+  } catch (const MachineError& error) {
+    throw MachineError(fmt::format("NVRTC is missing ({}); install the CUDA Toolkit, or set CUDA_HOME", error.what()));
+  }
+}
+
+#define NVRTC(name) WARPSMITH_IMPORT(library(), name)
+
+std::pair<int, int> version() {
+  std::pair<int, int> number;
+  NVRTC(nvrtcVersion)(&number.first, &number.second);
+  return number;
+}
+
+constexpr const char* usual_options = "--std=c++20 --device-as-default-execution-space";
+
+std::vector<std::string> options_for(const Program& program) {
+  std::vector<std::string> options{"--ptxas-options=-v", "--gpu-architecture=" + program.target.compiler_name()};
+  std::istringstream words(program.options.empty() ? usual_options : program.options);
+  for (std::string word; words >> word;) options.push_back(word);
+  // From 12.9 on, NVRTC starts the driver to reach a cache of its own, whose hits come without the compiler's report.
+  if (version() >= std::pair(12, 9)) options.emplace_back("--no-cache");
+  return options;
+}
+
+// The largest number that stands just before `unit` anywhere in the compiler's report.
+std::int64_t largest_before(const std::string& log, const std::string& unit) {
+  std::int64_t largest = 0;
+  for (auto end = log.find(unit); end != std::string::npos; end = log.find(unit, end + 1)) {
+    const auto start = log.rfind(' ', end - 1) + 1;
+    largest = std::max(largest, parse_integer(log.substr(start, end - start)).value_or(0));
+  }
+  return largest;
+}
+
+}  // namespace
+
+Toolchain nvrtc_toolchain() {
+  const auto [major, minor] = version();
+  return {fmt::format("NVRTC {}.{}", major, minor), usual_options, runtime_hash()};
+}
+
+Binary compile_with_nvrtc(const Program& program) {
+  // NVRTC looks for its built-ins on the system's path only; once loaded, they are found by name.
+  static const SharedLibrary builtins({fmt::format("libnvrtc-builtins.so.{}.{}", version().first, version().second)}, {library().folder()});
+  auto options = options_for(program);
+  const fs::path headers = library().folder() / ".." / "include";
+  for (const auto& folder : {runtime_folder(), headers, headers / "cccl"}) options.push_back("--include-path=" + folder.string());
+  std::vector<const char*> pointers;
+  pointers.reserve(options.size());
+  for (const auto& option : options) pointers.push_back(option.c_str());
+
+  nvrtcProgram handle = nullptr;
+  NVRTC(nvrtcCreateProgram)(&handle, program.source.c_str(), "generated", 0, nullptr, nullptr);
+  const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(&handle, NVRTC(nvrtcDestroyProgram));
+  const nvrtcResult result = NVRTC(nvrtcCompileProgram)(handle, static_cast<int>(pointers.size()), pointers.data());
+  std::size_t size = 0;
+  NVRTC(nvrtcGetProgramLogSize)(handle, &size);
+  std::string log(size, '\0');
+  NVRTC(nvrtcGetProgramLog)(handle, log.data());
+  std::erase(log, '\0');
+  if (result == NVRTC_ERROR_COMPILATION) return {Status::compile_error, first_error(log)};
+  if (result != NVRTC_SUCCESS) {
+    throw MachineError(fmt::format("NVRTC cannot compile for {}: {}", program.target.compiler_name(), first_error(log)));
+  }
+
+  Binary binary;
+  NVRTC(nvrtcGetCUBINSize)(handle, &size);
+  binary.image.resize(size);
+  NVRTC(nvrtcGetCUBIN)(handle, binary.image.data());
+  binary.resources = {largest_before(log, " registers"), largest_before(log, " bytes spill stores"), largest_before(log, " bytes smem")};
+  return binary;
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,54 @@
+#include "engine/cuda/ceilings.hpp"
+
+#include <algorithm>
+
+namespace warpsmith {
+namespace {
+
+constexpr unsigned threads = 256;
+
+double least_seconds(Device& device, const std::function<void()>& work) {
+  constexpr int samples = 5;
+  double least = device.time(work);
+  for (int i = 1; i < samples; ++i) least = std::min(least, device.time(work));
+  return least * 1e-6;
+}
+
+double flop_rate(Device& device, Module& module, const std::string& kernel) {
+  constexpr double long_enough_us = 1000;
+  const Geometry geometry{.grid = {static_cast<unsigned>(device.info().target.sms) * 12, 1, 1}, .block = {threads, 1, 1}};
+  const Buffer result = device.allocate(sizeof(double));
+  int rounds = 4;
+  const auto work = [&] { module.call(kernel, geometry, rounds, result.address); };
+  work();
+  while (device.time(work) < long_enough_us) rounds *= 2;
+  const double seconds = least_seconds(device, work);
+  double flops_per_thread = 0;
+  device.read(&flops_per_thread, result.address, sizeof flops_per_thread);
+  return flops_per_thread * geometry.grid[0] * threads / seconds;
+}
+
+}  // namespace
+
+Ceilings measure_ceilings(Device& device, const std::string& image) {
+  const auto module = device.load(image);
+  Ceilings ceilings{.l2_bytes = static_cast<double>(device.info().l2_bytes)};
+  const double half = flop_rate(device, *module, "peak_half");
+  ceilings.flops = {flop_rate(device, *module, "peak_f64"), flop_rate(device, *module, "peak_f32"),
+                    flop_rate(device, *module, "peak_tf32"), half, half};
+
+  const std::size_t bytes = std::min<std::size_t>(1U << 30U, static_cast<std::size_t>(device.info().memory_bytes) >> 24U << 20U);
+  const Buffer from = device.allocate(bytes);
+  const Buffer to = device.allocate(bytes);
+  device.fill(from.address, 0xa5, bytes);
+  const auto stream = [&](const char* kernel, std::size_t bytes_per_thread) {
+    const Geometry geometry{.grid = {static_cast<unsigned>(bytes / bytes_per_thread / threads), 1, 1}, .block = {threads, 1, 1}};
+    return least_seconds(device, [&] { module->call(kernel, geometry, from.address, to.address, std::uint64_t{bytes / 16}); });
+  };
+  const double driver_copy = least_seconds(device, [&] { device.copy(to.address, from.address, bytes); });
+  ceilings.copy_bandwidth = 2.0 * static_cast<double>(bytes) / std::min(driver_copy, stream("copy_memory", 16));
+  ceilings.read_bandwidth = static_cast<double>(bytes) / stream("read_memory", 64);
+  return ceilings;
+}
+
+}  // namespace warpsmith

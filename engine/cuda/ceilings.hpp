@@ -1,0 +1,12 @@
+// Measures how fast a GPU can move bytes and do each kind of arithmetic.
+#pragma once
+
+#include "engine/device.hpp"
+#include "engine/floor.hpp"
+
+namespace warpsmith {
+
+/// `image` is the cubin of runtime/ceilings.cu.
+Ceilings measure_ceilings(Device& device, const std::string& image);
+
+}  // namespace warpsmith

@@ -1,0 +1,32 @@
+// What a variant is measured against: library routines, checked by the same judge, and a plain copy.
+#pragma once
+
+#include "engine/judge/judge.hpp"
+
+namespace warpsmith {
+
+/// An entrant, and how to take one more sample of it.
+struct Sampler {
+  Entrant entrant;
+  std::function<Trial(std::size_t turn)> sample;
+};
+
+/// For each kind of arithmetic, the fastest of cuBLASLt's algorithms. Throws MachineError if the library is missing.
+std::vector<Sampler> cublaslt_baselines(Judge& judge);
+
+/// A device copy that reads and writes as many bytes, in all, as the operator must.
+Sampler copy_baseline(Judge& judge);
+
+/// The operator's PyTorch expressions, in a Python process that lasts from one operator to the next.
+class Torch {
+ public:
+  /// Eager and compiled. They are valid until the next call. Throws MachineError if PyTorch is missing.
+  std::vector<Sampler> baselines(Judge& judge);
+
+ private:
+  std::string ask(const std::string& request);
+
+  std::unique_ptr<Child> python_;
+};
+
+}  // namespace warpsmith

@@ -1,0 +1,37 @@
+// The inputs and shapes that a variant is tried on, beyond those that it is timed on.
+#pragma once
+
+#include "dsl/plan.hpp"
+#include "engine/runtime/harness_abi.hpp"
+
+namespace warpsmith {
+
+struct Inputs {
+  /// Reads as "... on NAME inputs".
+  std::string name;
+  /// One for each of the operator's tensors.
+  std::vector<abi::Recipe> recipes;
+
+  /// The same recipes, with a seed of their own for each tensor.
+  [[nodiscard]] Inputs seeded(std::uint64_t seed) const;
+};
+
+Inputs usual_inputs(const Operator& op);
+
+/// Negated, shifted, scaled and sparse inputs, and those that the operator names. Uniform ranges are left alone.
+std::vector<Inputs> further_inputs(const Operator& op);
+
+/// A measure of the work at a shape: the larger of the largest tensor's elements and a 32nd of the flops.
+double work_at(const Operator& op, const Shape& shape);
+
+/// Tiny, ragged and larger values of the dims that vary, within the plan's requirements and `most_work`. Least work first.
+std::vector<Shape> further_shapes(const Operator& op, const Plan& plan, const Shape& shape, double most_work);
+
+/// The most work that one run on the emulator should take.
+inline constexpr double emulated_work = 0x1p18;
+
+/// A shape small enough to emulate, which `admits` accepts. Dims that vary shrink first. Each dim keeps its
+/// remainders by the powers of two below it, so a ragged shape stays ragged and an even one even.
+Shape shrunk_to_emulate(const Operator& op, Shape shape, const std::function<bool(const Shape&)>& admits);
+
+}  // namespace warpsmith

@@ -1,0 +1,93 @@
+#include "engine/judge/judge.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "dsl/text.hpp"
+#include "engine/judge/battery.hpp"
+#include "engine/judge/loaded_variant.hpp"
+#include "engine/statistics.hpp"
+
+namespace warpsmith {
+namespace {
+
+// The fastest point of the front that is about as accurate, or 0 if there is none.
+double time_to_beat(const std::vector<Rival>& front, double error) {
+  double best = 0;
+  for (const auto& rival : front) {
+    if (rival.error <= error * error_tie && (best == 0 || rival.time_us < best)) best = rival.time_us;
+  }
+  return best;
+}
+
+}  // namespace
+
+Judge::Judge(Harness& harness, const Problem& problem)
+    : harness_(harness),
+      op_(read_operator(make_source(problem.op.path, problem.op.text))),
+      seed_(problem.seed),
+      floor_us_(problem.floor_us),
+      references_(harness.device().load(problem.references)),
+      testbed_(harness, op_, *references_, problem.shape) {
+  make_cases();
+}
+
+void Judge::make_cases() {
+  for (std::size_t i = 0; i < cases_.size(); ++i) {
+    cases_[i] = {};
+    cases_[i] = testbed_.make_case(usual_inputs(op_).seeded(2 * seed_ + i));
+    if (cases_[i].unusable.empty()) continue;
+    fail(op_.where, fmt::format("{} (at {}); check its indices, or narrow the inputs with '~ uniform(low, high)'", cases_[i].unusable, describe(testbed_.shape())));
+  }
+  checksum_ = checksum();
+}
+
+Trial Judge::run(const Contestant& contestant, std::size_t turn, bool timed, double timeout_seconds) {
+  return testbed_.run(contestant, cases_[turn % 2], turn % 4 == 0 || turn % 4 == 3 ? Poison::nan : Poison::huge, timed, timeout_seconds);
+}
+
+Outcome Judge::evaluate(const Candidate& candidate, const Policy& policy) {
+  Outcome outcome = examine(candidate, policy);
+  // An earlier candidate may have written beyond its guard zones, into the inputs or the reference.
+  if (!outcome.ok() && checksum() != checksum_) {
+    make_cases();
+    outcome = examine(candidate, policy);
+  }
+  outcome.seed = seed_;
+  return outcome;
+}
+
+Outcome Judge::examine(const Candidate& candidate, const Policy& policy) {
+  const bool timed = policy.timed && !harness_.device().info().emulated();
+  harness_.restart_rounds();
+  LoadedVariant variant(harness_.device(), candidate);
+  const Contestant contestant = variant.enter(testbed_);
+
+  Outcome outcome{.checks = {.shapes = 1, .distributions = 1}};
+  std::vector<double> samples;
+  double best_us = 0;
+  // The first run is never timed: it pays for loading the code.
+  for (std::size_t turn = 0; timed ? !race_is_decided(samples, best_us) : turn < 2; ++turn) {
+    if (timed && turn > 0) variant.forget();
+    const Trial trial = run(contestant, turn, timed && turn > 0, policy.timeout_seconds);
+    if (!trial.fault.empty()) return Outcome::failure(Status::wrong, trial.fault);
+    ++outcome.checks.runs;
+    outcome.worst = std::max(outcome.worst, trial.worst);
+    outcome.error = std::max(outcome.error, trial.error);
+    best_us = time_to_beat(policy.front, outcome.error);
+    if (trial.time_us > 0) samples.push_back(trial.time_us);
+  }
+  outcome.time_us = median(samples);
+  outcome.samples = static_cast<int>(samples.size());
+  outcome.below_floor = timed && outcome.time_us < floor_us_;
+
+  if (policy.full || outcome.below_floor || (timed && (best_us == 0 || outcome.time_us < best_us))) {
+    // Seeds come from the machine code, so no kernel can be written to suit them.
+    Battery battery(testbed_, *references_, cases_, variant, contestant, seed_ ^ hash64(candidate.image), policy.timeout_seconds);
+    if (auto fault = battery.run(outcome.checks)) return Outcome::failure(Status::wrong, std::move(*fault));
+  }
+  return outcome;
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,44 @@
+// Decides whether a candidate is right, and how fast it is. Every candidate is checked on each of its timed runs;
+// one that would join the front goes through the whole battery.
+#pragma once
+
+#include "engine/judge/testbed.hpp"
+
+namespace warpsmith {
+
+class LoadedVariant;
+
+class Judge {
+ public:
+  /// Throws InputError if the reference is unusable.
+  Judge(Harness& harness, const Problem& problem);
+
+  /// What a kernel that computes nothing could write and still pass, if anything.
+  std::string trivial_answer() { return testbed_.trivial_answer(cases_[0], cases_[1]); }
+
+  /// Throws DeviceFault if the candidate crashes.
+  Outcome evaluate(const Candidate& candidate, const Policy& policy);
+
+  /// One checked run at the timed shape. Inputs and poison change with `turn`.
+  Trial run(const Contestant& contestant, std::size_t turn, bool timed, double timeout_seconds);
+
+  [[nodiscard]] Testbed& testbed() { return testbed_; }
+  /// The inputs of even turns.
+  [[nodiscard]] const Case& first_case() const { return cases_[0]; }
+
+ private:
+  void make_cases();
+  std::uint64_t checksum() { return testbed_.checksum(cases_[0]) + testbed_.checksum(cases_[1]); }
+  Outcome examine(const Candidate& candidate, const Policy& policy);
+
+  Harness& harness_;
+  Operator op_;
+  std::uint64_t seed_;
+  double floor_us_;
+  std::unique_ptr<Module> references_;
+  Testbed testbed_;
+  std::array<Case, 2> cases_;
+  std::uint64_t checksum_ = 0;
+};
+
+}  // namespace warpsmith

@@ -1,0 +1,84 @@
+// PyTorch as a baseline. Tensors cross to runtime/torch_baseline.py as files, once; samples cross as numbers.
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "dsl/json.hpp"
+#include "engine/compile/cache.hpp"
+#include "engine/judge/baselines.hpp"
+
+namespace warpsmith {
+namespace {
+
+constexpr double patience_seconds = 600;
+
+Json describe_tensor(const GuardedArray& array) { return {{"name", array.name}, {"type", info(array.type).name}, {"extents", array.extents}}; }
+
+// Puts PyTorch's outputs where a kernel would have written them, so that the same checks apply.
+Trial check_outputs(Judge& judge, const std::vector<const GuardedArray*>& outputs, const Json& files) {
+  Device& device = judge.testbed().harness().device();
+  const auto upload = [&] {
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      const auto path = files.at(i).get<std::string>();
+      const std::string bytes = read_bytes(path).value_or("");
+      fs::remove(path);
+      device.write(outputs[i]->address(), bytes.data(), std::min(bytes.size(), outputs[i]->bytes));
+    }
+  };
+  return judge.run({upload, {}}, 0, false, patience_seconds);
+}
+
+}  // namespace
+
+std::string Torch::ask(const std::string& request) {
+  const std::string python = python_program();
+  if (!python_) python_ = std::make_unique<Child>(std::vector<std::string>{python, runtime_folder() / "torch_baseline.py"}, false);
+  auto answer = python_->ask(request, patience_seconds);
+  if (!answer) throw MachineError(fmt::format("{} ended: {}", python, std::exchange(python_, nullptr)->stop()));
+  const Json reply = Json::parse(*answer);
+  if (reply.contains("failure")) throw MachineError(reply.at("failure").get<std::string>());
+  return std::move(*answer);
+}
+
+std::vector<Sampler> Torch::baselines(Judge& judge) {
+  Testbed& testbed = judge.testbed();
+  const Operator& op = testbed.op();
+  Device& device = testbed.harness().device();
+  ask(Json{{"do", "start"}}.dump());
+
+  const TemporaryFolder folder;
+  Json request{{"do", "prepare"},         {"device", device.info().ordinal}, {"evicted_bytes", evicted_bytes(device.info())},
+               {"dims", testbed.shape()}, {"expressions", op.torch},         {"folder", folder.path().string()},
+               {"inputs", Json::array()}};
+  std::vector<const GuardedArray*> outputs;
+  for (std::size_t i = 0; i < op.tensors.size(); ++i) {
+    const Tensor& tensor = op.tensors[i];
+    if (tensor.written()) {
+      outputs.push_back(&testbed.array(tensor.name));
+      request["outputs"].push_back(describe_tensor(*outputs.back()));
+    }
+    if (!tensor.read()) continue;
+    const Buffer& values = judge.first_case().values[i];
+    std::string bytes(values.bytes, '\0');
+    device.read(bytes.data(), values.address, bytes.size());
+    write_bytes(folder.path() / tensor.name, bytes);
+    request["inputs"].push_back(describe_tensor(testbed.array(tensor.name)));
+    request["inputs"].back()["file"] = (folder.path() / tensor.name).string();
+  }
+
+  std::vector<Sampler> samplers;
+  const Json reply = Json::parse(ask(request.dump()));
+  for (const auto& routine : reply.at("routines")) {
+    Entrant entrant{routine.at("name"), EntrantKind::library, true, routine.at("failure")};
+    Trial checked;
+    if (entrant.failure.empty()) checked = check_outputs(judge, outputs, routine.at("files"));
+    if (entrant.failure.empty()) entrant.failure = checked.fault;
+    const std::string time = Json{{"do", "time"}, {"routine", samplers.size()}}.dump();
+    samplers.push_back({entrant, [this, time, error = checked.error](std::size_t) {
+                          return Trial{.time_us = Json::parse(ask(time)).at("time_us"), .error = error};
+                        }});
+  }
+  return samplers;
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,125 @@
+// What the tuner asks of its worker processes, and what they answer. Requests carry all that they need, so a
+// worker can be replaced between any two.
+#pragma once
+
+#include <variant>
+
+#include "dsl/plan.hpp"
+#include "engine/compile/program.hpp"
+#include "engine/device.hpp"
+#include "engine/floor.hpp"
+
+namespace warpsmith {
+
+/// An operator at a shape, with its reference compiled.
+struct Problem {
+  SourceFile op;
+  Shape shape;
+  std::uint64_t seed = 0;
+  std::string references;
+  double floor_us = 0;
+};
+
+/// A compiled variant.
+struct Candidate {
+  std::string image;
+  Plan plan;
+};
+
+/// The time to beat for a variant whose error is at least `error`.
+struct Rival {
+  double error = 0;
+  double time_us = 0;
+};
+
+struct Policy {
+  /// The front so far. A candidate that would join it goes through the whole battery.
+  std::vector<Rival> front;
+  /// The whole battery whatever the time.
+  bool full = false;
+  bool timed = true;
+  /// For one run of the candidate.
+  double timeout_seconds = 10;
+};
+
+enum class EntrantKind : std::uint8_t { variant, library, copy };
+
+/// One kernel or library routine in a contest. Sample `i` of every entrant was taken in the same round.
+struct Entrant {
+  std::string name;
+  EntrantKind kind = EntrantKind::variant;
+  /// False for a routine that trades accuracy for speed, such as TF32.
+  bool full_precision = true;
+  /// Why it is out, if it is.
+  std::string failure;
+  double error = 0;
+  std::vector<double> samples_us;
+};
+
+struct Standings {
+  /// The candidates in the order given, then the baselines.
+  std::vector<Entrant> entrants;
+  /// The baselines that this machine lacks, each with its remedy.
+  std::vector<std::string> missing;
+};
+
+/// To a compiler: answered by its Toolchain. To a device worker: by its DeviceInfo.
+struct Identify {
+  int ordinal = cpu_device;
+  Target emulated;
+};
+
+/// Opens the device that was identified. Answered by Done.
+struct Open {
+  std::string harness;
+  std::string stopwatch;
+};
+
+/// Answered by Ceilings.
+struct MeasureCeilings {
+  std::string image;
+};
+
+/// Makes inputs and references. Answered by Done, whose note says which trivial kernel would pass, if one would.
+struct Prepare {
+  Problem problem;
+};
+
+/// Answered by an Outcome.
+struct Evaluate {
+  Problem problem;
+  Candidate candidate;
+  Policy policy;
+};
+
+/// Fresh interleaved timing. Answered by Standings.
+struct Contest {
+  Problem problem;
+  std::vector<Candidate> candidates;
+  bool libraries = false;
+  bool torch = false;
+  bool copy = false;
+  int rounds = 41;
+  double timeout_seconds = 10;
+};
+
+struct Done {
+  std::string note;
+};
+
+/// The worker ends after sending this.
+struct Fault {
+  Status status = Status::crash;
+  std::string reason;
+};
+
+/// An InputError or a MachineError, on its way to the tuner.
+struct Refusal {
+  bool bad_input = false;
+  std::string message;
+};
+
+using Request = std::variant<Program, Identify, Open, MeasureCeilings, Prepare, Evaluate, Contest>;
+using Reply = std::variant<Binary, Toolchain, DeviceInfo, Ceilings, Done, Outcome, Standings, Fault, Refusal>;
+
+}  // namespace warpsmith

@@ -1,0 +1,108 @@
+#include "engine/runner.hpp"
+
+#include <fmt/core.h>
+
+#include <future>
+
+#include "dsl/render.hpp"
+#include "engine/compile/cache.hpp"
+#include "engine/judge/testbed.hpp"
+#include "engine/wire.hpp"
+
+namespace warpsmith {
+namespace {
+
+// A worker keeps its own deadlines. This one is for a worker that is stuck in the driver.
+constexpr double backstop_seconds = 3600;
+
+}  // namespace
+
+Runner::Runner(CompilerPool& compilers, int ordinal, const Target& emulated)
+    : compilers_(compilers), identity_{ordinal, emulated}, device_(expect<DeviceInfo>(exchange(identity_))) {}
+
+Reply Runner::exchange(const Request& request) {
+  if (!worker_) {
+    worker_ = std::make_unique<Child>(std::vector<std::string>{worker_program(), "device"});
+    opened_ = used_ = false;
+  }
+  const auto answer = worker_->ask(encode(request), backstop_seconds);
+  Reply reply = answer ? decode<Reply>(*answer) : Fault{worker_->overran() ? Status::timeout : Status::crash, "it ended the worker: " + worker_->stop()};
+  if (std::holds_alternative<Fault>(reply)) worker_.reset();
+  return reply;
+}
+
+std::string Runner::compile_own(const std::string& source) {
+  Binary binary = compilers_.compile({source, device_.emulated() ? Backend::cpu : Backend::gpu, device_.target});
+  if (binary.status != Status::ok) throw MachineError("cannot compile warpsmith's own kernels: " + binary.reason);
+  return std::move(binary.image);
+}
+
+Reply Runner::ask(const Request& request) {
+  if (!open_) {
+    auto stopwatch = std::async([this] { return device_.emulated() ? "" : compile_own(runtime_file("stopwatch.cu")); });
+    open_ = Open{compile_own(runtime_file("harness.cu")), stopwatch.get()};
+  }
+  if (!worker_) expect<DeviceInfo>(exchange(identity_));
+  if (!opened_) expect<Done>(exchange(*open_));
+  opened_ = true;
+  return exchange(request);
+}
+
+const Ceilings& Runner::ceilings() {
+  if (!ceilings_) ceilings_ = device_.emulated() ? Ceilings{} : expect<Ceilings>(ask(MeasureCeilings{compile_own(runtime_file("ceilings.cu"))}));
+  return *ceilings_;
+}
+
+void Runner::check_fits(const Operator& op, const Shape& shape, const Location& written_at) const {
+  const double bytes = judge_bytes(op, shape);
+  if (bytes <= 0.95 * static_cast<double>(device_.memory_bytes)) return;
+  fail(written_at.file ? written_at : op.where,
+       fmt::format("{} does not fit in memory: with its references it takes {:.1f} GiB, and {} has {:.1f}", describe(shape), bytes / 0x1p30,
+                   device_.name, static_cast<double>(device_.memory_bytes) / 0x1p30));
+}
+
+Problem Runner::problem_of(const Operator& op, const Shape& shape, std::uint64_t seed) {
+  const Binary references = compilers_.compile({render_references(op, shape), device_.emulated() ? Backend::cpu : Backend::gpu, device_.target});
+  if (references.status != Status::ok) throw InputError(fmt::format("{} (in the reference of {})", references.reason, op.source().path));
+  return {op.source(), shape, seed, references.image, floor_of(op, shape, ceilings()).time_us};
+}
+
+Problem Runner::prepare(const Operator& op, const Shape& shape, std::uint64_t seed, const Location& written_at) {
+  check_fits(op, shape, written_at);
+  const auto trivial_answer = [&](const Problem& problem) {
+    Reply reply = ask(Prepare{problem});
+    if (const auto* fault = std::get_if<Fault>(&reply)) fail(op.where, "the reference crashed: " + fault->reason);
+    return expect<Done>(std::move(reply)).note;
+  };
+  Problem problem = problem_of(op, shape, seed);
+  const std::string answer = trivial_answer(problem);
+  if (answer.empty()) return problem;
+  // A transpose of one row is a copy, which is no fault of the operator's. Its own shape decides.
+  Shape own = op.default_shape();
+  if (device_.emulated()) own = shrunk_to_emulate(op, own, [](const Shape&) { return true; });
+  if (own == shape || !trivial_answer(problem_of(op, own, seed)).empty()) {
+    fail(op.where, fmt::format("this operator cannot tell right from wrong: a kernel that writes {} would pass; "
+                               "tighten its tolerance, or give its inputs another distribution", answer));
+  }
+  return problem;
+}
+
+Outcome Runner::evaluate(const Problem& problem, const Candidate& candidate, const Policy& policy) {
+  const Request request = Evaluate{problem, candidate, policy};
+  const bool after_others = worker_ && used_;
+  Reply reply = ask(request);
+  if (after_others && std::holds_alternative<Fault>(reply)) reply = ask(request);
+  used_ = true;
+  const auto* fault = std::get_if<Fault>(&reply);
+  if (fault == nullptr) return expect<Outcome>(std::move(reply));
+  return {.status = fault->status, .reason = fault->reason, .seed = problem.seed};
+}
+
+std::optional<Standings> Runner::contest(const Contest& contest) {
+  Reply reply = ask(contest);
+  used_ = true;
+  if (std::holds_alternative<Fault>(reply)) return std::nullopt;
+  return expect<Standings>(std::move(reply));
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,45 @@
+// The tuner's handle on one device. Candidates run in a worker process, which is replaced after a crash or a hang.
+#pragma once
+
+#include "engine/compile/pool.hpp"
+#include "engine/protocol.hpp"
+
+namespace warpsmith {
+
+/// For one thread at a time.
+class Runner {
+ public:
+  /// `emulated` is the GPU that the emulator stands in for. Throws MachineError if there is no such device.
+  Runner(CompilerPool& compilers, int ordinal, const Target& emulated = {});
+
+  [[nodiscard]] const DeviceInfo& device() const { return device_; }
+  /// Measured at the first call.
+  const Ceilings& ceilings();
+
+  /// Compiles the reference and makes the inputs. Fails, at `written_at`, if the shape does not fit in memory;
+  /// and at the operator if its reference is broken, or if a kernel that computes nothing would pass.
+  Problem prepare(const Operator& op, const Shape& shape, std::uint64_t seed, const Location& written_at = {});
+  void check_fits(const Operator& op, const Shape& shape, const Location& written_at) const;
+
+  Outcome evaluate(const Problem& problem, const Candidate& candidate, const Policy& policy);
+  /// Nothing if a candidate crashed or hung.
+  std::optional<Standings> contest(const Contest& contest);
+
+ private:
+  Reply ask(const Request& request);
+  Reply exchange(const Request& request);
+  std::string compile_own(const std::string& source);
+  Problem problem_of(const Operator& op, const Shape& shape, std::uint64_t seed);
+
+  CompilerPool& compilers_;
+  Identify identity_;
+  DeviceInfo device_;
+  std::optional<Open> open_;
+  std::optional<Ceilings> ceilings_;
+  std::unique_ptr<Child> worker_;
+  bool opened_ = false;
+  /// Whether a candidate has run in this worker, and so may have left it unwell.
+  bool used_ = false;
+};
+
+}  // namespace warpsmith

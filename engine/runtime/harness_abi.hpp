@@ -1,0 +1,53 @@
+// The arguments and results of the harness kernels, as the host and the device both see them.
+#pragma once
+
+namespace warpsmith::abi {
+
+/// A recipe for input values: a draw from the law, then the changes below, in order.
+struct Recipe {
+  double first = 0;  // the mean, or the low end
+  double second = 1;  // the deviation, or the high end
+  unsigned long long seed = 0;
+  bool uniform = false;
+  /// Draws one element in 97 anew.
+  bool nudged = false;
+  /// Takes the absolute value.
+  bool folded = false;
+  /// Makes 7 of 8 elements zero.
+  bool sparse = false;
+  /// Moves each element by about one f32 rounding error.
+  bool wobbled = false;
+  double scale = 1;
+  double shift = 0;
+  /// Scales each row by its own factor, from 1 / unevenness to unevenness.
+  double unevenness = 1;
+};
+
+/// Values to compare with a reference.
+struct Comparison {
+  /// With a stride of 0, one value stands for all.
+  unsigned long long values = 0;
+  unsigned long long stride = 1;
+  int type = 0;
+  /// The output's own type, which an exact comparison rounds the reference to.
+  int rounding = 0;
+  unsigned long long reference = 0;
+  unsigned long long typical = 0;
+  unsigned long long count = 0;
+  unsigned long long row = 1;
+  double tolerance = 0;
+  double negligible = 0;
+};
+
+inline constexpr int index_bits = 40;
+inline constexpr unsigned long long index_mask = (1ULL << index_bits) - 1;
+
+struct Tally {
+  unsigned long long faults = 0;
+  /// The top 24 bits of the worst error as an f32, above the complement of its index: the largest wins, then the first.
+  unsigned long long worst = 0;
+  double squared_error = 0;
+  double squared_size = 0;
+};
+
+}  // namespace warpsmith::abi

@@ -1,0 +1,101 @@
+#include "engine/wire.hpp"
+
+#include "dsl/json.hpp"
+
+namespace warpsmith {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Program, source, backend, target, options)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Binary, status, reason, image, resources)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Toolchain, compiler, options, runtime)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, ordinal, name, driver, target, memory_bytes, l2_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ceilings, copy_bandwidth, read_bandwidth, flops, l2_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, status, reason, time_us, samples, error, worst, checks, below_floor, resources, code_hash, seed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Problem, op, shape, seed, references, floor_us)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Candidate, image, plan)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Rival, error, time_us)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Policy, front, full, timed, timeout_seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Entrant, name, kind, full_precision, failure, error, samples_us)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Standings, entrants, missing)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Identify, ordinal, emulated)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Open, harness, stopwatch)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MeasureCeilings, image)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Prepare, problem)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Evaluate, problem, candidate, policy)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Contest, problem, candidates, libraries, torch, copy, rounds, timeout_seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Done, note)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fault, status, reason)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Refusal, bad_input, message)
+
+namespace {
+
+// CBOR's text must be UTF-8 and machine code is not, so every string travels as a byte string.
+void strings_to_bytes(Json& json) {
+  if (json.is_string()) {
+    const auto& text = json.get_ref<const std::string&>();
+    json = Json::binary(std::vector<std::uint8_t>(text.begin(), text.end()));
+  } else if (json.is_structured()) {
+    for (auto& part : json) strings_to_bytes(part);
+  }
+}
+
+void bytes_to_strings(Json& json) {
+  if (json.is_binary()) {
+    json = std::string(json.get_binary().begin(), json.get_binary().end());
+  } else if (json.is_structured()) {
+    for (auto& part : json) bytes_to_strings(part);
+  }
+}
+
+template <class Value>
+Json pack(const Value& value) {
+  return value;
+}
+
+template <class... Alternative>
+Json pack(const std::variant<Alternative...>& value) {
+  return Json::array({value.index(), std::visit([](const auto& held) { return Json(held); }, value)});
+}
+
+template <class Value>
+void unpack(const Json& json, Value& value) {
+  json.get_to(value);
+}
+
+template <class... Alternative>
+void unpack(const Json& json, std::variant<Alternative...>& value) {
+  const auto wanted = json.at(0).get<std::size_t>();
+  std::size_t index = 0;
+  ((index++ == wanted ? static_cast<void>(value = json.at(1).get<Alternative>()) : void()), ...);
+}
+
+}  // namespace
+
+template <class Value>
+std::string encode(const Value& value) {
+  Json json = pack(value);
+  strings_to_bytes(json);
+  std::string bytes;
+  Json::to_cbor(json, bytes);
+  return bytes;
+}
+
+template <class Value>
+Value decode(const std::string& bytes) {
+  Json json = Json::from_cbor(bytes);
+  bytes_to_strings(json);
+  Value value;
+  unpack(json, value);
+  return value;
+}
+
+template std::string encode(const Request&);
+template std::string encode(const Reply&);
+template std::string encode(const Program&);
+template std::string encode(const Binary&);
+template std::string encode(const Problem&);
+template std::string encode(const Candidate&);
+template Request decode(const std::string&);
+template Reply decode(const std::string&);
+template Binary decode(const std::string&);
+
+}  // namespace warpsmith

@@ -1,0 +1,127 @@
+// warpsmith-worker: the process in which candidates are compiled or run, so that it can die in the tuner's place.
+#include <fmt/core.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <map>
+
+#include "dsl/text.hpp"
+#include "engine/compile/compilers.hpp"
+#include "engine/cuda/ceilings.hpp"
+#include "engine/judge/contest.hpp"
+#include "engine/wire.hpp"
+
+namespace warpsmith {
+namespace {
+
+class Worker {
+ public:
+  Worker(bool compiles, Watchdog& watchdog) : compiles_(compiles), watchdog_(watchdog) {}
+
+  Reply answer(const Request& request) {
+    try {
+      return std::visit([this](const auto& held) { return handle(held); }, request);
+    } catch (const DeviceFault& fault) {
+      return Fault{fault.status, fault.what()};
+    } catch (const OutOfMemory& error) {
+      return Fault{Status::crash, error.what()};
+    } catch (const InputError& error) {
+      return Refusal{true, error.what()};
+    } catch (const std::exception& error) {
+      return Refusal{false, error.what()};
+    }
+  }
+
+ private:
+  static Reply handle(const Program& program) { return compile(program); }
+
+  Reply handle(const Identify& identify) {
+    if (compiles_) return nvrtc_toolchain();
+    info_ = identify.ordinal == cpu_device ? describe_emulator(identify.emulated) : describe_gpu(identify.ordinal);
+    return info_;
+  }
+
+  Reply handle(const Open& open) {
+    device_ = info_.emulated() ? open_emulator(info_.target) : open_gpu(info_.ordinal, open.stopwatch);
+    harness_ = std::make_unique<Harness>(*device_, watchdog_, open.harness);
+    return Done{};
+  }
+
+  Reply handle(const MeasureCeilings& request) { return measure_ceilings(*device_, request.image); }
+  Reply handle(const Prepare& request) { return Done{arena(request.problem).judge.trivial_answer()}; }
+  Reply handle(const Evaluate& request) { return arena(request.problem).judge.evaluate(request.candidate, request.policy); }
+  Reply handle(const Contest& request) { return hold_contest(arena(request.problem), torch_, request); }
+
+  // References are slow to make, so those of several problems are kept while they take under a third of the memory.
+  Arena& arena(const Problem& problem) {
+    const std::string key = fingerprint({encode(problem)});
+    if (const auto found = arenas_.find(key); found != arenas_.end()) return *found->second;
+    const Operator op = read_operator(make_source(problem.op.path, problem.op.text));
+    const double bytes = judge_bytes(op, problem.shape);
+    if (held_bytes_ + bytes > static_cast<double>(info_.memory_bytes) / 3) {
+      arenas_.clear();
+      held_bytes_ = 0;
+    }
+    try {
+      auto made = std::make_unique<Arena>(*harness_, problem);
+      held_bytes_ += bytes;
+      return *(arenas_[key] = std::move(made));
+    } catch (const OutOfMemory&) {
+      throw MachineError(fmt::format("{} at {} needs {:.1f} GiB, and less is free on {}", op.name, describe(problem.shape), bytes / 0x1p30, info_.name));
+    }
+  }
+
+  bool compiles_;
+  Watchdog& watchdog_;
+  DeviceInfo info_;
+  std::unique_ptr<Device> device_;
+  std::unique_ptr<Harness> harness_;
+  std::map<std::string, std::unique_ptr<Arena>> arenas_;
+  double held_bytes_ = 0;
+  Torch torch_;
+};
+
+[[noreturn]] void serve(bool compiles) {
+  const rlimit no_core_files{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core_files);
+  // The GPU's worker must never wait for a core behind the compilers.
+  if (compiles) setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 5);
+
+  const Channel channel(Channel::inherited);
+  // A worker leads its own process group, so this also ends any compiler or Python that it started.
+  std::thread([&channel] {
+    channel.wait_for_hangup();
+    kill(-getpid(), SIGKILL);
+    std::_Exit(1);
+  }).detach();
+  Watchdog watchdog([&channel](const Reply& last_words) {
+    channel.send(encode(last_words));
+    std::_Exit(1);
+  });
+  Worker worker(compiles, watchdog);
+  while (const auto request = channel.receive()) {
+    const Reply reply = worker.answer(decode<Request>(*request));
+    channel.send(encode(reply));
+    if (std::holds_alternative<Fault>(reply)) break;
+  }
+  // A device that has faulted cannot be torn down in good order.
+  std::_Exit(0);
+}
+
+}  // namespace
+}  // namespace warpsmith
+
+int main(int count, char** arguments) {
+  const std::string_view role = count == 2 ? arguments[1] : "";
+  if (role != "compile" && role != "device") {
+    std::fputs("warpsmith-worker is started by warpsmith; it has no use on its own\n", stderr);
+    return 2;
+  }
+  try {
+    warpsmith::serve(role == "compile");
+  } catch (...) {
+    return 1;
+  }
+}

@@ -1,0 +1,60 @@
+// A search over the spaces of an operator's templates: variants out, results in, in any order.
+#pragma once
+
+#include "search/strategy.hpp"
+
+namespace warpsmith {
+
+struct Variant {
+  std::size_t space = 0;
+  Point point;
+
+  auto operator<=>(const Variant&) const = default;
+};
+
+struct SearchOptions {
+  std::uint64_t seed = 1;
+  double max_error = no_error_limit;
+  /// For each space, or empty.
+  std::vector<Priors> priors;
+};
+
+class Search {
+ public:
+  /// The spaces must outlive it.
+  Search(const std::vector<Space>& spaces, const StrategyKind& strategy, const SearchOptions& options);
+
+  /// A variant that was never proposed before. Nothing once the spaces are spent or the search has converged.
+  std::optional<Variant> propose();
+  /// Keeps a variant that is being tried for another reason from being proposed. Returns whether it is new.
+  bool claim(const Variant& variant);
+  void observe(const Variant& variant, const Performance& performance);
+
+  [[nodiscard]] const Frontier& frontier() const { return frontier_; }
+  /// Results since the front last moved by more than noise.
+  [[nodiscard]] std::size_t stale() const { return observed_ - improved_at_; }
+  [[nodiscard]] bool converged() const;
+  /// How many proposals came straight from the priors.
+  [[nodiscard]] std::size_t advised() const { return advised_; }
+
+ private:
+  struct Lane {
+    Population population;
+    Advisor advisor;
+    std::unique_ptr<Strategy> strategy;
+    bool spent = false;
+  };
+
+  Lane* pick_lane();
+  std::optional<Point> advice(Lane& lane);
+
+  const StrategyKind& kind_;
+  Rng rng_;
+  Frontier frontier_;
+  std::vector<Lane> lanes_;
+  std::size_t observed_ = 0;
+  std::size_t improved_at_ = 0;
+  std::size_t advised_ = 0;
+};
+
+}  // namespace warpsmith
