@@ -12,7 +12,7 @@ add_subdirectory(engine)
 add_subdirectory(search)
 add_subdirectory(corpus)
 add_subdirectory(app)
-#add_subdirectory(bench)
+add_subdirectory(bench)
 
 include(CTest)
 if(BUILD_TESTING)

@@ -14,9 +14,11 @@ namespace {
 
 enum ExitCode : std::uint8_t { done = 0, rejected = 1, bad_input = 2, machine_lacks = 3, signalled = 128 };
 
-std::int64_t whole_number(const std::string& flag, const std::string& text, std::int64_t least, std::int64_t most) {
+std::int64_t whole_number(const std::string& flag, const std::string& text, std::int64_t least,
+                          std::int64_t most) {
   const auto value = parse_integer(text);
-  if (!value || *value < least || *value > most) fail({}, fmt::format("{} takes a whole number from {} to {}, not '{}'", flag, least, most, text));
+  if (!value || *value < least || *value > most)
+    fail({}, fmt::format("{} takes a whole number from {} to {}, not '{}'", flag, least, most, text));
   return *value;
 }
 
@@ -25,8 +27,9 @@ class CommandLine {
   CommandLine() {
     app_.set_version_flag("--version", "warpsmith " WARPSMITH_VERSION);
     app_.require_subcommand(1);
-    app_.footer("Examples:\n  warpsmith tune configs/gemm.yaml\n  warpsmith check my_kernel.kern --variants 20\n"
-                "  warpsmith tune configs/quickstart.yaml --replay corpus/recordings");
+    app_.footer(
+        "Examples:\n  warpsmith tune configs/gemm.yaml\n  warpsmith check my_kernel.kern --variants 20\n"
+        "  warpsmith tune configs/quickstart.yaml --replay corpus/recordings");
     add_tune();
     add_check();
     add_replay();
@@ -57,15 +60,18 @@ class CommandLine {
     return code;
   }
 
-  CLI::App& command(CLI::App& parent, const std::string& name, const std::string& help, const std::function<int()>& action) {
+  CLI::App& command(CLI::App& parent, const std::string& name, const std::string& help,
+                    const std::function<int()>& action) {
     CLI::App& added = *parent.add_subcommand(name, help);
     added.callback([this, action] { action_ = action; });
     added.add_flag("--json", json_, "Print one JSON document");
-    option(added, "--corpus", "FILE", "The store of outcomes (default: $WARPSMITH_CORPUS, or warpsmith.db)", [this](const std::string& text) { corpus_ = text; });
+    option(added, "--corpus", "FILE", "The store of outcomes (default: $WARPSMITH_CORPUS, or warpsmith.db)",
+           [this](const std::string& text) { corpus_ = text; });
     return added;
   }
 
-  static CLI::Option* option(CLI::App& command, const std::string& name, const std::string& value, const std::string& help, const Setter& set) {
+  static CLI::Option* option(CLI::App& command, const std::string& name, const std::string& value,
+                             const std::string& help, const Setter& set) {
     return command.add_option_function<std::string>(name, set, help)->type_name(value);
   }
 
@@ -73,23 +79,31 @@ class CommandLine {
     return [&target](const std::string& text) { target = text; };
   }
 
-  static void add_count(CLI::App& command, const std::string& name, const std::string& help, std::size_t& target, std::int64_t most) {
-    option(command, name, "N", help, [&target, name, most](const std::string& text) { target = static_cast<std::size_t>(whole_number(name, text, 1, most)); });
-  }
-
-  void add_device(CLI::App& command) {
-    option(command, "--device", "N|cpu", "A GPU's number, or the CPU emulator", [this](const std::string& text) {
-      device_ = lowercase(text) == "cpu" ? cpu_device : static_cast<int>(whole_number("--device, unless it is 'cpu',", text, 0, 1023));
+  static void add_count(CLI::App& command, const std::string& name, const std::string& help,
+                        std::size_t& target, std::int64_t most) {
+    option(command, name, "N", help, [&target, name, most](const std::string& text) {
+      target = static_cast<std::size_t>(whole_number(name, text, 1, most));
     });
   }
 
+  void add_device(CLI::App& command) {
+    option(command, "--device", "N|cpu", "A GPU's number, or the CPU emulator",
+           [this](const std::string& text) {
+             device_ = lowercase(text) == "cpu"
+                           ? cpu_device
+                           : static_cast<int>(whole_number("--device, unless it is 'cpu',", text, 0, 1023));
+           });
+  }
+
   void add_seed_and_jobs(CLI::App& command) {
-    option(command, "--seed", "N", "Seeds the search and the inputs", [this](const std::string& text) { seed_ = whole_number("--seed", text, 0, INT64_MAX); });
+    option(command, "--seed", "N", "Seeds the search and the inputs",
+           [this](const std::string& text) { seed_ = whole_number("--seed", text, 0, INT64_MAX); });
     add_count(command, "-j,--jobs", "How many cores to use (default: all)", jobs_, 1024);
   }
 
   void add_timeout(CLI::App& command) {
-    option(command, "--timeout", "T", "The longest that one run of a candidate may take", [this](const std::string& text) { timeout_ = parse_seconds({text, {}}); });
+    option(command, "--timeout", "T", "The longest that one run of a candidate may take",
+           [this](const std::string& text) { timeout_ = parse_seconds({text, {}}); });
   }
 
   void add_tune() {
@@ -100,15 +114,19 @@ class CommandLine {
       tune_.timeout_seconds = timeout_;
       tune_.jobs = jobs_;
       const TuneResult report = tune(tune_);
-      const bool found = std::ranges::all_of(report.results, [](const EntryResult& result) { return result.best.has_value(); });
+      const bool found = std::ranges::all_of(
+          report.results, [](const EntryResult& result) { return result.best.has_value(); });
       const int code = found ? done : rejected;
       return print(report, report.signal != 0 ? signalled + report.signal : code);
     });
     option(tuning, "job", "JOB.yaml", "A job, a workload or a template", path(tune_.job))->required();
-    option(tuning, "--budget", "B", "A duration (90s, 10m, 8h) or a count of variants", [this](const std::string& text) { tune_.budget = parse_budget({text, {}}); });
-    option(tuning, "--strategy", "S", "auto, genetic, bandit, random or exhaustive", [this](const std::string& text) { tune_.strategy = text; });
+    option(tuning, "--budget", "B", "A duration (90s, 10m, 8h) or a count of variants",
+           [this](const std::string& text) { tune_.budget = parse_budget({text, {}}); });
+    option(tuning, "--strategy", "S", "auto, genetic, bandit, random or exhaustive",
+           [this](const std::string& text) { tune_.strategy = text; });
     option(tuning, "--record", "FILE", "Write the outcomes as a recording (.csv.gz)", path(tune_.record));
-    option(tuning, "--replay", "RECORDING", "Take times from a recording, or a folder of them", path(tune_.replay));
+    option(tuning, "--replay", "RECORDING", "Take times from a recording, or a folder of them",
+           path(tune_.replay));
     tuning.add_flag("--cold", tune_.cold, "Take no hints from other GPUs, shapes or template versions");
     tuning.add_flag("--no-torch", tune_.no_torch, "Do not time PyTorch as a baseline");
     add_device(tuning);
@@ -124,12 +142,17 @@ class CommandLine {
       check_.jobs = jobs_;
       const CheckReport report = check(check_);
       const int code = print(report, report.rejected() ? rejected : done);
-      if (code == done && !report.unchecked.empty()) throw MachineError(fmt::format("no template of {} can run on {}; use a GPU, or --compile-only", report.unchecked, report.device));
+      if (code == done && !report.unchecked.empty())
+        throw MachineError(fmt::format("no template of {} can run on {}; use a GPU, or --compile-only",
+                                       report.unchecked, report.device));
       return code;
     });
-    option(checking, "file", "FILE", "A template (.kern), a job or a workload", path(check_.file))->required();
-    add_count(checking, "--variants", "How many of each template, the default first (default: 4)", check_.variants, 1'000'000);
-    option(checking, "--arch", "sm_90a", "The architecture to compile for", [this](const std::string& text) { check_.arch = Target::named(text); });
+    option(checking, "file", "FILE", "A template (.kern), a job or a workload", path(check_.file))
+        ->required();
+    add_count(checking, "--variants", "How many of each template, the default first (default: 4)",
+              check_.variants, 1'000'000);
+    option(checking, "--arch", "sm_90a", "The architecture to compile for",
+           [this](const std::string& text) { check_.arch = Target::named(text); });
     checking.add_flag("--compile-only", check_.compile_only, "Run nothing");
     add_device(checking);
     add_seed_and_jobs(checking);
@@ -144,27 +167,33 @@ class CommandLine {
       return print(replay(replay_));
     });
     option(replaying, "space", "SPACE.csv.gz", "The recording", path(replay_.space))->required();
-    option(replaying, "--strategy", "S", "auto, genetic, bandit, random or exhaustive", [this](const std::string& text) { replay_.strategy = text; });
+    option(replaying, "--strategy", "S", "auto, genetic, bandit, random or exhaustive",
+           [this](const std::string& text) { replay_.strategy = text; });
     add_count(replaying, "--budget", "Evaluations in each run (default: 100)", replay_.budget, 100'000'000);
     add_count(replaying, "--seeds", "How many runs (default: 1)", replay_.seeds, 100'000);
-    replaying.add_option("--prior", priors_, "A recording from another GPU, as a hint")->type_name("OTHER.csv.gz")->allow_extra_args(false);
+    replaying.add_option("--prior", priors_, "A recording from another GPU, as a hint")
+        ->type_name("OTHER.csv.gz")
+        ->allow_extra_args(false);
     add_seed_and_jobs(replaying);
   }
 
   void add_corpus() {
     CLI::App& corpus = *app_.add_subcommand("corpus", "Look into the store of outcomes");
     corpus.require_subcommand(1);
-    command(corpus, "list", "Count the outcomes by operator, shape and device", [this] { return print(list_corpus(corpus_)); });
-    command(corpus, "show", "Show the fastest variants, and compare GPUs", [this] { return print(show_corpus(corpus_, subject_)); })
-        .add_option("what", subject_, "An operator, or an outcome's id");
+    command(corpus, "list", "Count the outcomes by operator, shape and device",
+            [this] { return print(list_corpus(corpus_)); });
+    command(corpus, "show", "Show the fastest variants, and compare GPUs", [this] {
+      return print(show_corpus(corpus_, subject_));
+    }).add_option("what", subject_, "An operator, or an outcome's id");
   }
 
   void add_reproduce() {
-    CLI::App& reproducing = command(app_, "reproduce", "Rebuild, verify and time a stored result", [this]() -> int {
-      const Reproduction report = reproduce({subject_, corpus_, device_, tune_.no_torch});
-      if (report.outcome.status == Status::skipped) return print(report, machine_lacks);
-      return print(report, report.outcome.ok() ? done : rejected);
-    });
+    CLI::App& reproducing =
+        command(app_, "reproduce", "Rebuild, verify and time a stored result", [this]() -> int {
+          const Reproduction report = reproduce({subject_, corpus_, device_, tune_.no_torch});
+          if (report.outcome.status == Status::skipped) return print(report, machine_lacks);
+          return print(report, report.outcome.ok() ? done : rejected);
+        });
     reproducing.add_option("id", subject_, "The outcome's id, or its first digits")->required();
     reproducing.add_flag("--no-torch", tune_.no_torch, "Do not time PyTorch as a baseline");
     add_device(reproducing);

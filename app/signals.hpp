@@ -12,7 +12,7 @@ namespace warpsmith {
 inline std::atomic<int> stop_signal{0};
 
 inline void stop_gracefully_on_signals() {
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = [](int signal) {
     if (stop_signal.exchange(signal) != 0) _exit(128 + signal);
   };

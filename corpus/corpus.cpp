@@ -27,7 +27,8 @@ constexpr const char* schema = R"(
 )";
 
 constexpr const char* setting_columns =
-    "source, device, target, compiler, options, runtime, operator, operator_file, operator_text, shape, driver, floor_us, bound";
+    "source, device, target, compiler, options, runtime, operator, operator_file, operator_text, shape, "
+    "driver, floor_us, bound";
 
 constexpr const char* select_records =
     "SELECT id, setting, name, hash, genes, status, reason, time_us, error, evidence, stored_at "
@@ -49,15 +50,26 @@ auto undamaged(const Read& read) {
 
 Setting read_setting(sql::Statement& row) {
   return undamaged([&] {
-    return Setting{row.text(), row.text(), Json::parse(row.text()).get<Target>(), row.text(), row.text(), row.text(), row.text(),
-                   {row.text(), row.text()}, Json::parse(row.text()).get<Shape>(), row.text(), row.real(), row.text()};
+    return Setting{row.text(),
+                   row.text(),
+                   Json::parse(row.text()).get<Target>(),
+                   row.text(),
+                   row.text(),
+                   row.text(),
+                   row.text(),
+                   {row.text(), row.text()},
+                   Json::parse(row.text()).get<Shape>(),
+                   row.text(),
+                   row.real(),
+                   row.text()};
   });
 }
 
 Record read_record(sql::Statement& row) {
   Record record{row.text(), row.text(), row.text(), row.text(), Json::parse(row.text()).get<Genes>()};
   Outcome& outcome = record.outcome;
-  outcome.status = static_cast<Status>(find_name(status_names(), row.text()).value_or(static_cast<std::size_t>(Status::crash)));
+  outcome.status = static_cast<Status>(
+      find_name(status_names(), row.text()).value_or(static_cast<std::size_t>(Status::crash)));
   outcome.reason = row.text();
   outcome.time_us = row.real();
   outcome.error = row.real();
@@ -81,15 +93,18 @@ std::vector<Record> read_records(sql::Statement rows) {
 
 fs::path with_folder(const fs::path& path, Corpus::Access access) {
   std::error_code error;
-  if (access == Corpus::Access::write && path.has_parent_path()) fs::create_directories(path.parent_path(), error);
-  if (access == Corpus::Access::read && !fs::exists(path, error)) fail({}, fmt::format("there is no corpus at {}; 'warpsmith tune' makes one", path.string()));
+  if (access == Corpus::Access::write && path.has_parent_path())
+    fs::create_directories(path.parent_path(), error);
+  if (access == Corpus::Access::read && !fs::exists(path, error))
+    fail({}, fmt::format("there is no corpus at {}; 'warpsmith tune' makes one", path.string()));
   return path;
 }
 
 }  // namespace
 
 std::string Setting::key() const {
-  return fingerprint({source, device, target.name(), std::to_string(target.sms), compiler, options, runtime, op.text, describe(shape)});
+  return fingerprint({source, device, target.name(), std::to_string(target.sms), compiler, options, runtime,
+                      op.text, describe(shape)});
 }
 
 std::string outcome_id(const std::string& setting_key, const std::string& template_hash, const Genes& genes) {
@@ -104,13 +119,16 @@ StoredTemplate StoredTemplate::of(const Template& kernel) {
 
 Template StoredTemplate::parse(const Operator& op) const {
   Template kernel = parse_template(make_source(source.path, source.text));
-  if (kernel.includes.size() != includes.size()) fail(kernel.where, "the corpus lacks this template's includes");
-  for (std::size_t i = 0; i < includes.size(); ++i) kernel.includes[i].source = make_source(includes[i].path, includes[i].text);
+  if (kernel.includes.size() != includes.size())
+    fail(kernel.where, "the corpus lacks this template's includes");
+  for (std::size_t i = 0; i < includes.size(); ++i)
+    kernel.includes[i].source = make_source(includes[i].path, includes[i].text);
   bind_template(kernel, op);
   return kernel;
 }
 
-Corpus::Corpus(const fs::path& path, Access access) : database_(with_folder(path, access), access == Access::write) {
+Corpus::Corpus(const fs::path& path, Access access)
+    : database_(with_folder(path, access), access == Access::write) {
   // SQLite does not wait when two processes switch a new file to write-ahead logging at once.
   constexpr int attempts = 20;
   for (int attempt = 1;; ++attempt) {
@@ -118,53 +136,78 @@ Corpus::Corpus(const fs::path& path, Access access) : database_(with_folder(path
       create_or_check(path, access);
       return;
     } catch (const MachineError& error) {
-      if (attempt == attempts || std::string_view(error.what()).find("locked") == std::string_view::npos) throw;
+      if (attempt == attempts || std::string_view(error.what()).find("locked") == std::string_view::npos)
+        throw;
       std::this_thread::sleep_for(std::chrono::milliseconds(10 * attempt));
     }
   }
 }
 
 void Corpus::create_or_check(const fs::path& path, Access access) {
-  auto header = database_.query("SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version");
+  auto header = database_.query(
+      "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, "
+      "pragma_user_version");
   header.step();
   const std::int64_t id = header.integer();
   const std::int64_t version = header.integer();
   empty_ = header.integer() == 0 && id == 0;
   header.step();
-  if (!empty_ && id != application_id) throw InputError(fmt::format("{}: error: this database is not a warpsmith corpus", path.string()));
+  if (!empty_ && id != application_id)
+    throw InputError(fmt::format("{}: error: this database is not a warpsmith corpus", path.string()));
   if (version > format) {
-    throw InputError(fmt::format("{}: error: this corpus has format {}, from a newer warpsmith; this one reads up to {}", path.string(), version, format));
+    throw InputError(
+        fmt::format("{}: error: this corpus has format {}, from a newer warpsmith; this one reads up to {}",
+                    path.string(), version, format));
   }
   if (access == Access::read) return;
   // A commit then survives the death of the process without waiting for the disk.
   database_.execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
   if (!empty_) return;
-  database_.execute(fmt::format("BEGIN IMMEDIATE; {} PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT", schema, application_id, format));
+  database_.execute(
+      fmt::format("BEGIN IMMEDIATE; {} PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT", schema,
+                  application_id, format));
   empty_ = false;
 }
 
 void Corpus::add(const Setting& setting) {
-  database_.query(fmt::format("INSERT OR IGNORE INTO settings (key, {}) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?)", setting_columns), setting.key(),
-                  setting.source, setting.device, dumped(setting.target), setting.compiler, setting.options, setting.runtime, setting.operator_name,
-                  portable(setting.op).path, setting.op.text, dumped(setting.shape), setting.driver, setting.floor_us, setting.bound).step();
+  database_
+      .query(fmt::format("INSERT OR IGNORE INTO settings (key, {}) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+                         setting_columns),
+             setting.key(), setting.source, setting.device, dumped(setting.target), setting.compiler,
+             setting.options, setting.runtime, setting.operator_name, portable(setting.op).path,
+             setting.op.text, dumped(setting.shape), setting.driver, setting.floor_us, setting.bound)
+      .step();
 }
 
 void Corpus::add(const StoredTemplate& kernel) {
   Json files = kernel.includes;
   files.insert(files.begin(), Json(kernel.source));
-  database_.query("INSERT OR IGNORE INTO templates VALUES (?,?,?)", kernel.hash, kernel.name, dumped(files)).step();
+  database_.query("INSERT OR IGNORE INTO templates VALUES (?,?,?)", kernel.hash, kernel.name, dumped(files))
+      .step();
 }
 
 void Corpus::store(const Record& record, const Plan* plan) {
   const Outcome& outcome = record.outcome;
-  const Json evidence{{"samples", outcome.samples},     {"worst", outcome.worst},         {"checks", outcome.checks}, {"below_floor", outcome.below_floor},
-                      {"resources", outcome.resources}, {"code_hash", outcome.code_hash}, {"seed", outcome.seed}};
-  database_.query("INSERT INTO outcomes (id, setting, template, genes, status, reason, time_us, error, evidence, plan) "
-                  "VALUES (?,?,?,?,?,?,nullif(?, 0),?,?,nullif(?, '')) ON CONFLICT (id) DO UPDATE SET status = excluded.status, "
-                  "reason = excluded.reason, time_us = excluded.time_us, error = excluded.error, evidence = excluded.evidence, "
-                  "plan = coalesce(excluded.plan, plan)",
-                  record.id, record.setting, record.template_hash, dumped(record.genes), name_of(outcome.status), outcome.reason,
-                  outcome.ok() ? outcome.time_us : 0.0, outcome.error, dumped(evidence), plan != nullptr ? dumped(*plan) : "").step();
+  const Json evidence{{"samples", outcome.samples},
+                      {"worst", outcome.worst},
+                      {"checks", outcome.checks},
+                      {"below_floor", outcome.below_floor},
+                      {"resources", outcome.resources},
+                      {"code_hash", outcome.code_hash},
+                      {"seed", outcome.seed}};
+  database_
+      .query(
+          "INSERT INTO outcomes (id, setting, template, genes, status, reason, time_us, error, evidence, "
+          "plan) "
+          "VALUES (?,?,?,?,?,?,nullif(?, 0),?,?,nullif(?, '')) ON CONFLICT (id) DO UPDATE SET status = "
+          "excluded.status, "
+          "reason = excluded.reason, time_us = excluded.time_us, error = excluded.error, evidence = "
+          "excluded.evidence, "
+          "plan = coalesce(excluded.plan, plan)",
+          record.id, record.setting, record.template_hash, dumped(record.genes), name_of(outcome.status),
+          outcome.reason, outcome.ok() ? outcome.time_us : 0.0, outcome.error, dumped(evidence),
+          plan != nullptr ? dumped(*plan) : "")
+      .step();
 }
 
 std::int64_t Corpus::count() const { return empty_ ? 0 : database_.scalar("SELECT count(*) FROM outcomes"); }
@@ -172,8 +215,12 @@ std::int64_t Corpus::count() const { return empty_ ? 0 : database_.scalar("SELEC
 std::vector<SettingSummary> Corpus::settings(const std::string& operator_name) const {
   std::vector<SettingSummary> summaries;
   if (empty_) return summaries;
-  auto rows = database_.query(fmt::format("SELECT {}, count(*), count(time_us) FROM settings JOIN outcomes ON setting = key "
-                                          "WHERE ?1 = '' OR operator = ?1 COLLATE NOCASE GROUP BY key ORDER BY operator, shape, source, device, key", setting_columns), operator_name);
+  auto rows = database_.query(
+      fmt::format("SELECT {}, count(*), count(time_us) FROM settings JOIN outcomes ON setting = key "
+                  "WHERE ?1 = '' OR operator = ?1 COLLATE NOCASE GROUP BY key ORDER BY operator, shape, "
+                  "source, device, key",
+                  setting_columns),
+      operator_name);
   while (rows.step()) summaries.push_back({read_setting(rows), rows.integer(), rows.integer()});
   return summaries;
 }
@@ -197,23 +244,33 @@ StoredTemplate Corpus::stored_template(const std::string& hash) const {
 }
 
 std::vector<Record> Corpus::records(const std::string& setting_key, std::int64_t most) const {
-  return read_records(database_.query(fmt::format("{} WHERE setting = ? ORDER BY time_us NULLS LAST LIMIT ?", select_records), setting_key, most));
+  return read_records(
+      database_.query(fmt::format("{} WHERE setting = ? ORDER BY time_us NULLS LAST LIMIT ?", select_records),
+                      setting_key, most));
 }
 
 Record Corpus::leader(const std::string& setting_key) const {
-  auto verified = read_records(database_.query(
-      fmt::format("{} WHERE setting = ? AND time_us > 0 AND json_extract(evidence, '$.checks.full') ORDER BY time_us LIMIT 1", select_records), setting_key));
+  auto verified = read_records(
+      database_.query(fmt::format("{} WHERE setting = ? AND time_us > 0 AND json_extract(evidence, "
+                                  "'$.checks.full') ORDER BY time_us LIMIT 1",
+                                  select_records),
+                      setting_key));
   return verified.empty() ? records(setting_key, 1).at(0) : std::move(verified.front());
 }
 
 std::vector<Record> Corpus::matching(const std::string& prefix) const {
   if (empty_ || prefix.empty()) return {};
-  return read_records(database_.query(fmt::format("{} WHERE id >= ?1 AND id < ?1 || 'g' AND substr(id, 1, length(?1)) = ?1 LIMIT 2", select_records), lowercase(prefix)));
+  return read_records(database_.query(
+      fmt::format("{} WHERE id >= ?1 AND id < ?1 || 'g' AND substr(id, 1, length(?1)) = ?1 LIMIT 2",
+                  select_records),
+      lowercase(prefix)));
 }
 
 std::optional<Record> Corpus::counterpart(const std::string& setting_key, const Record& record) const {
-  auto found = read_records(database_.query(fmt::format("{} WHERE setting = ? AND name = ? AND genes = ? ORDER BY time_us NULLS LAST LIMIT 1", select_records),
-                                            setting_key, record.template_name, dumped(record.genes)));
+  auto found = read_records(database_.query(
+      fmt::format("{} WHERE setting = ? AND name = ? AND genes = ? ORDER BY time_us NULLS LAST LIMIT 1",
+                  select_records),
+      setting_key, record.template_name, dumped(record.genes)));
   return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
 }
 

@@ -1,4 +1,5 @@
-// The corpus: every outcome, stored once, with all that is needed to reproduce it. docs/corpus.md has the format.
+// The corpus: every outcome, stored once, with all that is needed to reproduce it. docs/corpus.md has the
+// format.
 #pragma once
 
 #include "corpus/sqlite.hpp"
@@ -63,12 +64,14 @@ class Corpus {
   static constexpr int format = 1;
   enum class Access : std::uint8_t { read, write };
 
-  /// Writing makes the file if there is none. A file that is foreign, damaged or newer is refused and left as it is.
+  /// Writing makes the file if there is none. A file that is foreign, damaged or newer is refused and left as
+  /// it is.
   Corpus(const fs::path& path, Access access);
 
   void add(const Setting& setting);
   void add(const StoredTemplate& kernel);
-  /// Committed before it returns. An outcome with the same id is replaced, and keeps its plan if none is given.
+  /// Committed before it returns. An outcome with the same id is replaced, and keeps its plan if none is
+  /// given.
   void store(const Record& record, const Plan* plan = nullptr);
 
   [[nodiscard]] std::int64_t count() const;

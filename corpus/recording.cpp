@@ -12,7 +12,8 @@
 namespace warpsmith {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordedBaseline, name, kind, full_precision, time_us, error)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordingLabel, device, target, compiler, operator_name, operator_hash, shape, templates, floor_us, bound, noise, baselines, fixed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordingLabel, device, target, compiler, operator_name, operator_hash,
+                                   shape, templates, floor_us, bound, noise, baselines, fixed)
 
 namespace {
 
@@ -29,7 +30,9 @@ std::pair<std::string, std::string> split_ending(const fs::path& path) {
 
 fs::path label_path(const fs::path& recording) { return split_ending(recording).first + ".json"; }
 
-std::string recorded_name(Status status) { return status == Status::crash || status == Status::timeout ? "runtime_error" : name_of(status); }
+std::string recorded_name(Status status) {
+  return status == Status::crash || status == Status::timeout ? "runtime_error" : name_of(status);
+}
 
 class RowReader {
  public:
@@ -41,14 +44,16 @@ class RowReader {
     const auto status = find_name(header.cells, "status");
     const auto time = find_name(header.cells, "time_ms");
     if (!status || !time) fail(header.where, "a recording's header needs the columns 'status' and 'time_ms'");
-    if (*status > max_genes) fail(header.where, fmt::format("a recording has at most {} parameters", max_genes));
+    if (*status > max_genes)
+      fail(header.where, fmt::format("a recording has at most {} parameters", max_genes));
     status_ = *status;
     time_ = *time;
     error_ = find_name(header.cells, error_column);
     width_ = header.cells.size();
     for (std::size_t i = 0; i < width_; ++i) {
       const std::string& name = header.cells[i];
-      if (i != status_ && i != time_ && !name.empty() && !lowercase(name).starts_with("counter:")) genes_.emplace_back(i, name);
+      if (i != status_ && i != time_ && !name.empty() && !lowercase(name).starts_with("counter:"))
+        genes_.emplace_back(i, name);
     }
   }
 
@@ -60,19 +65,24 @@ class RowReader {
   }
 
   [[nodiscard]] RecordedRow read(TableRow row) const {
-    if (row.cells.size() <= status_ || row.cells.size() > width_) fail(row.where, fmt::format("this row has {} fields, and the header {}", row.cells.size(), width_));
+    if (row.cells.size() <= status_ || row.cells.size() > width_)
+      fail(row.where, fmt::format("this row has {} fields, and the header {}", row.cells.size(), width_));
     row.cells.resize(width_);
     RecordedRow recorded;
     for (const auto& [index, name] : genes_) {
       if (!row.cells[index].empty()) recorded.genes[name] = row.cells[index];
     }
-    const std::vector<std::string> statuses{"ok", "compile_error", "wrong", "runtime_error"};  // in the order of Status
+    const std::vector<std::string> statuses{"ok", "compile_error", "wrong",
+                                            "runtime_error"};  // in the order of Status
     const auto status = find_name(statuses, row.cells[status_]);
-    if (!status) fail(row.where, fmt::format("unknown status '{}'{}", row.cells[status_], suggestion(row.cells[status_], statuses)));
+    if (!status)
+      fail(row.where, fmt::format("unknown status '{}'{}", row.cells[status_],
+                                  suggestion(row.cells[status_], statuses)));
     recorded.status = static_cast<Status>(*status);
     if (recorded.status != Status::ok) return recorded;
     recorded.time_us = 1000 * parse_real(row.cells[time_]).value_or(0);
-    if (recorded.time_us <= 0) fail(row.where, fmt::format("time_ms is '{}', not a positive number such as 1.25", row.cells[time_]));
+    if (recorded.time_us <= 0)
+      fail(row.where, fmt::format("time_ms is '{}', not a positive number such as 1.25", row.cells[time_]));
     if (error_) recorded.error = parse_real(row.cells[*error_]).value_or(0);
     return recorded;
   }
@@ -91,17 +101,24 @@ Space Recording::space(std::vector<Point>& points) const {
   std::vector<Gene> genes;
   points.assign(rows.size(), {});
   for (const auto& column : columns) {
-    const auto cell = [&](const RecordedRow& row) { return row.genes.contains(column) ? row.genes.at(column) : "(none)"; };
+    const auto cell = [&](const RecordedRow& row) {
+      return row.genes.contains(column) ? row.genes.at(column) : "(none)";
+    };
     std::map<std::string, std::uint16_t> positions;
     for (const auto& row : rows) positions[cell(row)] = 0;
-    if (positions.size() > max_gene_values) fail({}, fmt::format("{}: '{}' has more than {} values", path.string(), column, max_gene_values));
-    const bool numeric = std::ranges::all_of(positions, [](const auto& entry) { return std::to_string(parse_integer(entry.first).value_or(0)) == entry.first; });
+    if (positions.size() > max_gene_values)
+      fail({}, fmt::format("{}: '{}' has more than {} values", path.string(), column, max_gene_values));
+    const bool numeric = std::ranges::all_of(positions, [](const auto& entry) {
+      return std::to_string(parse_integer(entry.first).value_or(0)) == entry.first;
+    });
     Gene& gene = genes.emplace_back(Gene{.name = column});
     for (const auto& [text, position] : positions) {
-      gene.values.push_back(numeric ? GeneValue{parse_integer(text).value_or(0), ""} : GeneValue{std::ssize(gene.values), text});
+      gene.values.push_back(numeric ? GeneValue{parse_integer(text).value_or(0), ""}
+                                    : GeneValue{std::ssize(gene.values), text});
     }
     std::ranges::sort(gene.values, {}, &GeneValue::number);
-    for (std::size_t i = 0; i < gene.values.size(); ++i) positions[gene.values[i].text()] = static_cast<std::uint16_t>(i);
+    for (std::size_t i = 0; i < gene.values.size(); ++i)
+      positions[gene.values[i].text()] = static_cast<std::uint16_t>(i);
     for (std::size_t i = 0; i < rows.size(); ++i) points[i].push_back(positions[cell(rows[i])]);
   }
   return Space(std::move(genes), {}).restricted_to(points);
@@ -113,7 +130,8 @@ std::optional<RecordingLabel> read_label(const fs::path& recording) {
   const Source source = read_source(path);
   try {
     const Json json = Json::parse(source->text);
-    if (json.at("format").get<int>() > Recording::format) fail({source}, "this recording is from a newer warpsmith");
+    if (json.at("format").get<int>() > Recording::format)
+      fail({source}, "this recording is from a newer warpsmith");
     return json.get<RecordingLabel>();
   } catch (const Json::parse_error& error) {
     fail({source, error.byte - 1}, "this is not valid JSON");
@@ -133,7 +151,8 @@ Recording read_recording(const fs::path& path) {
     }
     const Location where = row.where;
     recording.rows.push_back(reader->read(std::move(row)));
-    if (!seen.insert(describe(recording.rows.back().genes)).second) fail(where, "this configuration has a row already");
+    if (!seen.insert(describe(recording.rows.back().genes)).second)
+      fail(where, "this configuration has a row already");
   });
   if (recording.rows.empty()) fail({source}, "this recording has no rows");
   recording.hash = fingerprint({source->text});
@@ -161,7 +180,9 @@ void write_recording(const fs::path& path, std::vector<RecordedRow> rows, Record
   for (auto& row : rows) {
     auto& cells = table.emplace_back();
     for (const auto& column : columns) cells.push_back(row.genes[column]);
-    const auto number = [&](double value) { return row.status == Status::ok ? fmt::format("{:.6g}", value) : ""; };
+    const auto number = [&](double value) {
+      return row.status == Status::ok ? fmt::format("{:.6g}", value) : "";
+    };
     cells.insert(cells.end(), {recorded_name(row.status), number(row.time_us / 1000), number(row.error)});
   }
   write_table(path, table);
@@ -175,11 +196,15 @@ std::vector<fs::path> recordings_at(const fs::path& path) {
   if (!fs::exists(path, error)) fail({}, fmt::format("there is no recording at {}", path.string()));
   std::vector<fs::path> found;
   if (!fs::is_directory(path)) {
-    while (fs::exists(recording_part(path, found.size()))) found.push_back(recording_part(path, found.size()));
+    while (fs::exists(recording_part(path, found.size())))
+      found.push_back(recording_part(path, found.size()));
     return found;
   }
-  for (const auto& entry : fs::recursive_directory_iterator(path, fs::directory_options::skip_permission_denied)) {
-    if (lowercase(split_ending(entry).second).starts_with(".csv") && !entry.path().filename().string().starts_with('.')) found.push_back(entry);
+  for (const auto& entry :
+       fs::recursive_directory_iterator(path, fs::directory_options::skip_permission_denied)) {
+    if (lowercase(split_ending(entry).second).starts_with(".csv") &&
+        !entry.path().filename().string().starts_with('.'))
+      found.push_back(entry);
   }
   std::ranges::sort(found);
   return found;

@@ -1,5 +1,5 @@
-// A recording: the times of a space's variants as gzipped CSV, with a JSON label beside it that says where they
-// were measured. docs/corpus.md has the format.
+// A recording: the times of a space's variants as gzipped CSV, with a JSON label beside it that says where
+// they were measured. docs/corpus.md has the format.
 #pragma once
 
 #include <optional>

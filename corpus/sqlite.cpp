@@ -7,17 +7,23 @@
 
 namespace warpsmith::sql {
 
-Statement::Statement(const Database& database, const std::string& text) : database_(database), statement_(nullptr, sqlite3_finalize) {
+Statement::Statement(const Database& database, const std::string& text)
+    : database_(database), statement_(nullptr, sqlite3_finalize) {
   sqlite3_stmt* prepared = nullptr;
   database.check(sqlite3_prepare_v2(database.handle(), text.c_str(), -1, &prepared, nullptr));
   statement_.reset(prepared);
 }
 
 void Statement::bind_next(const std::string& value) {
-  database_.check(sqlite3_bind_text64(statement_.get(), ++parameter_, value.data(), value.size(), SQLITE_TRANSIENT, SQLITE_UTF8));
+  database_.check(sqlite3_bind_text64(statement_.get(), ++parameter_, value.data(), value.size(),
+                                      SQLITE_TRANSIENT, SQLITE_UTF8));
 }
-void Statement::bind_next(std::int64_t value) { database_.check(sqlite3_bind_int64(statement_.get(), ++parameter_, value)); }
-void Statement::bind_next(double value) { database_.check(sqlite3_bind_double(statement_.get(), ++parameter_, value)); }
+void Statement::bind_next(std::int64_t value) {
+  database_.check(sqlite3_bind_int64(statement_.get(), ++parameter_, value));
+}
+void Statement::bind_next(double value) {
+  database_.check(sqlite3_bind_double(statement_.get(), ++parameter_, value));
+}
 
 bool Statement::step() {
   column_ = 0;
@@ -39,14 +45,18 @@ Database::Database(const fs::path& path, bool writable) : path_(path), connectio
   sqlite3* opened = nullptr;
   // An absolute path cannot be taken for a URI or for ":memory:". A reader asks to write too, where it may,
   // so that it can clear the write-ahead log away when it leaves.
-  const int code = sqlite3_open_v2(fs::absolute(path).c_str(), &opened, SQLITE_OPEN_READWRITE | (writable ? SQLITE_OPEN_CREATE : 0), nullptr);
+  const int code = sqlite3_open_v2(fs::absolute(path).c_str(), &opened,
+                                   SQLITE_OPEN_READWRITE | (writable ? SQLITE_OPEN_CREATE : 0), nullptr);
   connection_.reset(opened);
   check(code);
-  if (writable && sqlite3_db_readonly(opened, "main") == 1) throw MachineError(fmt::format("the corpus {} is read-only", path.string()));
+  if (writable && sqlite3_db_readonly(opened, "main") == 1)
+    throw MachineError(fmt::format("the corpus {} is read-only", path.string()));
   sqlite3_busy_timeout(opened, patience_ms);
 }
 
-void Database::execute(const std::string& statements) const { check(sqlite3_exec(handle(), statements.c_str(), nullptr, nullptr, nullptr)); }
+void Database::execute(const std::string& statements) const {
+  check(sqlite3_exec(handle(), statements.c_str(), nullptr, nullptr, nullptr));
+}
 
 void Database::check(int code) const {
   if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE) return;

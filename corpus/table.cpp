@@ -14,7 +14,9 @@ namespace {
 
 std::string read_maybe_gzipped(const fs::path& path) {
   const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rb"), gzclose);
-  const auto refuse = [&](const char* cause) { throw InputError(fmt::format("{}: error: {}", path.string(), cause)); };
+  const auto refuse = [&](const char* cause) {
+    throw InputError(fmt::format("{}: error: {}", path.string(), cause));
+  };
   if (!file) refuse(std::strerror(errno));
   std::string bytes;
   std::vector<char> chunk(1U << 16U);
@@ -53,9 +55,13 @@ Source read_table(const fs::path& path, const std::function<void(TableRow)>& vis
     end = std::min(text.find('\n', start), text.size());
     const std::string line = text.substr(start, end - start);
     if (line.find_first_not_of(" \t,;\"") == std::string::npos || line.starts_with("sep=")) continue;
-    if (separator.empty()) separator = std::ranges::max({',', ';', '\t'}, {}, [&](char mark) { return std::ranges::count(line, mark); });
+    if (separator.empty())
+      separator =
+          std::ranges::max({',', ';', '\t'}, {}, [&](char mark) { return std::ranges::count(line, mark); });
     TableRow row{{}, {source, start, line.size()}};
-    for (const auto& cell : boost::tokenizer<boost::escaped_list_separator<char>>(line, boost::escaped_list_separator<char>("", separator, "\""))) row.cells.emplace_back(trimmed(cell));
+    for (const auto& cell : boost::tokenizer<boost::escaped_list_separator<char>>(
+             line, boost::escaped_list_separator<char>("", separator, "\"")))
+      row.cells.emplace_back(trimmed(cell));
     while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
     visit(std::move(row));
   }

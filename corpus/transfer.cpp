@@ -18,7 +18,9 @@ double distance(const Setting& a, const Setting& b) {
   double total = (a.device == b.device ? 0 : 1) + (a.target.arch == b.target.arch ? 0 : 1);
   for (const auto& [dim, value] : a.shape) {
     const auto other = b.shape.find(dim);
-    total += other == b.shape.end() ? 4 : std::abs(std::log2(static_cast<double>(value) / static_cast<double>(other->second)));
+    total += other == b.shape.end()
+                 ? 4
+                 : std::abs(std::log2(static_cast<double>(value) / static_cast<double>(other->second)));
   }
   return total;
 }
@@ -29,10 +31,14 @@ struct Group {
   Experience experience;
 };
 
-std::vector<Group> groups_near(const Corpus& corpus, const Setting& setting, const std::vector<Template>& templates) {
+std::vector<Group> groups_near(const Corpus& corpus, const Setting& setting,
+                               const std::vector<Template>& templates) {
   auto others = corpus.settings(setting.operator_name);
-  std::erase_if(others, [&](const SettingSummary& other) { return other.setting.source != setting.source || other.ok == 0; });
-  std::ranges::stable_sort(others, {}, [&](const SettingSummary& other) { return distance(setting, other.setting); });
+  std::erase_if(others, [&](const SettingSummary& other) {
+    return other.setting.source != setting.source || other.ok == 0;
+  });
+  std::ranges::stable_sort(others, {},
+                           [&](const SettingSummary& other) { return distance(setting, other.setting); });
   others.resize(std::min(others.size(), most_settings));
 
   std::vector<Group> groups;
@@ -48,10 +54,14 @@ std::vector<Group> groups_near(const Corpus& corpus, const Setting& setting, con
       const auto [entry, added] = by_hash.emplace(record.template_hash, groups.size());
       if (entry->second == std::string::npos) continue;
       if (added) {
-        const std::string origin = same_setting ? "an earlier template" : fmt::format("{} at {}", other.setting.device, describe(other.setting.shape));
+        const std::string origin =
+            same_setting ? "an earlier template"
+                         : fmt::format("{} at {}", other.setting.device, describe(other.setting.shape));
         groups.push_back({record.template_name, record.template_hash, {origin, {}}});
       }
-      groups[entry->second].experience.times.emplace_back(std::move(record.genes), record.outcome.ok() ? record.outcome.time_us : std::numeric_limits<double>::infinity());
+      groups[entry->second].experience.times.emplace_back(
+          std::move(record.genes),
+          record.outcome.ok() ? record.outcome.time_us : std::numeric_limits<double>::infinity());
     }
   }
   return groups;
@@ -59,7 +69,8 @@ std::vector<Group> groups_near(const Corpus& corpus, const Setting& setting, con
 
 }  // namespace
 
-std::vector<std::vector<Experience>> experience_for(const Corpus& corpus, const Setting& setting, const std::vector<Template>& templates) {
+std::vector<std::vector<Experience>> experience_for(const Corpus& corpus, const Setting& setting,
+                                                    const std::vector<Template>& templates) {
   const auto groups = groups_near(corpus, setting, templates);
   std::vector<std::vector<Experience>> all;
   for (const auto& kernel : templates) {
@@ -71,7 +82,8 @@ std::vector<std::vector<Experience>> experience_for(const Corpus& corpus, const 
     const bool known = std::ranges::any_of(groups, same_name);
     auto& chosen = all.emplace_back();
     for (const auto& group : groups) {
-      if (chosen.size() < most_per_template && shares_genes(group) && (!known || same_name(group))) chosen.push_back(group.experience);
+      if (chosen.size() < most_per_template && shares_genes(group) && (!known || same_name(group)))
+        chosen.push_back(group.experience);
     }
   }
   return all;

@@ -1,4 +1,5 @@
-// What a corpus knows that could help a search in a new setting: other GPUs, nearby shapes, earlier templates.
+// What a corpus knows that could help a search in a new setting: other GPUs, nearby shapes, earlier
+// templates.
 #pragma once
 
 #include "corpus/corpus.hpp"
@@ -13,8 +14,9 @@ struct Experience {
   std::vector<std::pair<Genes, double>> times;
 };
 
-/// For each template, the few most relevant. They are those of a template with its name; failing that, of one that
-/// shares genes with it. Measured and replayed outcomes never inform each other.
-std::vector<std::vector<Experience>> experience_for(const Corpus& corpus, const Setting& setting, const std::vector<Template>& templates);
+/// For each template, the few most relevant. They are those of a template with its name; failing that, of one
+/// that shares genes with it. Measured and replayed outcomes never inform each other.
+std::vector<std::vector<Experience>> experience_for(const Corpus& corpus, const Setting& setting,
+                                                    const std::vector<Template>& templates);
 
 }  // namespace warpsmith

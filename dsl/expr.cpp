@@ -25,12 +25,14 @@ namespace {
 using Result = std::optional<std::int64_t>;
 
 constexpr std::array<Spelling, 24> spelling_table{{
-    {Op::multiply, "*", 10},      {Op::divide, "/", 10},     {Op::remainder, "%", 10}, {Op::add, "+", 9},
-    {Op::subtract, "-", 9},       {Op::shift_left, "<<", 8}, {Op::shift_right, ">>", 8}, {Op::less, "<", 7},
-    {Op::less_equal, "<=", 7},    {Op::greater, ">", 7},     {Op::greater_equal, ">=", 7}, {Op::equal, "==", 6},
-    {Op::not_equal, "!=", 6},     {Op::bit_and, "&", 5},     {Op::bit_xor, "^", 4},    {Op::bit_or, "|", 3},
-    {Op::logical_and, "&&", 2},   {Op::logical_or, "||", 1}, {Op::negate, "-", 0},     {Op::logical_not, "!", 0},
-    {Op::bit_not, "~", 0},        {Op::cdiv, "cdiv", 0},     {Op::min, "min", 0},      {Op::max, "max", 0},
+    {Op::multiply, "*", 10},    {Op::divide, "/", 10},        {Op::remainder, "%", 10},
+    {Op::add, "+", 9},          {Op::subtract, "-", 9},       {Op::shift_left, "<<", 8},
+    {Op::shift_right, ">>", 8}, {Op::less, "<", 7},           {Op::less_equal, "<=", 7},
+    {Op::greater, ">", 7},      {Op::greater_equal, ">=", 7}, {Op::equal, "==", 6},
+    {Op::not_equal, "!=", 6},   {Op::bit_and, "&", 5},        {Op::bit_xor, "^", 4},
+    {Op::bit_or, "|", 3},       {Op::logical_and, "&&", 2},   {Op::logical_or, "||", 1},
+    {Op::negate, "-", 0},       {Op::logical_not, "!", 0},    {Op::bit_not, "~", 0},
+    {Op::cdiv, "cdiv", 0},      {Op::min, "min", 0},          {Op::max, "max", 0},
 }};
 
 Result quotient(Op op, std::int64_t a, std::int64_t b) {
@@ -80,8 +82,12 @@ std::string describe(const Shape& shape) {
 
 Expr::Expr(Node node) : node_(std::make_shared<const Node>(std::move(node))) {}
 Expr::Expr(std::int64_t number, Location where) : Expr(Node{.value = number, .where = std::move(where)}) {}
-Expr Expr::named(Word name) { return Expr(Node{.op = Op::name, .name = std::move(name.text), .where = std::move(name.where)}); }
-Expr Expr::slot(std::size_t index) { return Expr(Node{.op = Op::slot, .value = static_cast<std::int64_t>(index)}); }
+Expr Expr::named(Word name) {
+  return Expr(Node{.op = Op::name, .name = std::move(name.text), .where = std::move(name.where)});
+}
+Expr Expr::slot(std::size_t index) {
+  return Expr(Node{.op = Op::slot, .value = static_cast<std::int64_t>(index)});
+}
 
 Expr Expr::apply(Op op, std::vector<Expr> operands, Location where) {
   if (op == Op::select && operands[0].op() == Op::number) return operands[operands[0].value() != 0 ? 1 : 2];
@@ -92,8 +98,9 @@ Expr Expr::apply(Op op, std::vector<Expr> operands, Location where) {
     if (!node.where.file) node.where = operand.where();
   }
   if (node.depth > max_expression_depth || node.terms > max_expression_terms) {
-    fail(node.where, fmt::format("this expression is too large: the limits are {} levels and {} terms, lets included",
-                                 max_expression_depth, max_expression_terms));
+    fail(node.where,
+         fmt::format("this expression is too large: the limits are {} levels and {} terms, lets included",
+                     max_expression_depth, max_expression_terms));
   }
   const Expr expr(std::move(node));
   const Result folded = expr.operands()[0].op() == Op::number ? expr.evaluate() : Result{};

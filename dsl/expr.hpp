@@ -23,15 +23,38 @@ using Shape = std::map<std::string, std::int64_t>;
 std::string describe(const Shape& shape);
 
 enum class Op : std::uint8_t {
-  number, name, slot,
-  negate, logical_not, bit_not,
-  multiply, divide, remainder, add, subtract, shift_left, shift_right,
-  less, less_equal, greater, greater_equal, equal, not_equal,
-  bit_and, bit_xor, bit_or, logical_and, logical_or,
-  cdiv, min, max, select,
+  number,
+  name,
+  slot,
+  negate,
+  logical_not,
+  bit_not,
+  multiply,
+  divide,
+  remainder,
+  add,
+  subtract,
+  shift_left,
+  shift_right,
+  less,
+  less_equal,
+  greater,
+  greater_equal,
+  equal,
+  not_equal,
+  bit_and,
+  bit_xor,
+  bit_or,
+  logical_and,
+  logical_or,
+  cdiv,
+  min,
+  max,
+  select,
 };
 
-/// How an operation is written. Binary operators have C's precedence, higher binding tighter; the others have 0.
+/// How an operation is written. Binary operators have C's precedence, higher binding tighter; the others have
+/// 0.
 struct Spelling {
   Op op;
   const char* text;

@@ -12,7 +12,8 @@ namespace fs = std::filesystem;
 
 std::optional<std::string> read_bytes(const fs::path& path);
 
-/// Replaces the file by an atomic rename, so that a reader sees the old bytes or the new. Throws MachineError.
+/// Replaces the file by an atomic rename, so that a reader sees the old bytes or the new. Throws
+/// MachineError.
 void write_bytes(const fs::path& path, std::string_view bytes);
 
 /// A path that a user wrote in a file in `folder`. Backslashes separate folders too.

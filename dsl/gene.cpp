@@ -21,10 +21,13 @@ void check_values(const Gene& gene) {
   const bool size = gene.kind != GeneKind::choice && gene.kind != GeneKind::layout;
   std::set<std::string> seen;
   for (const auto& value : gene.values) {
-    if (!seen.insert(value.text()).second) fail(gene.where, fmt::format("gene '{}' lists {} twice", gene.name, value.text()));
-    if (value.symbol.empty() == gene.symbolic()) fail(gene.where, fmt::format("gene '{}' mixes numbers and names", gene.name));
+    if (!seen.insert(value.text()).second)
+      fail(gene.where, fmt::format("gene '{}' lists {} twice", gene.name, value.text()));
+    if (value.symbol.empty() == gene.symbolic())
+      fail(gene.where, fmt::format("gene '{}' mixes numbers and names", gene.name));
     if (size && (gene.symbolic() || value.number < 1)) {
-      fail(gene.where, fmt::format("gene '{}' is a size, so {} must be a number from 1 up", gene.name, value.text()));
+      fail(gene.where,
+           fmt::format("gene '{}' is a size, so {} must be a number from 1 up", gene.name, value.text()));
     }
   }
 }

@@ -55,8 +55,10 @@ Interval binary(Op op, Interval a, Interval b) {
     case Op::greater_equal: return negation(less(a, b));
     case Op::equal: return equal(a, b);
     case Op::not_equal: return negation(equal(a, b));
-    case Op::logical_and: return truth(a.surely_true() && b.surely_true(), a.surely_false() || b.surely_false());
-    case Op::logical_or: return truth(a.surely_true() || b.surely_true(), a.surely_false() && b.surely_false());
+    case Op::logical_and:
+      return truth(a.surely_true() && b.surely_true(), a.surely_false() || b.surely_false());
+    case Op::logical_or:
+      return truth(a.surely_true() || b.surely_true(), a.surely_false() && b.surely_false());
     case Op::min: return {std::min(a.low, b.low), std::min(a.high, b.high)};
     case Op::max: return {std::max(a.low, b.low), std::max(a.high, b.high)};
     default: return anything;
@@ -67,7 +69,8 @@ Interval binary(Op op, Interval a, Interval b) {
 
 Interval bounds(const Expr& expr, std::span<const Interval> slots) {
   const Op op = expr.op();
-  if (op == Op::number) return widened({static_cast<double>(expr.value()), static_cast<double>(expr.value())});
+  if (op == Op::number)
+    return widened({static_cast<double>(expr.value()), static_cast<double>(expr.value())});
   if (op == Op::slot) return widened(slots[static_cast<std::size_t>(expr.value())]);
   if (op == Op::name || op == Op::bit_not) return anything;
   const Interval a = bounds(expr.operands()[0], slots);

@@ -1,4 +1,5 @@
-// Bounds on an expression while some genes are still open, so that a space can be pruned without enumerating it.
+// Bounds on an expression while some genes are still open, so that a space can be pruned without enumerating
+// it.
 #pragma once
 
 #include "dsl/expr.hpp"

@@ -1,4 +1,5 @@
-// JSON forms of the plain data that is stored or sent to a worker. A heavy header, for the few files that need it.
+// JSON forms of the plain data that is stored or sent to a worker. A heavy header, for the few files that
+// need it.
 #pragma once
 
 #include <nlohmann/json.hpp>

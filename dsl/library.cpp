@@ -16,7 +16,8 @@ std::vector<fs::path> entries_of(const fs::path& folder) {
   std::error_code ignored;
   for (const auto& entry : fs::directory_iterator(folder.empty() ? "." : folder, ignored)) {
     // Editors and macOS leave hidden twins of the files that they touch.
-    if (!entry.path().filename().string().starts_with('.')) entries.push_back(folder / entry.path().filename());
+    if (!entry.path().filename().string().starts_with('.'))
+      entries.push_back(folder / entry.path().filename());
   }
   std::ranges::sort(entries);
   return entries;
@@ -61,9 +62,11 @@ std::vector<std::string> Library::operator_names() const {
 Operator Library::find_operator(const Word& name, const fs::path& folder) const {
   if (is_path(name.text)) return read_operator(read_source(resolve_path(folder, name.text), name.where));
   auto path = entry_named(folder, name.text + ".op");
-  if (const auto home = entry_named(root_, name.text); !path && home) path = entry_named(*home, name.text + ".op");
+  if (const auto home = entry_named(root_, name.text); !path && home)
+    path = entry_named(*home, name.text + ".op");
   if (!path) {
-    fail(name.where, fmt::format("no {}.op beside this file or in the library{}", name.text, suggestion(name.text, operator_names())));
+    fail(name.where, fmt::format("no {}.op beside this file or in the library{}", name.text,
+                                 suggestion(name.text, operator_names())));
   }
   return read_operator(read_source(*path, name.where));
 }
@@ -77,7 +80,8 @@ Template Library::find_template(const Word& name, const fs::path& folder, const 
   if (path) return complete(parse_template(read_source(*path, name.where)), op);
   auto all = templates_of(op);
   if (const auto index = find_name(names_of(all), name.text)) return std::move(all[*index]);
-  fail(name.where, fmt::format("operator {} has no template '{}'{}", op.name, name.text, suggestion(name.text, names_of(all))));
+  fail(name.where, fmt::format("operator {} has no template '{}'{}", op.name, name.text,
+                               suggestion(name.text, names_of(all))));
 }
 
 std::vector<Template> Library::templates_of(const Operator& op) const {

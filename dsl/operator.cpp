@@ -18,17 +18,20 @@ void check_references(const Operator& op) {
     const std::size_t index = op.tensor_index(reference.tensor);
     const Tensor& tensor = op.tensors[index];
     const Location& where = reference.tensor.where;
-    if (tensor.role == Role::in) fail(where, fmt::format("'{}' is an input, so it has no reference", tensor.name));
+    if (tensor.role == Role::in)
+      fail(where, fmt::format("'{}' is an input, so it has no reference", tensor.name));
     if (!defined.insert(index).second) fail(where, fmt::format("'{}' already has a reference", tensor.name));
     if (reference.indices.size() != tensor.extents.size()) {
-      fail(where, fmt::format("'{}' takes {} indices, not {}", tensor.name, tensor.extents.size(), reference.indices.size()));
+      fail(where, fmt::format("'{}' takes {} indices, not {}", tensor.name, tensor.extents.size(),
+                              reference.indices.size()));
     }
     Scope scope = op.scope();
     for (const auto& name : reference.indices) scope.declare(name.text, name.where);
   }
   for (std::size_t i = 0; i < op.tensors.size(); ++i) {
     const Tensor& tensor = op.tensors[i];
-    if (tensor.role != Role::in && !defined.contains(i)) fail(tensor.where, fmt::format("'{}' has no reference", tensor.name));
+    if (tensor.role != Role::in && !defined.contains(i))
+      fail(tensor.where, fmt::format("'{}' has no reference", tensor.name));
   }
 }
 
@@ -40,10 +43,12 @@ void check_cublaslt(const Operator& op) {
   const Tensor& w = op.tensors[op.tensor_index(op.cublaslt[1])];
   const Tensor& y = op.tensors[op.tensor_index(op.cublaslt[2])];
   const auto same = [](const Expr& a, const Expr& b) { return a.text() == b.text(); };
-  const bool fits = x.extents.size() == 2 && w.extents.size() == 2 && y.extents.size() == 2 && x.role == Role::in &&
-                    w.role == Role::in && y.role == Role::out && x.type == w.type && !info(x.type).integer &&
-                    same(x.extents[1], w.extents[1]) && same(y.extents[0], x.extents[0]) && same(y.extents[1], w.extents[0]);
-  if (!fits) fail(where, "cublaslt needs inputs x[M, K] and w[N, K] of one floating type, and an output y[M, N]");
+  const bool fits = x.extents.size() == 2 && w.extents.size() == 2 && y.extents.size() == 2 &&
+                    x.role == Role::in && w.role == Role::in && y.role == Role::out && x.type == w.type &&
+                    !info(x.type).integer && same(x.extents[1], w.extents[1]) &&
+                    same(y.extents[0], x.extents[0]) && same(y.extents[1], w.extents[0]);
+  if (!fits)
+    fail(where, "cublaslt needs inputs x[M, K] and w[N, K] of one floating type, and an output y[M, N]");
 }
 
 }  // namespace
@@ -64,7 +69,8 @@ Shape Operator::default_shape() const {
 Unit Operator::unit() const {
   if (declared_unit) return *declared_unit;
   const auto reads = [&](Type type) {
-    return std::ranges::any_of(tensors, [&](const Tensor& tensor) { return tensor.read() && tensor.type == type; });
+    return std::ranges::any_of(tensors,
+                               [&](const Tensor& tensor) { return tensor.read() && tensor.type == type; });
   };
   constexpr double tf32_error = 1e-3;
   if (reads(Type::bf16)) return Unit::bf16;
@@ -76,7 +82,8 @@ Unit Operator::unit() const {
 std::size_t Operator::tensor_index(const Word& tensor) const {
   const auto found = std::ranges::find(tensors, tensor.text, &Tensor::name);
   if (found == tensors.end()) {
-    fail(tensor.where, fmt::format("unknown tensor '{}'{}", tensor.text, suggestion(tensor.text, names_of(tensors))));
+    fail(tensor.where,
+         fmt::format("unknown tensor '{}'{}", tensor.text, suggestion(tensor.text, names_of(tensors))));
   }
   return static_cast<std::size_t>(found - tensors.begin());
 }
@@ -100,8 +107,8 @@ void Operator::check_shape(const Shape& shape, const Location& written_at) const
   }
   for (const auto& requirement : requirements) {
     if (requirement.at(shape).value_or(0) == 0) {
-      fail(place(requirement.where()),
-           fmt::format("operator {} requires {}, which fails at {}", name, requirement.where().text(), describe(shape)));
+      fail(place(requirement.where()), fmt::format("operator {} requires {}, which fails at {}", name,
+                                                   requirement.where().text(), describe(shape)));
     }
   }
   for (Tensor tensor : tensors) {
@@ -109,7 +116,8 @@ void Operator::check_shape(const Shape& shape, const Location& written_at) const
     static_cast<void>(tensor.extents_at(shape));
   }
   if (flops.at(shape).value_or(-1) < 0) {
-    fail(place(flops.where()), fmt::format("flops is negative, undefined or beyond 2^63 at {}", describe(shape)));
+    fail(place(flops.where()),
+         fmt::format("flops is negative, undefined or beyond 2^63 at {}", describe(shape)));
   }
 }
 
@@ -131,10 +139,12 @@ Operator read_operator(const Source& source) {
   }
   for (const auto& distribution : op.distributions) {
     for (const auto& [name, law] : distribution.inputs) {
-      if (!op.tensors[op.tensor_index(name)].read()) fail(name.where, fmt::format("'{}' is not an input", name.text));
+      if (!op.tensors[op.tensor_index(name)].read())
+        fail(name.where, fmt::format("'{}' is not an input", name.text));
     }
   }
-  if (std::ranges::none_of(op.tensors, &Tensor::written)) fail(op.where, "an operator needs an 'out' or 'inout' tensor");
+  if (std::ranges::none_of(op.tensors, &Tensor::written))
+    fail(op.where, "an operator needs an 'out' or 'inout' tensor");
   if (op.tolerance < 0) fail(op.where, "an operator needs a 'tolerance'");
   check_references(op);
   check_cublaslt(op);

@@ -1,4 +1,5 @@
-// An operator (.op): the frozen contract of tensors, reference and tolerance that every template is judged by.
+// An operator (.op): the frozen contract of tensors, reference and tolerance that every template is judged
+// by.
 #pragma once
 
 #include <optional>

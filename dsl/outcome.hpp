@@ -1,4 +1,5 @@
-// What became of one variant. The engine makes outcomes, the corpus keeps them, and the search learns from them.
+// What became of one variant. The engine makes outcomes, the corpus keeps them, and the search learns from
+// them.
 #pragma once
 
 #include <cstdint>
@@ -55,7 +56,9 @@ struct Outcome {
   std::uint64_t seed = 0;
 
   [[nodiscard]] bool ok() const { return status == Status::ok; }
-  static Outcome failure(Status status, std::string reason) { return {.status = status, .reason = std::move(reason)}; }
+  static Outcome failure(Status status, std::string reason) {
+    return {.status = status, .reason = std::move(reason)};
+  }
 };
 
 }  // namespace warpsmith

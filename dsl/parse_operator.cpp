@@ -36,7 +36,9 @@ class OperatorParser {
         {"temp", statement([this] { tensors(Role::temp); })},
         {"require", statement([this] { op_.requirements.push_back(in_.expression()); })},
         {"flops", statement([this] { flops(); })},
-        {"tolerance", statement([this] { op_.tolerance = in_.accept_keyword("exact") ? 0 : at_least(0, "a tolerance cannot be negative"); })},
+        {"tolerance", statement([this] {
+           op_.tolerance = in_.accept_keyword("exact") ? 0 : at_least(0, "a tolerance cannot be negative");
+         })},
         {"stress", statement([this] { op_.stress = at_least(1, "stress is a factor of 1 or more"); })},
         {"distribution", statement([this] { named_distribution(); })},
         {"baseline", statement([this] { baseline(); })},
@@ -63,7 +65,8 @@ class OperatorParser {
     const Type type = role == Role::temp ? Type::f64 : in_.type();
     in_.list([&] {
       Tensor tensor{in_.array(type), role, {}};
-      if (info(type).integer) tensor.distribution = {true, info(type).name.starts_with('u') ? 0.0 : -100.0, 100};
+      if (info(type).integer)
+        tensor.distribution = {true, info(type).name.starts_with('u') ? 0.0 : -100.0, 100};
       if (tensor.read() && in_.accept('~')) tensor.distribution = distribution();
       op_.tensors.push_back(std::move(tensor));
     });
@@ -77,7 +80,8 @@ class OperatorParser {
     in_.expect(',');
     law.second = in_.real();
     in_.expect(')');
-    if (law.second < (law.uniform ? law.first : 0)) fail(where, "write normal(mean, deviation) or uniform(low, high)");
+    if (law.second < (law.uniform ? law.first : 0))
+      fail(where, "write normal(mean, deviation) or uniform(low, high)");
     return law;
   }
 

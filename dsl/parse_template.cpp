@@ -55,7 +55,9 @@ class TemplateParser {
         {"choice", statement([this] { gene(GeneKind::choice); })},
         {"let", statement([this] { in_.list([this] { let(); }); })},
         {"require", statement([this] { kernel_.requirements.push_back(in_.expression()); })},
-        {"scratch", statement([this] { kernel_.scratch.push_back({in_.array(in_.type()), in_.accept_keyword("zeroed")}); })},
+        {"scratch", statement([this] {
+           kernel_.scratch.push_back({in_.array(in_.type()), in_.accept_keyword("zeroed")});
+         })},
         {"tma", statement([this] { tma(); })},
         {"device", [this](const Location&) { kernel_.helpers.push_back(in_.code()); }},
         {"launch",
@@ -86,7 +88,8 @@ class TemplateParser {
     in_.expect('{');
     in_.list([&] {
       if (!gene.values.empty() && in_.here().text() == "}") return;  // a trailing comma
-      gene.values.push_back(in_.at_name() ? GeneValue{.symbol = in_.name().text} : GeneValue{.number = in_.constant()});
+      gene.values.push_back(in_.at_name() ? GeneValue{.symbol = in_.name().text}
+                                          : GeneValue{.number = in_.constant()});
     });
     in_.expect('}');
     kernel_.genes.push_back(std::move(gene));

@@ -23,7 +23,8 @@ struct Launch {
   Expr when = 1;
 };
 
-/// Every launch takes the same arguments: the operator's tensors, the scratch, the TMA descriptors, the scalars.
+/// Every launch takes the same arguments: the operator's tensors, the scratch, the TMA descriptors, the
+/// scalars.
 struct Plan {
   /// What the dims that vary must meet.
   std::vector<Expr> requirements;

@@ -42,7 +42,8 @@ auto integer(std::int64_t& value) {
 x3::symbols<const Spelling*> operators(bool binary) {
   x3::symbols<const Spelling*> table;
   for (const auto& spelling : spellings()) {
-    const bool unary = spelling.op == Op::negate || spelling.op == Op::logical_not || spelling.op == Op::bit_not;
+    const bool unary =
+        spelling.op == Op::negate || spelling.op == Op::logical_not || spelling.op == Op::bit_not;
     if (binary ? spelling.precedence > 0 : unary) table.add(spelling.text, &spelling);
   }
   return table;
@@ -53,7 +54,8 @@ x3::symbols<const Spelling*> operators(bool binary) {
 class Nested {
  public:
   Nested(int& nesting, Reader& reader) : nesting_(nesting) {
-    if (++nesting_ > max_nesting) fail(reader.here(), fmt::format("nested too deeply: the limit is {} levels", max_nesting));
+    if (++nesting_ > max_nesting)
+      fail(reader.here(), fmt::format("nested too deeply: the limit is {} levels", max_nesting));
   }
   ~Nested() { --nesting_; }
   Nested(const Nested&) = delete;
@@ -65,7 +67,8 @@ class Nested {
 
 }  // namespace
 
-Reader::Reader(const Location& range) : file_(range.file), at_(range.offset), end_(range.offset + range.length) {}
+Reader::Reader(const Location& range)
+    : file_(range.file), at_(range.offset), end_(range.offset + range.length) {}
 
 template <class Parser>
 bool Reader::match(const Parser& parser) {
@@ -93,7 +96,8 @@ Location Reader::here() {
 void Reader::expected(const std::string& what) {
   constexpr std::size_t longest_shown = 40;
   const Location token = here();
-  const std::string found = token.length == 0 ? "the end" : fmt::format("'{}'", token.text().substr(0, longest_shown));
+  const std::string found =
+      token.length == 0 ? "the end" : fmt::format("'{}'", token.text().substr(0, longest_shown));
   fail(token, fmt::format("expected {}, but found {}", what, found));
 }
 
@@ -102,7 +106,8 @@ bool Reader::accept(char punctuation) { return match(*grammar::blank() >> x3::li
 void Reader::expect(char punctuation) {
   if (accept(punctuation)) return;
   // A semicolon is missing where the declaration ends, which is often the line before the next token.
-  if (punctuation == ';' && match(&(*(x3::lit(' ') | '\t' | grammar::comment()) >> '\n'))) fail({file_, at_, 1}, "expected ';'");
+  if (punctuation == ';' && match(&(*(x3::lit(' ') | '\t' | grammar::comment()) >> '\n')))
+    fail({file_, at_, 1}, "expected ';'");
   expected(fmt::format("'{}'", punctuation));
 }
 
@@ -135,7 +140,8 @@ std::size_t Reader::one_of(const std::vector<std::string>& options, const char* 
   if (!at_name()) expected(fmt::format("a {}", what));
   const Word word = name();
   const auto index = find_name(options, word.text);
-  if (!index) fail(word.where, fmt::format("unknown {} '{}'{}", what, word.text, suggestion(word.text, options)));
+  if (!index)
+    fail(word.where, fmt::format("unknown {} '{}'{}", what, word.text, suggestion(word.text, options)));
   return *index;
 }
 
@@ -211,7 +217,9 @@ Expr Reader::operand() {
 Expr Reader::call(const Word& function) {
   static const std::vector<std::string> names{"cdiv", "min", "max"};
   const auto index = find_name(names, function.text);
-  if (!index) fail(function.where, fmt::format("unknown function '{}'{}", function.text, suggestion(function.text, names)));
+  if (!index)
+    fail(function.where,
+         fmt::format("unknown function '{}'{}", function.text, suggestion(function.text, names)));
   const Op op = std::array{Op::cdiv, Op::min, Op::max}[*index];
   const auto arguments = expressions(max_expression_depth);
   expect(')');
@@ -282,7 +290,8 @@ void Reader::block(const Declarations& declarations, const std::vector<std::stri
     if (accept(';')) continue;
     const Location where = here();
     if (where.length == 0) fail(opening, "this '{' is never closed");
-    if (++declarations_ > max_declarations) fail(where, fmt::format("a file has at most {} declarations", max_declarations));
+    if (++declarations_ > max_declarations)
+      fail(where, fmt::format("a file has at most {} declarations", max_declarations));
     const std::string& keyword = keywords[one_of(keywords, "declaration")];
     if (!seen.insert(keyword).second && std::ranges::find(once, keyword) != once.end()) {
       fail(where, fmt::format("'{}' is declared twice", keyword));

@@ -1,5 +1,5 @@
-// The pieces that both file grammars are made of (names, numbers, expressions, CUDA blocks), on Boost.Spirit X3.
-// Each call skips blanks and comments, then consumes its piece or fails with a caret.
+// The pieces that both file grammars are made of (names, numbers, expressions, CUDA blocks), on Boost.Spirit
+// X3. Each call skips blanks and comments, then consumes its piece or fails with a caret.
 #pragma once
 
 #include <functional>

@@ -14,19 +14,22 @@ namespace {
 // Users' code with a #line before it, so that the compiler's errors point into their file.
 std::string quoted_code(const Code& code) {
   std::string name = fs::path(code.file->path).filename();
-  std::ranges::replace_if(name, [](char letter) { return letter < ' ' || letter == '"' || letter == '\\'; }, '_');
+  std::ranges::replace_if(
+      name, [](char letter) { return letter < ' ' || letter == '"' || letter == '\\'; }, '_');
   return fmt::format("#line {} \"{}\"\n{}\n", code.line(), name, code.text());
 }
 
 std::string constant_definition(const std::string& name, std::int64_t value) {
-  const bool small = value >= -std::numeric_limits<std::int32_t>::max() && value <= std::numeric_limits<std::int32_t>::max();
+  const bool small =
+      value >= -std::numeric_limits<std::int32_t>::max() && value <= std::numeric_limits<std::int32_t>::max();
   return fmt::format("constexpr {} {} = {};\n", small ? "int" : "long long", name, value);
 }
 
 std::string extent_list(const std::vector<Expr>& extents, const Bindings& bindings) {
   std::vector<std::string> parts;
   parts.reserve(extents.size());
-  for (const auto& extent : extents) parts.push_back(fmt::format("int({})", extent.substitute(bindings).text()));
+  for (const auto& extent : extents)
+    parts.push_back(fmt::format("int({})", extent.substitute(bindings).text()));
   return join(parts, ", ");
 }
 
@@ -40,7 +43,8 @@ Bindings constant_dims(const Operator& op, const Shape& shape) {
 
 class VariantWriter {
  public:
-  VariantWriter(const Operator& op, const Template& kernel, const Genes& genes, const Shape& shape, const Target& target)
+  VariantWriter(const Operator& op, const Template& kernel, const Genes& genes, const Shape& shape,
+                const Target& target)
       : op_(op), kernel_(kernel), bindings_(constant_dims(op, shape)) {
     bindings_.merge(bindings_of(target.constants()));
     for (const auto& gene : kernel.genes) {
@@ -52,7 +56,8 @@ class VariantWriter {
 
   Rendered write() && {
     out_.source = "#include \"warpsmith.cuh\"\n";
-    for (const auto& include : kernel_.includes) out_.source += quoted_code({include.source, 0, include.source->text.size()});
+    for (const auto& include : kernel_.includes)
+      out_.source += quoted_code({include.source, 0, include.source->text.size()});
     for (const auto& requirement : kernel_.requirements) {
       const Expr rule = requirement.substitute(bindings_);
       if (rule.evaluate().value_or(0) == 0) out_.plan.requirements.push_back(rule);
@@ -75,8 +80,8 @@ class VariantWriter {
   void pointer_argument(const Array& array, bool read_only) {
     const std::string type = (read_only ? "const " : "") + info(array.type).name;
     parameters_.push_back(fmt::format("{}* {}ws_{}", type, read_only ? "__restrict__ " : "", array.name));
-    views_ += fmt::format("  const ws::Tensor<{}, {}> {}{{ws_{}, {{{}}}}};\n", type, array.extents.size(), array.name, array.name,
-                          extent_list(array.extents, bindings_));
+    locals_ += fmt::format("  const ws::Tensor<{}, {}> {}{{ws_{}, {{{}}}}};\n", type, array.extents.size(),
+                           array.name, array.name, extent_list(array.extents, bindings_));
   }
 
   void tensor_arguments() {
@@ -95,15 +100,23 @@ class VariantWriter {
     }
   }
 
-  [[nodiscard]] bool used_in_code(const std::string& name) const {
-    return std::ranges::any_of(kernel_.helpers, [&](const Code& code) { return mentions(code.text(), name); }) ||
-           std::ranges::any_of(kernel_.launches, [&](const auto& launch) { return mentions(launch.body.text(), name); });
+  [[nodiscard]] bool used_in_helpers(const std::string& name) const {
+    return std::ranges::any_of(kernel_.helpers,
+                               [&](const Code& code) { return mentions(code.text(), name); });
   }
 
-  // The symbols of layout genes stay out of the code: `xor` is a keyword there, and the rest are common words.
+  [[nodiscard]] bool used_in_code(const std::string& name) const {
+    return used_in_helpers(name) || std::ranges::any_of(kernel_.launches, [&](const auto& launch) {
+             return mentions(launch.body.text(), name);
+           });
+  }
+
+  // The symbols of layout genes stay out of the code: `xor` is a keyword there, and the rest are common
+  // words.
   [[nodiscard]] bool only_a_layout(const std::string& name) const {
     return kernel_.symbols.contains(name) && std::ranges::none_of(kernel_.genes, [&](const Gene& gene) {
-             return gene.kind != GeneKind::layout && std::ranges::find(gene.values, name, &GeneValue::symbol) != gene.values.end();
+             return gene.kind != GeneKind::layout &&
+                    std::ranges::find(gene.values, name, &GeneValue::symbol) != gene.values.end();
            });
   }
 
@@ -119,7 +132,9 @@ class VariantWriter {
       // Names that the code never mentions are left out, so that they cannot split the compile cache.
       if (!used_in_code(name) || only_a_layout(name)) continue;
       if (value.leaves().empty()) {
-        out_.source += constant_definition(name, constant(value, std::numeric_limits<std::int64_t>::min()));
+        // NVRTC keeps a global constant in the cubin, where it would make equal machine code look different.
+        (used_in_helpers(name) ? out_.source : locals_) +=
+            constant_definition(name, constant(value, std::numeric_limits<std::int64_t>::min()));
       } else {
         scalar(name, value);
       }
@@ -136,29 +151,39 @@ class VariantWriter {
       std::vector<std::string> extents;
       extents.reserve(array.extents.size());
       for (const auto& extent : array.extents) extents.push_back(std::to_string(constant(extent, 1)));
-      const std::int64_t step = array.layout == Layout::hardware ? constant(array.swizzle) : constant(place.run, 1);
-      views += fmt::format("  const ws::Shared<{}, ws::Layout({}), {}, {}, {}> {}{{ws_shared + {}}};\n", info(array.type).name,
-                           constant(place.layout), step, constant(place.pitch), join(extents, ", "), array.name, constant(place.offset));
+      const std::int64_t step =
+          array.layout == Layout::hardware ? constant(array.swizzle) : constant(place.run, 1);
+      views += fmt::format("  const ws::Shared<{}, ws::Layout({}), {}, {}, {}> {}{{ws_shared + {}}};\n",
+                           info(array.type).name, constant(place.layout), step, constant(place.pitch),
+                           join(extents, ", "), array.name, constant(place.offset));
     }
     launch.shared_bytes = constant(memory.bytes);
     return views;
   }
 
   void write(const LaunchDeclaration& declared) {
-    Launch launch{.entry = fmt::format("{}_{}", op_.name, declared.name.text), .when = declared.when.substitute(bindings_)};
+    Launch launch{.entry = fmt::format("{}_{}", op_.name, declared.name.text),
+                  .when = declared.when.substitute(bindings_)};
     if (launch.when.evaluate() == 0) return;
-    for (std::size_t i = 0; i < declared.grid.size(); ++i) launch.grid[i] = declared.grid[i].substitute(bindings_);
-    for (std::size_t i = 0; i < declared.block.size(); ++i) launch.block[i] = declared.block[i].substitute(bindings_);
-    for (std::size_t i = 0; i < declared.cluster.size(); ++i) launch.cluster[i] = constant(declared.cluster[i], 1);
+    for (std::size_t i = 0; i < declared.grid.size(); ++i)
+      launch.grid[i] = declared.grid[i].substitute(bindings_);
+    for (std::size_t i = 0; i < declared.block.size(); ++i)
+      launch.block[i] = declared.block[i].substitute(bindings_);
+    for (std::size_t i = 0; i < declared.cluster.size(); ++i)
+      launch.cluster[i] = constant(declared.cluster[i], 1);
 
     std::string bounds;
     if (const auto threads = (launch.block[0] * launch.block[1] * launch.block[2]).evaluate()) {
       const std::int64_t resident = constant(declared.resident);
-      bounds = resident > 0 ? fmt::format("__launch_bounds__({}, {}) ", *threads, resident) : fmt::format("__launch_bounds__({}) ", *threads);
+      bounds = resident > 0 ? fmt::format("__launch_bounds__({}, {}) ", *threads, resident)
+                            : fmt::format("__launch_bounds__({}) ", *threads);
     }
     const std::string shared = shared_views(declared, launch);
-    out_.source += fmt::format("#line 1 \"generated\"\nextern \"C\" __global__ void {}{}({}) {{\n{}{}  {{\n{}  }}\n}}\nWS_ENTRY({})\n", bounds,
-                               launch.entry, join(parameters_, ", "), views_, shared, quoted_code(declared.body), launch.entry);
+    out_.source += fmt::format(
+        "#line 1 \"generated\"\nextern \"C\" __global__ void {}{}({}) {{\n{}{}  {{\n{}  "
+        "}}\n}}\nWS_ENTRY({})\n",
+        bounds, launch.entry, join(parameters_, ", "), locals_, shared, quoted_code(declared.body),
+        launch.entry);
     out_.plan.launches.push_back(std::move(launch));
   }
 
@@ -166,13 +191,14 @@ class VariantWriter {
   const Template& kernel_;
   Bindings bindings_;
   std::vector<std::string> parameters_;
-  std::string views_;
+  std::string locals_;
   Rendered out_;
 };
 
 }  // namespace
 
-Rendered render(const Operator& op, const Template& kernel, const Genes& genes, const Shape& shape, const Target& target) {
+Rendered render(const Operator& op, const Template& kernel, const Genes& genes, const Shape& shape,
+                const Target& target) {
   return VariantWriter(op, kernel, genes, shape, target).write();
 }
 
@@ -186,13 +212,15 @@ std::string render_references(const Operator& op, const Shape& shape) {
 
   std::vector<std::string> parameters;
   parameters.reserve(2 * op.tensors.size() + op.dims.size());
-  for (const auto& tensor : op.tensors) parameters.push_back(fmt::format("const {}* ws_in_{}", info(tensor.type).name, tensor.name));
+  for (const auto& tensor : op.tensors)
+    parameters.push_back(fmt::format("const {}* ws_in_{}", info(tensor.type).name, tensor.name));
   for (const auto& tensor : op.tensors) parameters.push_back("double* ws_out_" + tensor.name);
   for (const auto& dim : op.dims) {
     if (dim.varies) parameters.push_back("const int " + dim.name);
   }
 
-  // A line sees the inputs, and the results of the lines before it. A result hides the input of an inout tensor.
+  // A line sees the inputs, and the results of the lines before it. A result hides the input of an inout
+  // tensor.
   std::vector<bool> computed(op.tensors.size());
   for (std::size_t line = 0; line < op.references.size(); ++line) {
     const Reference& reference = op.references[line];
@@ -200,18 +228,21 @@ std::string render_references(const Operator& op, const Shape& shape) {
     for (std::size_t i = 0; i < op.tensors.size(); ++i) {
       const Tensor& tensor = op.tensors[i];
       if (!computed[i] && !tensor.read()) continue;
-      views += fmt::format("  const ws::Values<{}, {}> {}{{{{ws_{}_{}, {{{}}}}}}};\n", computed[i] ? "f64" : info(tensor.type).name,
-                           tensor.extents.size(), tensor.name, computed[i] ? "out" : "in", tensor.name, extent_list(tensor.extents, bindings));
+      views += fmt::format("  const ws::Values<{}, {}> {}{{{{ws_{}_{}, {{{}}}}}}};\n",
+                           computed[i] ? "f64" : info(tensor.type).name, tensor.extents.size(), tensor.name,
+                           computed[i] ? "out" : "in", tensor.name, extent_list(tensor.extents, bindings));
     }
     const std::size_t target = op.tensor_index(reference.tensor);
     const Tensor& tensor = op.tensors[target];
     std::string indices;
-    for (std::size_t i = 0; i < reference.indices.size(); ++i) indices += fmt::format("    const int {} = ws_at[{}];\n", reference.indices[i].text, i);
+    for (std::size_t i = 0; i < reference.indices.size(); ++i)
+      indices += fmt::format("    const int {} = ws_at[{}];\n", reference.indices[i].text, i);
     source += fmt::format(
         "#line 1 \"generated\"\nextern \"C\" __global__ void {0}({1}) {{\n{2}"
-        "  ws::define(ws::Tensor<double, {3}>{{ws_out_{4}, {{{5}}}}}, [&](const int* ws_at) -> double {{\n{6}    {{\n{7}    }}\n  }});\n}}\nWS_ENTRY({0})\n",
-        reference_entry(line), join(parameters, ", "), views, tensor.extents.size(), tensor.name, extent_list(tensor.extents, bindings),
-        indices, quoted_code(reference.body));
+        "  ws::define(ws::Tensor<double, {3}>{{ws_out_{4}, {{{5}}}}}, [&](const int* ws_at) -> double "
+        "{{\n{6}    {{\n{7}    }}\n  }});\n}}\nWS_ENTRY({0})\n",
+        reference_entry(line), join(parameters, ", "), views, tensor.extents.size(), tensor.name,
+        extent_list(tensor.extents, bindings), indices, quoted_code(reference.body));
     computed[target] = true;
   }
   return source;

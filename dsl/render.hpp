@@ -12,7 +12,8 @@ struct Rendered {
 };
 
 /// Fails if a compile-time value of the template is undefined for these genes.
-Rendered render(const Operator& op, const Template& kernel, const Genes& genes, const Shape& shape, const Target& target);
+Rendered render(const Operator& op, const Template& kernel, const Genes& genes, const Shape& shape,
+                const Target& target);
 
 /// One kernel for each reference line, named by `reference_entry`, with the same code for every shape.
 /// Arguments: a pointer to each tensor's input values, one to each tensor's doubles, and the dims that vary.

@@ -18,7 +18,8 @@ SharedMemory place_shared(const LaunchDeclaration& launch) {
 
     SharedPlacement place;
     place.offset = Expr::apply(Op::cdiv, {memory.bytes, alignment}) * alignment;
-    place.layout = array.layout ? Expr(static_cast<std::int64_t>(*array.layout)) : Expr::named({array.gene_name(), array.where});
+    place.layout = array.layout ? Expr(static_cast<std::int64_t>(*array.layout))
+                                : Expr::named({array.gene_name(), array.where});
     place.run = Expr::apply(Op::max, {array.run, std::max<std::int64_t>(1, bank_bytes / element)});
     const Expr padded = Expr::apply(Op::equal, {place.layout, static_cast<std::int64_t>(Layout::padded)});
     place.pitch = array.extents.back() + padded * place.run;

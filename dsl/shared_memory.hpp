@@ -1,4 +1,5 @@
-// Where a launch's shared arrays lie. The space's size limit and the generated code both come from this one sum.
+// Where a launch's shared arrays lie. The space's size limit and the generated code both come from this one
+// sum.
 #pragma once
 
 #include "dsl/template.hpp"

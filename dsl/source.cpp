@@ -53,7 +53,8 @@ std::string normalise_text(std::string bytes) {
 Source make_source(std::string path, std::string bytes) {
   auto source = std::make_shared<SourceFile>(SourceFile{std::move(path), normalise_text(std::move(bytes))});
   if (const auto nul = source->text.find('\0'); nul != std::string::npos) {
-    throw InputError(fmt::format("{}:{}: error: this is not a text file", source->path, Location{source, nul}.line()));
+    throw InputError(
+        fmt::format("{}:{}: error: this is not a text file", source->path, Location{source, nul}.line()));
   }
   return source;
 }
@@ -82,8 +83,9 @@ void fail(const Location& where, const std::string& message) {
   std::string shown = text.substr(first, last - first);
   std::ranges::replace_if(shown, [](unsigned char letter) { return letter < ' '; }, ' ');
   const std::size_t width = std::max<std::size_t>(1, std::min(where.length, last - at));
-  throw InputError(fmt::format("{}:{}:{}: error: {}\n{}\n{}^{}", where.file->path, where.line(), at - line_start + 1,
-                               message, shown, std::string(at - first, ' '), std::string(width - 1, '~')));
+  throw InputError(fmt::format("{}:{}:{}: error: {}\n{}\n{}^{}", where.file->path, where.line(),
+                               at - line_start + 1, message, shown, std::string(at - first, ' '),
+                               std::string(width - 1, '~')));
 }
 
 }  // namespace warpsmith

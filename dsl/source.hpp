@@ -32,7 +32,8 @@ struct Word {
   Location where;
 };
 
-/// UTF-8 with LF line ends, from UTF-8, UTF-16 or Windows-1252 with any line ends and a byte-order mark or none.
+/// UTF-8 with LF line ends, from UTF-8, UTF-16 or Windows-1252 with any line ends and a byte-order mark or
+/// none.
 std::string normalise_text(std::string bytes);
 
 Source make_source(std::string path, std::string bytes);

@@ -25,12 +25,14 @@ std::vector<Index> indices(std::size_t count) {
 
 }  // namespace
 
-// Depth-first assignment of genes. A branch is left as soon as interval bounds show that a constraint must fail.
+// Depth-first assignment of genes. A branch is left as soon as interval bounds show that a constraint must
+// fail.
 class Space::Walk {
  public:
   using Values = std::function<std::vector<std::uint16_t>(std::size_t gene, const Point& so_far)>;
 
-  explicit Walk(const Space& space) : space_(space), point_(space.genes_.size()), numbers_(point_.size()), ranges_(point_.size()) {
+  explicit Walk(const Space& space)
+      : space_(space), point_(space.genes_.size()), numbers_(point_.size()), ranges_(point_.size()) {
     for (std::size_t gene = 0; gene < point_.size(); ++gene) open(gene);
     for (const auto& genes : space.genes_of_constraint_) open_genes_.push_back(genes.size());
   }
@@ -63,7 +65,8 @@ class Space::Walk {
   void open(std::size_t gene) {
     const auto& values = space_.genes_[gene].values;
     const auto& order = space_.ascending_[gene];
-    ranges_[gene] = {static_cast<double>(values[order.front()].number), static_cast<double>(values[order.back()].number)};
+    ranges_[gene] = {static_cast<double>(values[order.front()].number),
+                     static_cast<double>(values[order.back()].number)};
   }
 
   void close(std::size_t gene) {
@@ -80,11 +83,13 @@ class Space::Walk {
   [[nodiscard]] bool possible(const std::vector<std::size_t>& constraints) const {
     return std::ranges::all_of(constraints, [&](std::size_t i) {
       const Expr& formula = space_.constraints_[i].formula;
-      return open_genes_[i] == 0 ? formula.evaluate(numbers_).value_or(0) != 0 : !bounds(formula, ranges_).surely_false();
+      return open_genes_[i] == 0 ? formula.evaluate(numbers_).value_or(0) != 0
+                                 : !bounds(formula, ranges_).surely_false();
     });
   }
 
-  bool descend(std::span<const std::size_t> order, const Values& values, const std::function<bool(const Point&)>& visit) {
+  bool descend(std::span<const std::size_t> order, const Values& values,
+               const std::function<bool(const Point&)>& visit) {
     if (order.empty()) return !visit || visit(point_);
     const std::size_t gene = order.front();
     close(gene);
@@ -121,7 +126,8 @@ Space::Space(std::vector<Gene> genes, std::vector<Constraint> constraints)
   }
   for (std::size_t i = 0; i < constraints_.size(); ++i) {
     std::set<std::size_t> used;
-    for (const auto& leaf : constraints_[i].formula.leaves()) used.insert(static_cast<std::size_t>(leaf.value()));
+    for (const auto& leaf : constraints_[i].formula.leaves())
+      used.insert(static_cast<std::size_t>(leaf.value()));
     for (const auto gene : used) constraints_of_gene_[gene].push_back(i);
     genes_of_constraint_.emplace_back(used.begin(), used.end());
   }
@@ -143,20 +149,25 @@ Space Space::restricted_to(const std::vector<Point>& rows) const {
 bool Space::valid(const Point& point) const {
   if (rows_) return rows_->members.contains(point);
   std::array<std::int64_t, max_genes> numbers{};
-  for (std::size_t gene = 0; gene < genes_.size(); ++gene) numbers[gene] = genes_[gene].values[point[gene]].number;
-  return std::ranges::all_of(constraints_, [&](const Constraint& rule) { return rule.formula.evaluate(numbers).value_or(0) != 0; });
+  for (std::size_t gene = 0; gene < genes_.size(); ++gene)
+    numbers[gene] = genes_[gene].values[point[gene]].number;
+  return std::ranges::all_of(
+      constraints_, [&](const Constraint& rule) { return rule.formula.evaluate(numbers).value_or(0) != 0; });
 }
 
 std::optional<Point> Space::find_origin() const {
-  // Genes of the constraints with fewest genes go first, so that an impossible one is found without much backtracking.
+  // Genes of the constraints with fewest genes go first, so that an impossible one is found without much
+  // backtracking.
   auto order = indices<std::size_t>(genes_.size());
   std::ranges::stable_sort(order, {}, [&](std::size_t gene) {
     std::size_t tightest = unlimited;
-    for (const auto constraint : constraints_of_gene_[gene]) tightest = std::min(tightest, genes_of_constraint_[constraint].size());
+    for (const auto constraint : constraints_of_gene_[gene])
+      tightest = std::min(tightest, genes_of_constraint_[constraint].size());
     return tightest;
   });
   Walk walk(*this);
-  auto point = walk.run(order, [&](std::size_t gene, const Point&) { return nearest_first(gene, 0); }, 300'000);
+  auto point =
+      walk.run(order, [&](std::size_t gene, const Point&) { return nearest_first(gene, 0); }, 300'000);
   if (point || !walk.ran_out()) return point;
   Rng rng(0);
   return sample(rng);
@@ -166,7 +177,8 @@ std::optional<Constraint> Space::culprit() const {
   if (origin_ || constraints_.empty() || rows_) return std::nullopt;
   const auto counts = indices<std::size_t>(constraints_.size() - 1);
   const auto first_empty = std::ranges::partition_point(counts, [&](std::size_t last) {
-    return Space(genes_, {constraints_.begin(), constraints_.begin() + static_cast<std::ptrdiff_t>(last) + 1}).origin_.has_value();
+    return Space(genes_, {constraints_.begin(), constraints_.begin() + static_cast<std::ptrdiff_t>(last) + 1})
+        .origin_.has_value();
   });
   return constraints_[static_cast<std::size_t>(first_empty - counts.begin())];
 }
@@ -183,10 +195,12 @@ SpaceSize Space::size() const {
   }
   if (bound <= max_counted) {
     double count = 0;
-    Walk(*this).run(constrained, [&](std::size_t gene, const Point&) { return ascending_[gene]; }, unlimited, [&](const Point&) {
-      ++count;
-      return false;
-    });
+    Walk(*this).run(
+        constrained, [&](std::size_t gene, const Point&) { return ascending_[gene]; }, unlimited,
+        [&](const Point&) {
+          ++count;
+          return false;
+        });
     return {count * free};
   }
   std::size_t values = 0;
@@ -261,17 +275,20 @@ std::optional<Point> Space::next(const std::optional<Point>& point) const {
   if (!origin_) return std::nullopt;
   const auto onwards = [&](std::size_t gene, const Point& so_far) {
     auto values = indices<std::uint16_t>(genes_[gene].values.size());
-    if (point && std::equal(so_far.begin(), so_far.begin() + static_cast<std::ptrdiff_t>(gene), point->begin())) {
+    if (point &&
+        std::equal(so_far.begin(), so_far.begin() + static_cast<std::ptrdiff_t>(gene), point->begin())) {
       values.erase(values.begin(), values.begin() + (*point)[gene]);
     }
     return values;
   };
-  return Walk(*this).run(indices<std::size_t>(genes_.size()), onwards, unlimited, [&](const Point& found) { return found != point; });
+  return Walk(*this).run(indices<std::size_t>(genes_.size()), onwards, unlimited,
+                         [&](const Point& found) { return found != point; });
 }
 
 Genes Space::genes_at(const Point& point) const {
   Genes genes;
-  for (std::size_t gene = 0; gene < genes_.size(); ++gene) genes[genes_[gene].name] = genes_[gene].values[point[gene]].text();
+  for (std::size_t gene = 0; gene < genes_.size(); ++gene)
+    genes[genes_[gene].name] = genes_[gene].values[point[gene]].text();
   return genes;
 }
 
@@ -290,9 +307,11 @@ Point Space::closest(const Genes& genes) const {
     const auto distance = [&](const GeneValue& value) {
       if (!numeric) return value.symbol == wanted ? 0.0 : 1.0;
       if (number == value.number) return -1.0;
-      return std::abs(std::asinh(static_cast<double>(value.number)) - std::asinh(static_cast<double>(number)));
+      return std::abs(std::asinh(static_cast<double>(value.number)) -
+                      std::asinh(static_cast<double>(number)));
     };
-    point.push_back(static_cast<std::uint16_t>(std::ranges::min_element(gene.values, {}, distance) - gene.values.begin()));
+    point.push_back(static_cast<std::uint16_t>(std::ranges::min_element(gene.values, {}, distance) -
+                                               gene.values.begin()));
   }
   return point;
 }

@@ -51,19 +51,23 @@ class Space {
   /// A random valid point: uniform, unless valid points are rare.
   [[nodiscard]] std::optional<Point> sample(Rng& rng) const;
   /// A valid point near `point`, with gene `pinned` unchanged. Gives up soon.
-  [[nodiscard]] std::optional<Point> repair(Point point, Rng& rng, std::optional<std::size_t> pinned = {}) const;
+  [[nodiscard]] std::optional<Point> repair(Point point, Rng& rng,
+                                            std::optional<std::size_t> pinned = {}) const;
   /// The valid point after `point` in a fixed order; the first, given none.
   [[nodiscard]] std::optional<Point> next(const std::optional<Point>& point) const;
 
   /// A gene's value positions, ordered by the size of the value.
-  [[nodiscard]] const std::vector<std::uint16_t>& ascending(std::size_t gene) const { return ascending_[gene]; }
+  [[nodiscard]] const std::vector<std::uint16_t>& ascending(std::size_t gene) const {
+    return ascending_[gene];
+  }
   /// Where a value stands in that order.
   [[nodiscard]] std::size_t rank(std::size_t gene, std::uint16_t value) const { return ranks_[gene][value]; }
 
   [[nodiscard]] Genes genes_at(const Point& point) const;
   /// The point with exactly these genes, valid or not.
   [[nodiscard]] std::optional<Point> point_of(const Genes& genes) const;
-  /// The point closest to genes from another space: missing genes take the default, and numbers the nearest value.
+  /// The point closest to genes from another space: missing genes take the default, and numbers the nearest
+  /// value.
   [[nodiscard]] Point closest(const Genes& genes) const;
 
  private:

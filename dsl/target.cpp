@@ -11,8 +11,17 @@ namespace warpsmith {
 Target Target::named(const std::string& name) {
   constexpr std::int64_t kib = 1024;
   constexpr std::array<Target, 11> cards{{
-      {75, 40, 64 * kib}, {80, 108, 163 * kib}, {86, 84, 99 * kib}, {87, 16, 163 * kib}, {89, 128, 99 * kib}, {90, 132, 227 * kib},
-      {100, 148, 227 * kib}, {103, 148, 227 * kib}, {110, 20, 227 * kib}, {120, 170, 99 * kib}, {121, 48, 99 * kib},
+      {75, 40, 64 * kib},
+      {80, 108, 163 * kib},
+      {86, 84, 99 * kib},
+      {87, 16, 163 * kib},
+      {89, 128, 99 * kib},
+      {90, 132, 227 * kib},
+      {100, 148, 227 * kib},
+      {103, 148, 227 * kib},
+      {110, 20, 227 * kib},
+      {120, 170, 99 * kib},
+      {121, 48, 99 * kib},
   }};
   std::string digits = lowercase(name);
   if (digits.starts_with("sm_")) digits.erase(0, 3);

@@ -16,7 +16,8 @@ void add_layout_genes(Template& kernel) {
       Gene gene{.name = array.gene_name(), .kind = GeneKind::layout, .where = array.where};
       // Layouts move rows against each other, so an array of one row has only the plain one.
       const std::size_t count = array.extents.size() > 1 ? layout_names().size() : 1;
-      for (std::size_t i = 0; i < count; ++i) gene.values.push_back({static_cast<std::int64_t>(i), layout_names()[i]});
+      for (std::size_t i = 0; i < count; ++i)
+        gene.values.push_back({static_cast<std::int64_t>(i), layout_names()[i]});
       kernel.genes.push_back(std::move(gene));
     }
   }
@@ -30,7 +31,8 @@ void number_symbols(Template& kernel, Scope& scope) {
       const auto& layouts = layout_names();
       const auto layout = std::ranges::find(layouts, value.symbol);
       const auto fresh = static_cast<std::int64_t>(layouts.size() + kernel.symbols.size());
-      const auto [symbol, added] = kernel.symbols.emplace(value.symbol, layout != layouts.end() ? layout - layouts.begin() : fresh);
+      const auto [symbol, added] =
+          kernel.symbols.emplace(value.symbol, layout != layouts.end() ? layout - layouts.begin() : fresh);
       if (added && gene.kind != GeneKind::layout) scope.declare(value.symbol, gene.where);
       value.number = symbol->second;
     }
@@ -39,7 +41,8 @@ void number_symbols(Template& kernel, Scope& scope) {
 
 class Checker {
  public:
-  Checker(const Template& kernel, const Operator& op, Scope scope) : kernel_(kernel), op_(op), scope_(std::move(scope)) {
+  Checker(const Template& kernel, const Operator& op, Scope scope)
+      : kernel_(kernel), op_(op), scope_(std::move(scope)) {
     for (const auto& dim : op.dims) {
       known_.push_back(dim.name);
       if (dim.varies) varying_.push_back(dim.name);
@@ -89,7 +92,9 @@ class Checker {
     any(exprs);
     for (const auto& expr : exprs) {
       if (const auto leaf = first_varying(expr)) {
-        fail(leaf->where(), fmt::format("'{}' varies at run time, but this must be known when the kernel is compiled", leaf->name()));
+        fail(leaf->where(),
+             fmt::format("'{}' varies at run time, but this must be known when the kernel is compiled",
+                         leaf->name()));
       }
     }
   }
@@ -98,11 +103,14 @@ class Checker {
     constexpr std::size_t max_tma_rank = 5;
     scope_.declare(map.name.text, map.name.where);
     const auto scratch = std::ranges::find(kernel_.scratch, map.tensor.text, &Scratch::name);
-    const Tensor* tensor = scratch == kernel_.scratch.end() ? &op_.tensors[op_.tensor_index(map.tensor)] : nullptr;
-    if (tensor != nullptr && tensor->role == Role::temp) fail(map.tensor.where, "a temp belongs to the reference");
+    const Tensor* tensor =
+        scratch == kernel_.scratch.end() ? &op_.tensors[op_.tensor_index(map.tensor)] : nullptr;
+    if (tensor != nullptr && tensor->role == Role::temp)
+      fail(map.tensor.where, "a temp belongs to the reference");
     const std::size_t rank = tensor != nullptr ? tensor->extents.size() : scratch->extents.size();
     if (map.box.size() != rank || rank > max_tma_rank) {
-      fail(map.tensor.where, fmt::format("the box needs one extent for each of the {} of '{}', and at most 5", rank, map.tensor.text));
+      fail(map.tensor.where, fmt::format("the box needs one extent for each of the {} of '{}', and at most 5",
+                                         rank, map.tensor.text));
     }
     constant(map.box);
     constant({map.swizzle});
@@ -155,7 +163,8 @@ Bindings Template::with_lets(Bindings bindings) const {
 
 void bind_template(Template& kernel, const Operator& op) {
   if (kernel.operator_name.text != op.name) {
-    fail(kernel.operator_name.where, fmt::format("this template computes '{}', not '{}'", kernel.operator_name.text, op.name));
+    fail(kernel.operator_name.where,
+         fmt::format("this template computes '{}', not '{}'", kernel.operator_name.text, op.name));
   }
   Scope scope;
   for (const auto& dim : op.dims) scope.declare(dim.name, dim.where);
@@ -163,7 +172,8 @@ void bind_template(Template& kernel, const Operator& op) {
     if (tensor.role != Role::temp) scope.declare(tensor.name, tensor.where);
   }
   add_layout_genes(kernel);
-  if (kernel.genes.size() > max_genes) fail(kernel.genes[max_genes].where, fmt::format("a template has at most {} genes", max_genes));
+  if (kernel.genes.size() > max_genes)
+    fail(kernel.genes[max_genes].where, fmt::format("a template has at most {} genes", max_genes));
   number_symbols(kernel, scope);
   Checker(kernel, op, std::move(scope)).run();
 }

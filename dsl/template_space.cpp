@@ -14,14 +14,17 @@ namespace {
 GeneValue value_for(const Gene& gene, const Word& written) {
   if (!gene.symbolic()) {
     const auto number = parse_integer(written.text);
-    if (!number) fail(written.where, fmt::format("gene '{}' takes whole numbers, not '{}'", gene.name, written.text));
+    if (!number)
+      fail(written.where, fmt::format("gene '{}' takes whole numbers, not '{}'", gene.name, written.text));
     return {*number, ""};
   }
   std::vector<std::string> symbols;
   symbols.reserve(gene.values.size());
   for (const auto& value : gene.values) symbols.push_back(value.symbol);
   const auto index = find_name(symbols, written.text);
-  if (!index) fail(written.where, fmt::format("gene '{}' has no value '{}'{}", gene.name, written.text, suggestion(written.text, symbols)));
+  if (!index)
+    fail(written.where, fmt::format("gene '{}' has no value '{}'{}", gene.name, written.text,
+                                    suggestion(written.text, symbols)));
   return gene.values[*index];
 }
 
@@ -55,7 +58,8 @@ std::vector<std::string> names_in(const Template& kernel, Shape shape) {
 Expr respelt(const Expr& constraint, const std::vector<std::string>& names) {
   Bindings spelling;
   for (const auto& leaf : constraint.leaves()) {
-    if (const auto index = find_name(names, leaf.name())) spelling[leaf.name()] = Expr::named({names[*index], leaf.where()});
+    if (const auto index = find_name(names, leaf.name()))
+      spelling[leaf.name()] = Expr::named({names[*index], leaf.where()});
   }
   return constraint.substitute(spelling);
 }
@@ -73,13 +77,17 @@ void check_narrowing(const Narrowing& narrowing, const Operator& op, const std::
   }
   for (const auto& override : narrowing.overrides) {
     const Word& gene = override.gene;
-    if (std::ranges::none_of(templates, [&](const Template& kernel) { return find_name(names_of(kernel.genes), gene.text).has_value(); })) {
-      fail(gene.where, fmt::format("unknown gene '{}'{}", gene.text, suggestion(gene.text, {genes.begin(), genes.end()})));
+    if (std::ranges::none_of(templates, [&](const Template& kernel) {
+          return find_name(names_of(kernel.genes), gene.text).has_value();
+        })) {
+      fail(gene.where, fmt::format("unknown gene '{}'{}", gene.text,
+                                   suggestion(gene.text, {genes.begin(), genes.end()})));
     }
   }
   for (const auto& constraint : narrowing.constraints) {
     const auto fits = [&](const std::vector<std::string>& scope) {
-      return std::ranges::all_of(constraint.leaves(), [&](const Expr& leaf) { return find_name(scope, leaf.name()).has_value(); });
+      return std::ranges::all_of(constraint.leaves(),
+                                 [&](const Expr& leaf) { return find_name(scope, leaf.name()).has_value(); });
     };
     if (std::ranges::any_of(scopes, fits)) continue;
     const std::vector<std::string> all(names.begin(), names.end());
@@ -88,7 +96,8 @@ void check_narrowing(const Narrowing& narrowing, const Operator& op, const std::
   }
 }
 
-Space space_of(const Template& kernel, const Shape& shape, const std::optional<Target>& target, const Narrowing& narrowing) {
+Space space_of(const Template& kernel, const Shape& shape, const std::optional<Target>& target,
+               const Narrowing& narrowing) {
   auto genes = overridden(kernel.genes, narrowing.overrides);
   Bindings bindings = bindings_of(shape);
   if (target) bindings.merge(bindings_of(target->constants()));
@@ -102,11 +111,13 @@ Space space_of(const Template& kernel, const Shape& shape, const std::optional<T
       constraints.push_back({std::move(formula), std::move(text), where});
     }
   };
-  for (const auto& requirement : kernel.requirements) add(requirement, requirement.where().text(), requirement.where());
+  for (const auto& requirement : kernel.requirements)
+    add(requirement, requirement.where().text(), requirement.where());
   for (const auto& launch : kernel.launches) {
     if (launch.shared.empty()) continue;
     const Location& where = launch.shared.front().where;
-    add(Expr::apply(Op::less_equal, {place_shared(launch).bytes, Expr::named({"SMEM", where})}), "shared memory <= SMEM", where);
+    add(Expr::apply(Op::less_equal, {place_shared(launch).bytes, Expr::named({"SMEM", where})}),
+        "shared memory <= SMEM", where);
   }
   const auto names = names_in(kernel, shape);
   for (const auto& rule : narrowing.constraints) add(respelt(rule, names), rule.where().text(), rule.where());

@@ -22,9 +22,11 @@ struct Narrowing {
 void check_narrowing(const Narrowing& narrowing, const Operator& op, const std::vector<Template>& templates);
 
 /// Without a target, the constraints that depend on one are left out. The space may be empty.
-Space space_of(const Template& kernel, const Shape& shape, const std::optional<Target>& target, const Narrowing& narrowing = {});
+Space space_of(const Template& kernel, const Shape& shape, const std::optional<Target>& target,
+               const Narrowing& narrowing = {});
 
-/// Whether these genes are valid at the shape and on the target. They need not be among the template's own values.
+/// Whether these genes are valid at the shape and on the target. They need not be among the template's own
+/// values.
 bool applies(const Template& kernel, const Genes& genes, const Shape& shape, const Target& target);
 
 }  // namespace warpsmith

@@ -37,7 +37,9 @@ std::optional<Number> parse_number(std::string_view text) {
   return value;
 }
 
-bool in_identifier(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_'; }
+bool in_identifier(char letter) {
+  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
+}
 
 }  // namespace
 
@@ -93,7 +95,8 @@ std::string suggestion(std::string_view name, const std::vector<std::string>& kn
 bool mentions(std::string_view code, std::string_view word) {
   for (auto at = code.find(word); at != std::string_view::npos; at = code.find(word, at + 1)) {
     const auto end = at + word.size();
-    if ((at == 0 || !in_identifier(code[at - 1])) && (end == code.size() || !in_identifier(code[end]))) return true;
+    if ((at == 0 || !in_identifier(code[at - 1])) && (end == code.size() || !in_identifier(code[end])))
+      return true;
   }
   return false;
 }

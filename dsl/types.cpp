@@ -33,7 +33,8 @@ std::vector<std::int64_t> Array::extents_at(const Shape& shape) const {
     values.push_back(value);
   }
   if (bytes >= 0x1p40) {
-    fail(where, fmt::format("'{}' does not fit in memory at {}: it takes {:.0f} GiB", name, describe(shape), bytes / 0x1p30));
+    fail(where, fmt::format("'{}' does not fit in memory at {}: it takes {:.0f} GiB", name, describe(shape),
+                            bytes / 0x1p30));
   }
   return values;
 }
@@ -45,9 +46,10 @@ std::int64_t Array::elements_at(const Shape& shape) const {
 }
 
 Scope::Scope() {
-  for (const char* name : {"ARCH", "SMS", "SMEM", "cdiv", "min", "max", "ws", "threadIdx", "blockIdx", "blockDim", "gridDim",
-                           "int", "float", "double", "char", "bool", "void", "const", "auto", "if", "else", "for", "do",
-                           "while", "return", "new", "this", "default", "true", "false"}) {
+  for (const char* name :
+       {"ARCH",    "SMS", "SMEM",  "cdiv",   "min",    "max",  "ws",   "threadIdx", "blockIdx", "blockDim",
+        "gridDim", "int", "float", "double", "char",   "bool", "void", "const",     "auto",     "if",
+        "else",    "for", "do",    "while",  "return", "new",  "this", "default",   "true",     "false"}) {
     declared_[name] = {};
   }
   for (const auto& type : type_table()) declared_[type.name] = {};

@@ -35,7 +35,9 @@ struct Array {
   /// Fails unless every extent is from 1 to 2^31 - 1 and the array is under 1 TiB.
   [[nodiscard]] std::vector<std::int64_t> extents_at(const Shape& shape) const;
   [[nodiscard]] std::int64_t elements_at(const Shape& shape) const;
-  [[nodiscard]] std::int64_t bytes_at(const Shape& shape) const { return elements_at(shape) * info(type).bytes; }
+  [[nodiscard]] std::int64_t bytes_at(const Shape& shape) const {
+    return elements_at(shape) * info(type).bytes;
+  }
 };
 
 /// CUDA between braces, kept as it was written.

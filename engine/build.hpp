@@ -14,8 +14,8 @@ struct Built {
 
 /// Renders and compiles with NVRTC. With `emulated`, compiles for the CPU as well and gives that candidate;
 /// a kernel that only the GPU's compiler takes is then `skipped`. Safe to call from many threads.
-Built build_variant(CompilerPool& compilers, const Operator& op, const Template& kernel, const Genes& genes, const Shape& shape,
-                    const Target& target, bool emulated = false);
+Built build_variant(CompilerPool& compilers, const Operator& op, const Template& kernel, const Genes& genes,
+                    const Shape& shape, const Target& target, bool emulated = false);
 
 /// An outcome from a device, with what the build knew.
 Outcome with_build(Outcome outcome, const Built& built);

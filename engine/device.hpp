@@ -30,11 +30,14 @@ struct DeviceInfo {
 };
 
 /// How much is read to make the cache cold.
-inline std::size_t evicted_bytes(const DeviceInfo& device) { return 3 * static_cast<std::size_t>(device.l2_bytes); }
+inline std::size_t evicted_bytes(const DeviceInfo& device) {
+  return 3 * static_cast<std::size_t>(device.l2_bytes);
+}
 
 /// A kernel failed to load, launch or finish. The device may be unusable from here on.
 struct DeviceFault : std::runtime_error {
-  explicit DeviceFault(const std::string& cause, Status kind = Status::crash) : std::runtime_error(cause), status(kind) {}
+  explicit DeviceFault(const std::string& cause, Status kind = Status::crash)
+      : std::runtime_error(cause), status(kind) {}
   Status status;
 };
 
@@ -96,7 +99,8 @@ class Device {
 
   /// Upsets what the next launches must not rely on: the contents of shared memory, and the order of threads.
   virtual void disturb(std::uint8_t poison, std::uint64_t round) = 0;
-  /// Microseconds that the launches queued by `work` take, from a cold cache. The emulator runs them and returns 0.
+  /// Microseconds that the launches queued by `work` take, from a cold cache. The emulator runs them and
+  /// returns 0.
   virtual double time(const std::function<void()>& work) = 0;
 
   /// A launch that suits a grid-stride loop over `count` items.
@@ -104,7 +108,8 @@ class Device {
     constexpr std::uint64_t threads = 256;
     if (info().emulated()) return {};
     const auto most = static_cast<std::uint64_t>(info().target.sms) * 16;
-    return {.grid = {static_cast<unsigned>(std::min(most, count / threads + 1)), 1, 1}, .block = {threads, 1, 1}};
+    return {.grid = {static_cast<unsigned>(std::min(most, count / threads + 1)), 1, 1},
+            .block = {threads, 1, 1}};
   }
 };
 

@@ -22,7 +22,8 @@ Floor floor_of(const Operator& op, const Shape& shape, const Ceilings& ceilings)
   // The last writes can still be in L2 when the kernel ends.
   const double memory = (traffic.read + std::max(0.0, traffic.written - ceilings.l2_bytes)) / bandwidth;
   const Unit unit = op.unit();
-  const double arithmetic = static_cast<double>(op.flops.at(shape).value_or(0)) / ceilings.flops[static_cast<std::size_t>(unit)];
+  const double arithmetic =
+      static_cast<double>(op.flops.at(shape).value_or(0)) / ceilings.flops[static_cast<std::size_t>(unit)];
   if (memory >= arithmetic) return {memory * microseconds, "memory"};
   return {arithmetic * microseconds, unit == Unit::f32 || unit == Unit::f64 ? "fma" : "tensor"};
 }

@@ -1,4 +1,5 @@
-// The least time that a device could take for an operator at a shape. Efficiency is this over the measured time.
+// The least time that a device could take for an operator at a shape. Efficiency is this over the measured
+// time.
 #pragma once
 
 #include <array>
@@ -22,7 +23,9 @@ struct Floor {
   /// "memory", "tensor" or "fma": the resource that sets it.
   std::string bound;
 
-  [[nodiscard]] double efficiency(double measured_us) const { return measured_us > 0 ? time_us / measured_us : 0; }
+  [[nodiscard]] double efficiency(double measured_us) const {
+    return measured_us > 0 ? time_us / measured_us : 0;
+  }
 };
 
 struct Traffic {

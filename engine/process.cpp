@@ -51,7 +51,8 @@ bool Channel::read(char* bytes, std::size_t count, Clock::time_point deadline) c
 std::optional<std::string> Channel::receive(Clock::time_point deadline) const {
   constexpr std::uint64_t largest_frame = 1U << 30U;
   std::uint64_t size = 0;
-  if (!read(reinterpret_cast<char*>(&size), sizeof size, deadline) || size > largest_frame) return std::nullopt;
+  if (!read(reinterpret_cast<char*>(&size), sizeof size, deadline) || size > largest_frame)
+    return std::nullopt;
   std::string frame(size, '\0');
   return read(frame.data(), size, deadline) ? std::optional(std::move(frame)) : std::nullopt;
 }
@@ -62,7 +63,8 @@ void Channel::wait_for_hangup() const {
   }
 }
 
-Child::Child(const std::vector<std::string>& arguments, bool own_group, const fs::path& output) : own_group_(own_group) {
+Child::Child(const std::vector<std::string>& arguments, bool own_group, const fs::path& output)
+    : own_group_(own_group) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     throw MachineError(fmt::format("cannot make a socket: {}", std::strerror(errno)));
@@ -74,7 +76,8 @@ Child::Child(const std::vector<std::string>& arguments, bool own_group, const fs
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, ends[1], Channel::inherited);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output.c_str(), O_WRONLY | O_CREAT, S_IRUSR | S_IWUSR);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output.c_str(), O_WRONLY | O_CREAT,
+                                   S_IRUSR | S_IWUSR);
   posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);

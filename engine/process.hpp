@@ -14,7 +14,9 @@ namespace warpsmith {
 
 using Clock = std::chrono::steady_clock;
 
-inline double seconds_since(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
+inline double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
 inline Clock::time_point after(double seconds) {
   return Clock::now() + std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(seconds));
 }
@@ -33,7 +35,8 @@ class Channel {
   /// Does nothing if the other end is gone; the next `receive` tells.
   void send(std::string_view frame) const;
   /// Empty if the other end is gone, or at the deadline.
-  [[nodiscard]] std::optional<std::string> receive(Clock::time_point deadline = Clock::time_point::max()) const;
+  [[nodiscard]] std::optional<std::string> receive(
+      Clock::time_point deadline = Clock::time_point::max()) const;
   /// Blocks until the other end is gone.
   void wait_for_hangup() const;
 
@@ -43,11 +46,13 @@ class Channel {
   int descriptor_;
 };
 
-/// A program that was started with `exec`, with a channel to it and no terminal. It is killed with this object.
+/// A program that was started with `exec`, with a channel to it and no terminal. It is killed with this
+/// object.
 class Child {
  public:
   /// With `own_group`, Ctrl-C does not reach it, and its own children die with it. Throws MachineError.
-  explicit Child(const std::vector<std::string>& arguments, bool own_group = true, const fs::path& output = "/dev/null");
+  explicit Child(const std::vector<std::string>& arguments, bool own_group = true,
+                 const fs::path& output = "/dev/null");
   ~Child();
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;

@@ -80,7 +80,8 @@ struct MeasureCeilings {
   std::string image;
 };
 
-/// Makes inputs and references. Answered by Done, whose note says which trivial kernel would pass, if one would.
+/// Makes inputs and references. Answered by Done, whose note says which trivial kernel would pass, if one
+/// would.
 struct Prepare {
   Problem problem;
 };

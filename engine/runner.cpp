@@ -18,7 +18,9 @@ constexpr double backstop_seconds = 3600;
 }  // namespace
 
 Runner::Runner(CompilerPool& compilers, int ordinal, const Target& emulated)
-    : compilers_(compilers), identity_{ordinal, emulated}, device_(expect<DeviceInfo>(exchange(identity_))) {}
+    : compilers_(compilers), identity_{ordinal, emulated} {
+  device_ = expect<DeviceInfo>(exchange(identity_));
+}
 
 Reply Runner::exchange(const Request& request) {
   if (!worker_) {
@@ -26,20 +28,25 @@ Reply Runner::exchange(const Request& request) {
     opened_ = used_ = false;
   }
   const auto answer = worker_->ask(encode(request), backstop_seconds);
-  Reply reply = answer ? decode<Reply>(*answer) : Fault{worker_->overran() ? Status::timeout : Status::crash, "it ended the worker: " + worker_->stop()};
+  Reply reply = answer ? decode<Reply>(*answer)
+                       : Fault{worker_->overran() ? Status::timeout : Status::crash,
+                               "it ended the worker: " + worker_->stop()};
   if (std::holds_alternative<Fault>(reply)) worker_.reset();
   return reply;
 }
 
 std::string Runner::compile_own(const std::string& source) {
-  Binary binary = compilers_.compile({source, device_.emulated() ? Backend::cpu : Backend::gpu, device_.target});
-  if (binary.status != Status::ok) throw MachineError("cannot compile warpsmith's own kernels: " + binary.reason);
+  Binary binary =
+      compilers_.compile({source, device_.emulated() ? Backend::cpu : Backend::gpu, device_.target});
+  if (binary.status != Status::ok)
+    throw MachineError("cannot compile warpsmith's own kernels: " + binary.reason);
   return std::move(binary.image);
 }
 
 Reply Runner::ask(const Request& request) {
   if (!open_) {
-    auto stopwatch = std::async([this] { return device_.emulated() ? "" : compile_own(runtime_file("stopwatch.cu")); });
+    auto stopwatch =
+        std::async([this] { return device_.emulated() ? "" : compile_own(runtime_file("stopwatch.cu")); });
     open_ = Open{compile_own(runtime_file("harness.cu")), stopwatch.get()};
   }
   if (!worker_) expect<DeviceInfo>(exchange(identity_));
@@ -49,7 +56,10 @@ Reply Runner::ask(const Request& request) {
 }
 
 const Ceilings& Runner::ceilings() {
-  if (!ceilings_) ceilings_ = device_.emulated() ? Ceilings{} : expect<Ceilings>(ask(MeasureCeilings{compile_own(runtime_file("ceilings.cu"))}));
+  if (!ceilings_)
+    ceilings_ = device_.emulated()
+                    ? Ceilings{}
+                    : expect<Ceilings>(ask(MeasureCeilings{compile_own(runtime_file("ceilings.cu"))}));
   return *ceilings_;
 }
 
@@ -57,21 +67,26 @@ void Runner::check_fits(const Operator& op, const Shape& shape, const Location& 
   const double bytes = judge_bytes(op, shape);
   if (bytes <= 0.95 * static_cast<double>(device_.memory_bytes)) return;
   fail(written_at.file ? written_at : op.where,
-       fmt::format("{} does not fit in memory: with its references it takes {:.1f} GiB, and {} has {:.1f}", describe(shape), bytes / 0x1p30,
-                   device_.name, static_cast<double>(device_.memory_bytes) / 0x1p30));
+       fmt::format("{} does not fit in memory: with its references it takes {:.1f} GiB, and {} has {:.1f}",
+                   describe(shape), bytes / 0x1p30, device_.name,
+                   static_cast<double>(device_.memory_bytes) / 0x1p30));
 }
 
 Problem Runner::problem_of(const Operator& op, const Shape& shape, std::uint64_t seed) {
-  const Binary references = compilers_.compile({render_references(op, shape), device_.emulated() ? Backend::cpu : Backend::gpu, device_.target});
-  if (references.status != Status::ok) throw InputError(fmt::format("{} (in the reference of {})", references.reason, op.source().path));
+  const Binary references = compilers_.compile(
+      {render_references(op, shape), device_.emulated() ? Backend::cpu : Backend::gpu, device_.target});
+  if (references.status != Status::ok)
+    throw InputError(fmt::format("{} (in the reference of {})", references.reason, op.source().path));
   return {op.source(), shape, seed, references.image, floor_of(op, shape, ceilings()).time_us};
 }
 
-Problem Runner::prepare(const Operator& op, const Shape& shape, std::uint64_t seed, const Location& written_at) {
+Problem Runner::prepare(const Operator& op, const Shape& shape, std::uint64_t seed,
+                        const Location& written_at) {
   check_fits(op, shape, written_at);
   const auto trivial_answer = [&](const Problem& problem) {
     Reply reply = ask(Prepare{problem});
-    if (const auto* fault = std::get_if<Fault>(&reply)) fail(op.where, "the reference crashed: " + fault->reason);
+    if (const auto* fault = std::get_if<Fault>(&reply))
+      fail(op.where, "the reference crashed: " + fault->reason);
     return expect<Done>(std::move(reply)).note;
   };
   Problem problem = problem_of(op, shape, seed);
@@ -81,8 +96,10 @@ Problem Runner::prepare(const Operator& op, const Shape& shape, std::uint64_t se
   Shape own = op.default_shape();
   if (device_.emulated()) own = shrunk_to_emulate(op, own, [](const Shape&) { return true; });
   if (own == shape || !trivial_answer(problem_of(op, own, seed)).empty()) {
-    fail(op.where, fmt::format("this operator cannot tell right from wrong: a kernel that writes {} would pass; "
-                               "tighten its tolerance, or give its inputs another distribution", answer));
+    fail(op.where,
+         fmt::format("this operator cannot tell right from wrong: a kernel that writes {} would pass; "
+                     "tighten its tolerance, or give its inputs another distribution",
+                     answer));
   }
   return problem;
 }

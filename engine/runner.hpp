@@ -1,4 +1,5 @@
-// The tuner's handle on one device. Candidates run in a worker process, which is replaced after a crash or a hang.
+// The tuner's handle on one device. Candidates run in a worker process, which is replaced after a crash or a
+// hang.
 #pragma once
 
 #include "engine/compile/pool.hpp"
@@ -16,9 +17,10 @@ class Runner {
   /// Measured at the first call.
   const Ceilings& ceilings();
 
-  /// Compiles the reference and makes the inputs. Fails, at `written_at`, if the shape does not fit in memory;
-  /// and at the operator if its reference is broken, or if a kernel that computes nothing would pass.
-  Problem prepare(const Operator& op, const Shape& shape, std::uint64_t seed, const Location& written_at = {});
+  /// Compiles the reference and makes the inputs. Fails, at `written_at`, if the shape does not fit in
+  /// memory; and at the operator if its reference is broken, or if a kernel that computes nothing would pass.
+  Problem prepare(const Operator& op, const Shape& shape, std::uint64_t seed,
+                  const Location& written_at = {});
   void check_fits(const Operator& op, const Shape& shape, const Location& written_at) const;
 
   Outcome evaluate(const Problem& problem, const Candidate& candidate, const Policy& policy);

@@ -38,8 +38,9 @@ fs::path SharedLibrary::folder() const {
 
 std::vector<fs::path> toolkit_folders() {
   std::vector<fs::path> folders;
-  for (const std::string& root : {environment("CUDA_HOME").value_or(""), environment("CUDA_PATH").value_or(""),
-                                  std::string(WARPSMITH_CUDA_FOLDER), std::string("/usr/local/cuda")}) {
+  for (const std::string& root :
+       {environment("CUDA_HOME").value_or(""), environment("CUDA_PATH").value_or(""),
+        std::string(WARPSMITH_CUDA_FOLDER), std::string("/usr/local/cuda")}) {
     if (root.empty()) continue;
     folders.push_back(fs::path(root) / "lib64");
     folders.push_back(fs::path(root) / "lib");

@@ -31,7 +31,8 @@ class SharedLibrary {
   void* handle_ = nullptr;
 };
 
-/// Where a CUDA Toolkit may keep its libraries: under CUDA_HOME or CUDA_PATH, the build's toolkit, or /usr/local/cuda.
+/// Where a CUDA Toolkit may keep its libraries: under CUDA_HOME or CUDA_PATH, the build's toolkit, or
+/// /usr/local/cuda.
 std::vector<fs::path> toolkit_folders();
 
 /// The file names of a toolkit library such as "nvrtc", the build's major version first.
@@ -41,8 +42,8 @@ std::vector<std::string> toolkit_names(const std::string& library);
 
 #define WARPSMITH_QUOTED(name) #name
 /// The function `name` of a library, looked up once. The header's macros give it its version suffix.
-#define WARPSMITH_IMPORT(library, name)                                                    \
-  ([] {                                                                                    \
+#define WARPSMITH_IMPORT(library, name)                                                       \
+  ([] {                                                                                       \
     static const auto function = (library).symbol<decltype(&(name))>(WARPSMITH_QUOTED(name)); \
-    return function;                                                                       \
+    return function;                                                                          \
   }())

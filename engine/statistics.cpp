@@ -18,7 +18,8 @@ bool race_is_decided(const std::vector<double>& samples_us, double best_us) {
   const std::size_t count = samples_us.size();
   // Noise only ever adds time, so the fastest sample gives a candidate the benefit of the doubt.
   const double behind = best_us > 0 ? std::ranges::min(samples_us) / best_us : 1;
-  if (std::reduce(samples_us.begin(), samples_us.end()) > enough_us && (behind > 2 || count >= 3)) return true;
+  if (std::reduce(samples_us.begin(), samples_us.end()) > enough_us && (behind > 2 || count >= 3))
+    return true;
   if (behind > 1.15) return count >= 2;
   return count >= (behind > 1.03 ? 4 : 11);
 }

@@ -19,8 +19,9 @@ struct Ratio {
   [[nodiscard]] bool measurable() const { return low > 1 || high < 1; }
 };
 
-/// How many times faster the candidate is, from samples that were taken in pairs. The value is the median of the
-/// pairs' ratios, and the interval the sign test's, which assumes nothing about the noise. It needs six pairs.
+/// How many times faster the candidate is, from samples that were taken in pairs. The value is the median of
+/// the pairs' ratios, and the interval the sign test's, which assumes nothing about the noise. It needs six
+/// pairs.
 Ratio speedup(const std::vector<double>& baseline_us, const std::vector<double>& candidate_us);
 
 }  // namespace warpsmith

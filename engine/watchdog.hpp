@@ -6,8 +6,8 @@
 #include <mutex>
 #include <thread>
 
-#include "engine/protocol.hpp"
 #include "engine/process.hpp"
+#include "engine/protocol.hpp"
 
 namespace warpsmith {
 
@@ -26,7 +26,9 @@ class Watchdog {
   /// While it lives, the deadline holds.
   class Watch {
    public:
-    Watch(Watchdog& dog, double seconds, Reply last_words) : dog_(dog) { dog_.set(after(seconds), std::move(last_words)); }
+    Watch(Watchdog& dog, double seconds, Reply last_words) : dog_(dog) {
+      dog_.set(after(seconds), std::move(last_words));
+    }
     ~Watch() { dog_.set({}, std::nullopt); }
     Watch(const Watch&) = delete;
     Watch& operator=(const Watch&) = delete;

@@ -20,7 +20,8 @@ Answer expect(Reply reply) {
     throw MachineError(refusal->message);
   }
   const auto* fault = std::get_if<Fault>(&reply);
-  throw MachineError("the worker failed: " + (fault != nullptr ? fault->reason : "it gave the wrong kind of answer"));
+  throw MachineError("the worker failed: " +
+                     (fault != nullptr ? fault->reason : "it gave the wrong kind of answer"));
 }
 
 }  // namespace warpsmith

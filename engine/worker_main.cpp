@@ -1,4 +1,5 @@
-// warpsmith-worker: the process in which candidates are compiled or run, so that it can die in the tuner's place.
+// warpsmith-worker: the process in which candidates are compiled or run, so that it can die in the tuner's
+// place.
 #include <fmt/core.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -39,7 +40,8 @@ class Worker {
 
   Reply handle(const Identify& identify) {
     if (compiles_) return nvrtc_toolchain();
-    info_ = identify.ordinal == cpu_device ? describe_emulator(identify.emulated) : describe_gpu(identify.ordinal);
+    info_ = identify.ordinal == cpu_device ? describe_emulator(identify.emulated)
+                                           : describe_gpu(identify.ordinal);
     return info_;
   }
 
@@ -51,10 +53,13 @@ class Worker {
 
   Reply handle(const MeasureCeilings& request) { return measure_ceilings(*device_, request.image); }
   Reply handle(const Prepare& request) { return Done{arena(request.problem).judge.trivial_answer()}; }
-  Reply handle(const Evaluate& request) { return arena(request.problem).judge.evaluate(request.candidate, request.policy); }
+  Reply handle(const Evaluate& request) {
+    return arena(request.problem).judge.evaluate(request.candidate, request.policy);
+  }
   Reply handle(const Contest& request) { return hold_contest(arena(request.problem), torch_, request); }
 
-  // References are slow to make, so those of several problems are kept while they take under a third of the memory.
+  // References are slow to make, so those of several problems are kept while they take under a third of the
+  // memory.
   Arena& arena(const Problem& problem) {
     const std::string key = fingerprint({encode(problem)});
     if (const auto found = arenas_.find(key); found != arenas_.end()) return *found->second;
@@ -69,7 +74,8 @@ class Worker {
       held_bytes_ += bytes;
       return *(arenas_[key] = std::move(made));
     } catch (const OutOfMemory&) {
-      throw MachineError(fmt::format("{} at {} needs {:.1f} GiB, and less is free on {}", op.name, describe(problem.shape), bytes / 0x1p30, info_.name));
+      throw MachineError(fmt::format("{} at {} needs {:.1f} GiB, and less is free on {}", op.name,
+                                     describe(problem.shape), bytes / 0x1p30, info_.name));
     }
   }
 

@@ -22,7 +22,8 @@ class Arms {
     std::size_t best = 0;
     double highest = -1e9;
     for (std::size_t i = 0; i < arms_.size(); ++i) {
-      const double draw = (arms_[i].reward + 0.5) / (arms_[i].pulls + 1) + 0.4 * standard_normal(rng) / std::sqrt(arms_[i].pulls + 1);
+      const double draw = (arms_[i].reward + 0.5) / (arms_[i].pulls + 1) +
+                          0.4 * standard_normal(rng) / std::sqrt(arms_[i].pulls + 1);
       if (draw <= highest) continue;
       highest = draw;
       best = i;

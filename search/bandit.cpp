@@ -1,5 +1,5 @@
-// Each value of each gene is an arm. A proposal draws a worth for every arm from what its members achieved (Thompson
-// sampling), and plays the neighbour of the best members whose arms add up to most.
+// Each value of each gene is an arm. A proposal draws a worth for every arm from what its members achieved
+// (Thompson sampling), and plays the neighbour of the best members whose arms add up to most.
 #include <algorithm>
 
 #include "search/breeder.hpp"
@@ -21,9 +21,12 @@ Worths draw_worths(const Population& population, Rng& rng) {
     std::vector<double> pulls(worth.size());
     for (std::size_t rank = 0; rank < members.size(); ++rank) {
       const auto value = members[rank].point[gene];
-      if (pulls[value]++ == 0) worth[value] = 1 - static_cast<double>(rank) / static_cast<double>(members.size());
+      if (pulls[value]++ == 0)
+        worth[value] = 1 - static_cast<double>(rank) / static_cast<double>(members.size());
     }
-    for (std::size_t value = 0; value < worth.size(); ++value) worth[value] += knob("BS", 0.3) * (knob("BU", 0.5) + standard_normal(rng)) / std::sqrt(pulls[value] + 1);
+    for (std::size_t value = 0; value < worth.size(); ++value)
+      worth[value] +=
+          knob("BS", 0.3) * (knob("BU", 0.5) + standard_normal(rng)) / std::sqrt(pulls[value] + 1);
   }
   return worths;
 }

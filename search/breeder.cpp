@@ -2,12 +2,15 @@
 
 namespace warpsmith {
 
-std::vector<Offspring> Breeder::breed(const Population& population, std::size_t breadth, std::size_t count, Rng& rng) const {
+std::vector<Offspring> Breeder::breed(const Population& population, std::size_t breadth, std::size_t count,
+                                      Rng& rng) const {
   constexpr std::size_t patience = 16;
   std::vector<Offspring> children;
   PointSet seen;
-  for (std::size_t attempt = 0, misses = 0; children.size() < count && attempt < 3 * count + 8 * patience; ++attempt) {
-    const auto variation = static_cast<Variation>(rng.chance(0.5) ? arms_.pick(rng) : rng.below(variation_count));
+  for (std::size_t attempt = 0, misses = 0; children.size() < count && attempt < 3 * count + 8 * patience;
+       ++attempt) {
+    const auto variation =
+        static_cast<Variation>(rng.chance(0.5) ? arms_.pick(rng) : rng.below(variation_count));
     const Point& parent = select_parent(population, breadth, rng).point;
     const Point& mate = select_parent(population, 2 * breadth, rng).point;
     auto child = vary(population.space(), variation, parent, mate, rng);
@@ -27,7 +30,8 @@ Point Breeder::adopt(Offspring child) {
 }
 
 void Breeder::learn(const Point& point, double reward) {
-  if (const auto entry = in_flight_.extract(point)) arms_.reward(static_cast<std::size_t>(entry.mapped()), reward);
+  if (const auto entry = in_flight_.extract(point))
+    arms_.reward(static_cast<std::size_t>(entry.mapped()), reward);
 }
 
 }  // namespace warpsmith

@@ -15,8 +15,10 @@ struct Offspring {
 
 class Breeder {
  public:
-  /// Up to `count` distinct children of the best `breadth` members; of more, when those have few untried children left.
-  std::vector<Offspring> breed(const Population& population, std::size_t breadth, std::size_t count, Rng& rng) const;
+  /// Up to `count` distinct children of the best `breadth` members; of more, when those have few untried
+  /// children left.
+  std::vector<Offspring> breed(const Population& population, std::size_t breadth, std::size_t count,
+                               Rng& rng) const;
 
   /// Notes that the child is being tried, so that its variation can be credited.
   Point adopt(Offspring child);

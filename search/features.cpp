@@ -17,22 +17,29 @@ Features::Features(const Space& space) {
     const Gene& gene = space.genes()[index];
     const auto add = [&](const auto& feature) {
       Column column{index, {}};
-      for (const auto& value : gene.values) column.of_value.push_back(static_cast<float>(feature(value.number)));
+      for (const auto& value : gene.values)
+        column.of_value.push_back(static_cast<float>(feature(value.number)));
       const bool varies = std::ranges::min(column.of_value) < std::ranges::max(column.of_value);
       if (varies) columns_.push_back(std::move(column));
       return varies;
     };
-    const bool size = ordered(gene) && std::ranges::all_of(gene.values, [](const GeneValue& value) { return value.number > 0; });
+    const bool size = ordered(gene) && std::ranges::all_of(gene.values, [](const GeneValue& value) {
+                        return value.number > 0;
+                      });
     if (size) {
-      if (add([](std::int64_t number) { return std::log2(static_cast<double>(number)); })) logarithms.push_back(columns_.size() - 1);
+      if (add([](std::int64_t number) { return std::log2(static_cast<double>(number)); }))
+        logarithms.push_back(columns_.size() - 1);
       if (gene.values.size() <= 2) continue;
       add([](std::int64_t number) { return std::has_single_bit(static_cast<std::uint64_t>(number)); });
-      if (knob("CTZ", 1) > 0 && !std::ranges::all_of(gene.values, [](const GeneValue& value) { return std::has_single_bit(static_cast<std::uint64_t>(value.number)); }))
+      if (knob("CTZ", 1) > 0 && !std::ranges::all_of(gene.values, [](const GeneValue& value) {
+            return std::has_single_bit(static_cast<std::uint64_t>(value.number));
+          }))
         add([](std::int64_t number) { return std::countr_zero(static_cast<std::uint64_t>(number)); });
     } else if (ordered(gene) || gene.values.size() <= 2 || gene.values.size() > most_categories) {
       add([](std::int64_t number) { return std::asinh(static_cast<double>(number)); });
     } else {
-      for (const auto& category : gene.values) add([&](std::int64_t number) { return number == category.number; });
+      for (const auto& category : gene.values)
+        add([&](std::int64_t number) { return number == category.number; });
     }
   }
   logarithms.resize(std::min(logarithms.size(), most_paired));
@@ -47,7 +54,8 @@ Features::Features(const Space& space) {
 void Features::append(const Point& point, std::vector<float>& row) const {
   const std::size_t start = row.size();
   for (const auto& column : columns_) row.push_back(column.of_value[point[column.gene]]);
-  for (const auto& pair : pairs_) row.push_back(row[start + pair.first] + pair.sign * row[start + pair.second]);
+  for (const auto& pair : pairs_)
+    row.push_back(row[start + pair.first] + pair.sign * row[start + pair.second]);
 }
 
 }  // namespace warpsmith

@@ -24,11 +24,14 @@ class Forest::Grower {
   }
 
  private:
-  [[nodiscard]] float cell(std::uint32_t row, std::size_t column) const { return data_.rows[row * data_.width + column]; }
+  [[nodiscard]] float cell(std::uint32_t row, std::size_t column) const {
+    return data_.rows[row * data_.width + column];
+  }
 
   std::uint32_t draw_column() {
     const bool favoured = data_.favoured == data_.width || rng_.chance(knob("FAV", 0.5));
-    return static_cast<std::uint32_t>(favoured ? rng_.below(data_.favoured) : data_.favoured + rng_.below(data_.width - data_.favoured));
+    return static_cast<std::uint32_t>(favoured ? rng_.below(data_.favoured)
+                                               : data_.favoured + rng_.below(data_.width - data_.favoured));
   }
 
   // The best of a few random cuts, by the variance that it removes.
@@ -61,14 +64,17 @@ class Forest::Grower {
         left += goes_left;
         left_total += goes_left * data_.targets[row];
       }
-      const float gain = left_total * left_total / left + (total - left_total) * (total - left_total) / (count - left);
+      const float gain =
+          left_total * left_total / left + (total - left_total) * (total - left_total) / (count - left);
       if (left == count || gain <= best_gain) continue;
       best_gain = gain;
       best = {cut, column};
     }
     if (best_gain < 0) return;
     const auto left = static_cast<std::size_t>(
-        std::partition(rows.begin(), rows.end(), [&](std::uint32_t row) { return cell(row, best.column) < best.value; }) - rows.begin());
+        std::partition(rows.begin(), rows.end(),
+                       [&](std::uint32_t row) { return cell(row, best.column) < best.value; }) -
+        rows.begin());
     grow(rows.first(left));
     best.right = static_cast<std::uint32_t>(nodes_.size());
     nodes_[self] = best;
@@ -82,7 +88,10 @@ class Forest::Grower {
 
 Forest::Forest(const TrainingSet& data, std::size_t trees, std::uint64_t seed) : trees_(trees) {
   // Isolated, so that a thread that waits here never picks up a pipeline task that blocks on a compiler.
-  tbb::this_task_arena::isolate([&] { tbb::parallel_for(std::size_t{0}, trees, [&](std::size_t i) { trees_[i] = Grower(data, seed + i).grow(); }); });
+  tbb::this_task_arena::isolate([&] {
+    tbb::parallel_for(std::size_t{0}, trees,
+                      [&](std::size_t i) { trees_[i] = Grower(data, seed + i).grow(); });
+  });
 }
 
 Prediction Forest::predict(std::span<const float> row) const {

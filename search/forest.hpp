@@ -1,5 +1,5 @@
-// Extremely randomised trees (Geurts, Ernst and Wehenkel, 2006): a regression model that is quick to fit, needs no
-// scaling, and whose trees disagree where it knows little.
+// Extremely randomised trees (Geurts, Ernst and Wehenkel, 2006): a regression model that is quick to fit,
+// needs no scaling, and whose trees disagree where it knows little.
 #pragma once
 
 #include <cstdint>

@@ -17,7 +17,8 @@ struct Performance {
 };
 
 /// Positions of the points on the front, fastest first. No tie reaches across `max_error`.
-std::vector<std::size_t> pareto_front(const std::vector<Performance>& points, double max_error = no_error_limit);
+std::vector<std::size_t> pareto_front(const std::vector<Performance>& points,
+                                      double max_error = no_error_limit);
 
 /// The front while it grows, with no ties in time.
 class Frontier {

@@ -1,5 +1,5 @@
-// A steady-state genetic algorithm. Members are ranked by regret against the front, which gives each level of error
-// its own niche.
+// A steady-state genetic algorithm. Members are ranked by regret against the front, which gives each level of
+// error its own niche.
 #include "search/breeder.hpp"
 #include "search/knob.hpp"
 #include "search/strategy.hpp"

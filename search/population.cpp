@@ -8,12 +8,14 @@ void Population::rank(const Frontier& frontier, Rng& rng) {
   // Variants that are too inaccurate to be the answer are still bred from, after their equals that are not.
   constexpr double handicap = 1.03;
   for (auto& member : members_) {
-    member.regret = frontier.regret(member.performance) * (member.performance.error > frontier.max_error() ? handicap : 1);
+    member.regret = frontier.regret(member.performance) *
+                    (member.performance.error > frontier.max_error() ? handicap : 1);
   }
   std::ranges::stable_sort(members_, {}, &Member::regret);
   if (members_.size() <= capacity) return;
   constexpr std::size_t always_kept = capacity / 2;
-  for (std::size_t i = always_kept; i < capacity; ++i) std::swap(members_[i], members_[i + rng.below(members_.size() - i)]);
+  for (std::size_t i = always_kept; i < capacity; ++i)
+    std::swap(members_[i], members_[i + rng.below(members_.size() - i)]);
   members_.resize(capacity);
   std::ranges::stable_sort(members_, {}, &Member::regret);
 }

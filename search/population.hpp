@@ -1,4 +1,5 @@
-// What a search knows about one space: the points it has tried, and a bounded, ranked sample of their results.
+// What a search knows about one space: the points it has tried, and a bounded, ranked sample of their
+// results.
 #pragma once
 
 #include "dsl/space.hpp"
@@ -14,7 +15,8 @@ struct Member {
 
 class Population {
  public:
-  /// Beyond this many, weak members are dropped at random, so that a proposal costs the same however much is known.
+  /// Beyond this many, weak members are dropped at random, so that a proposal costs the same however much is
+  /// known.
   static constexpr std::size_t capacity = 400;
 
   explicit Population(const Space& space) : space_(space) {}

@@ -14,7 +14,8 @@ double agreement(const Prior& prior, const std::vector<Member>& members) {
   constexpr std::size_t most_compared = 64;
   const std::size_t stride = members.size() / most_compared + 1;
   std::vector<float> scores;
-  for (std::size_t i = 0; i < members.size() && members[i].performance.ok(); i += stride) scores.push_back(prior.score(members[i].point));
+  for (std::size_t i = 0; i < members.size() && members[i].performance.ok(); i += stride)
+    scores.push_back(prior.score(members[i].point));
   double balance = 0;
   double pairs = 0;
   for (std::size_t worse = 1; worse < scores.size(); ++worse) {
@@ -78,14 +79,16 @@ Advisor::Advisor(Priors priors) : priors_(std::move(priors)) {
 }
 
 void Advisor::reconsider(const Population& population) {
-  for (std::size_t i = 0; i < priors_.size(); ++i) trust_[i] = std::max(0.0, agreement(*priors_[i], population.members()));
+  for (std::size_t i = 0; i < priors_.size(); ++i)
+    trust_[i] = std::max(0.0, agreement(*priors_[i], population.members()));
 }
 
 std::optional<Point> Advisor::opening(const Population& population) {
   constexpr std::size_t best_on_average = 3;
   while (!priors_.empty() && openings_ < priors_.size() + best_on_average) {
     const std::size_t turn = openings_++;
-    const auto points = turn < priors_.size() ? std::vector<Point>{priors_[turn]->favourites().front()} : suggestions(population, 1);
+    const auto points = turn < priors_.size() ? std::vector<Point>{priors_[turn]->favourites().front()}
+                                              : suggestions(population, 1);
     if (!points.empty() && !population.tried(points.front())) return points.front();
   }
   return std::nullopt;
@@ -95,7 +98,8 @@ std::vector<Point> Advisor::suggestions(const Population& population, std::size_
   std::vector<std::pair<double, std::size_t>> ranked;
   for (std::size_t i = 0; i < pool_.size(); ++i) {
     double score = 0;
-    for (std::size_t prior = 0; prior < priors_.size(); ++prior) score += trust_[prior] * trust_[prior] * pool_scores_[i][prior];
+    for (std::size_t prior = 0; prior < priors_.size(); ++prior)
+      score += trust_[prior] * trust_[prior] * pool_scores_[i][prior];
     if (score > 0 && !population.tried(pool_[i])) ranked.emplace_back(-score, i);
   }
   std::ranges::sort(ranked);

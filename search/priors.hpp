@@ -16,7 +16,8 @@ class Prior {
   /// Genes that the space lacks are dropped, values are moved to the nearest, and points are repaired.
   Prior(const Space& space, const std::vector<std::pair<Genes, double>>& times);
 
-  /// The source's best time over this point's, from 0 to 1: measured if the source has the point, else predicted.
+  /// The source's best time over this point's, from 0 to 1: measured if the source has the point, else
+  /// predicted.
   [[nodiscard]] float score(const Point& point) const;
   /// Its best points, best first.
   [[nodiscard]] const std::vector<Point>& favourites() const { return favourites_; }

@@ -13,7 +13,8 @@ Search::Search(const std::vector<Space>& spaces, const StrategyKind& strategy, c
   lanes_.reserve(spaces.size());
   for (std::size_t i = 0; i < spaces.size(); ++i) {
     const bool warm = strategy.adaptive && i < options.priors.size();
-    lanes_.push_back({Population(spaces[i]), Advisor(warm ? options.priors[i] : Priors{}), strategy.make(spaces[i]), !spaces[i].origin()});
+    lanes_.push_back({Population(spaces[i]), Advisor(warm ? options.priors[i] : Priors{}),
+                      strategy.make(spaces[i]), !spaces[i].origin()});
   }
 }
 
@@ -22,7 +23,8 @@ bool Search::converged() const {
   return kind_.converges && stale() > std::max(least_patience, 2 * improved_at_);
 }
 
-// An upper confidence bound on how close each template can get to the front. Strategies that ignore results take turns.
+// An upper confidence bound on how close each template can get to the front. Strategies that ignore results
+// take turns.
 Search::Lane* Search::pick_lane() {
   constexpr double optimism = 1.5;
   constexpr double worst_regret = 10;
@@ -32,9 +34,11 @@ Search::Lane* Search::pick_lane() {
     if (lane.spent) continue;
     lane.population.rank(frontier_, rng_);
     const auto& members = lane.population.members();
-    const double regret = kind_.adaptive && !members.empty() ? std::min(members.front().regret, worst_regret) : 1;
+    const double regret =
+        kind_.adaptive && !members.empty() ? std::min(members.front().regret, worst_regret) : 1;
     const double tried = static_cast<double>(lane.population.tried_count()) + 1;
-    const double bound = optimism * std::sqrt(std::log(static_cast<double>(observed_) + 2) / tried) - std::log(regret);
+    const double bound =
+        optimism * std::sqrt(std::log(static_cast<double>(observed_) + 2) / tried) - std::log(regret);
     if (best != nullptr && bound <= highest) continue;
     best = &lane;
     highest = bound;
@@ -48,7 +52,8 @@ std::optional<Point> Search::advice(Lane& lane) {
   if (advisor.priors().empty()) return std::nullopt;
   advisor.reconsider(lane.population);
   if (auto point = advisor.opening(lane.population)) return point;
-  const double fading = knob("FADE", 20) / (knob("FADE", 20) + static_cast<double>(lane.population.tried_count()));
+  const double fading =
+      knob("FADE", 20) / (knob("FADE", 20) + static_cast<double>(lane.population.tried_count()));
   if (!rng_.chance(knob("ADV", 1) * std::ranges::max(advisor.trust()) * fading)) return std::nullopt;
   const auto points = advisor.suggestions(lane.population, static_cast<std::size_t>(knob("TOP", 8)));
   return points.empty() ? std::nullopt : std::optional(rng_.pick(points));
@@ -77,7 +82,8 @@ void Search::observe(const Variant& variant, const Performance& performance) {
   const double regret = frontier_.add(performance);
   ++observed_;
   if (regret * time_tie < 1) improved_at_ = observed_;
-  // Within a few percent of the front still earns something, or the bandits would see almost nothing but zeros.
+  // Within a few percent of the front still earns something, or the bandits would see almost nothing but
+  // zeros.
   constexpr double sharpness = 12;
   lane.strategy->learn(variant.point, std::pow(std::max(1.0, regret), -sharpness));
 }

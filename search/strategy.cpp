@@ -8,11 +8,16 @@ namespace warpsmith {
 namespace {
 
 struct Random final : Strategy {
-  std::optional<Point> propose(Population& /*population*/, const Advisor& /*advisor*/, Rng& /*rng*/) override { return std::nullopt; }
+  std::optional<Point> propose(Population& /*population*/, const Advisor& /*advisor*/,
+                               Rng& /*rng*/) override {
+    return std::nullopt;
+  }
 };
 
 struct Exhaustive final : Strategy {
-  std::optional<Point> propose(Population& population, const Advisor& /*advisor*/, Rng& /*rng*/) override { return population.next_untried(); }
+  std::optional<Point> propose(Population& population, const Advisor& /*advisor*/, Rng& /*rng*/) override {
+    return population.next_untried();
+  }
 };
 
 template <class Kind>
@@ -36,7 +41,8 @@ const std::vector<StrategyKind>& strategies() {
 const StrategyKind& strategy_named(const Word& name) {
   const auto names = names_of(strategies());
   const auto index = find_name(names, name.text);
-  if (!index) fail(name.where, fmt::format("unknown strategy '{}'{}", name.text, suggestion(name.text, names)));
+  if (!index)
+    fail(name.where, fmt::format("unknown strategy '{}'{}", name.text, suggestion(name.text, names)));
   return strategies()[*index];
 }
 

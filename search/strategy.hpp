@@ -9,8 +9,8 @@ class Strategy {
  public:
   virtual ~Strategy() = default;
 
-  /// A valid point that has not been tried, or nothing to leave the choice to chance. Earlier proposals may still be
-  /// in flight.
+  /// A valid point that has not been tried, or nothing to leave the choice to chance. Earlier proposals may
+  /// still be in flight.
   virtual std::optional<Point> propose(Population& population, const Advisor& advisor, Rng& rng) = 0;
   /// `reward` is from 0, for a poor result, to 1 for a new best.
   virtual void learn(const Point& /*point*/, double /*reward*/) {}

@@ -31,7 +31,8 @@ std::uint16_t neighbour(const Space& space, std::size_t index, std::uint16_t val
 
 bool ordered(const Gene& gene) { return !gene.symbolic() && gene.kind != GeneKind::layout; }
 
-std::optional<Point> vary(const Space& space, Variation variation, const Point& parent, const Point& mate, Rng& rng) {
+std::optional<Point> vary(const Space& space, Variation variation, const Point& parent, const Point& mate,
+                          Rng& rng) {
   Point child = parent;
   if (variation == Variation::cross) {
     for (std::size_t gene = 0; gene < child.size(); ++gene) {
@@ -48,21 +49,24 @@ std::optional<Point> vary(const Space& space, Variation variation, const Point& 
   free.resize(std::min<std::size_t>(free.size(), variation == Variation::pair ? 2 : 1));
   for (const auto gene : free) {
     const bool jump = variation == Variation::jump || (variation == Variation::pair && rng.chance(0.5));
-    child[gene] = jump ? any_other(space.genes()[gene], child[gene], rng) : neighbour(space, gene, child[gene], rng);
+    child[gene] =
+        jump ? any_other(space.genes()[gene], child[gene], rng) : neighbour(space, gene, child[gene], rng);
   }
   return space.repair(std::move(child), rng, free.front());
 }
 
 const Member& select_parent(const Population& population, std::size_t breadth, Rng& rng) {
   const auto& members = population.members();
-  const auto working = std::ranges::partition_point(members, [](const Member& member) { return member.performance.ok(); });
+  const auto working =
+      std::ranges::partition_point(members, [](const Member& member) { return member.performance.ok(); });
   breadth = std::min(breadth, static_cast<std::size_t>(working - members.begin()));
   const std::size_t first = rng.below(breadth);
   return members[std::min(first, rng.below(breadth))];
 }
 
 bool can_breed(const Population& population, std::size_t founders) {
-  return population.tried_count() >= founders && !population.members().empty() && population.members().front().performance.ok();
+  return population.tried_count() >= founders && !population.members().empty() &&
+         population.members().front().performance.ok();
 }
 
 }  // namespace warpsmith

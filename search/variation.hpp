@@ -21,9 +21,11 @@ inline constexpr std::size_t variation_count = 4;
 bool ordered(const Gene& gene);
 
 /// A valid child of `parent` (and `mate`, for a crossing), if one is found. It may have been tried.
-std::optional<Point> vary(const Space& space, Variation variation, const Point& parent, const Point& mate, Rng& rng);
+std::optional<Point> vary(const Space& space, Variation variation, const Point& parent, const Point& mate,
+                          Rng& rng);
 
-/// A member that did not fail, from the best `breadth` and more likely the better it is. The best must not have failed.
+/// A member that did not fail, from the best `breadth` and more likely the better it is. The best must not
+/// have failed.
 const Member& select_parent(const Population& population, std::size_t breadth, Rng& rng);
 
 /// Whether enough is known to breed from: `founders` points tried, and one of them a success.

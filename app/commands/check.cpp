@@ -18,7 +18,8 @@ class Checkers {
  public:
   Checkers(CompilerPool& compilers, const CheckOptions& options) : compilers_(compilers) {
     if (options.device != cpu_device) try_gpu(options);
-    if (idle_.empty()) idle_.push_back(std::make_unique<Checker>(compilers, cpu_device, options.arch.value_or(Target{})));
+    if (idle_.empty())
+      idle_.push_back(std::make_unique<Checker>(compilers, cpu_device, options.arch.value_or(Target{})));
     device_ = idle_.front()->runner().device();
   }
 
@@ -43,7 +44,9 @@ class Checkers {
       auto checker = std::make_unique<Checker>(compilers_, options.device.value_or(0), Target{});
       const Target& own = checker->runner().device().target;
       if (options.arch && options.arch->arch != own.arch) {
-        throw MachineError(fmt::format("this GPU is {}, and cannot run code for {}; add --compile-only or --device cpu", own.name(), options.arch->name()));
+        throw MachineError(
+            fmt::format("this GPU is {}, and cannot run code for {}; add --compile-only or --device cpu",
+                        own.name(), options.arch->name()));
       }
       idle_.push_back(std::move(checker));
     } catch (const MachineError&) {
@@ -62,8 +65,10 @@ struct Task {
   const Template* kernel;
 };
 
-// Adds a report line for each variant to check, the default first, and one for each template that does not apply.
-void plan_entry(const Entry& entry, const CheckOptions& options, std::uint64_t seed, CheckReport& report, std::vector<Task>& tasks) {
+// Adds a report line for each variant to check, the default first, and one for each template that does not
+// apply.
+void plan_entry(const Entry& entry, const CheckOptions& options, std::uint64_t seed, CheckReport& report,
+                std::vector<Task>& tasks) {
   const auto spaces = entry.spaces(report.target);
   for (std::size_t i = 0; i < spaces.size(); ++i) {
     const Template& kernel = entry.templates[i];
@@ -92,8 +97,10 @@ void note_findings(const Job& job, const std::vector<Task>& tasks, CheckReport& 
       const CheckedVariant& variant = report.variants[i];
       if (tasks[i].entry != &entry || variant.outcome.status == Status::skipped) continue;
       checked = true;
-      const std::string note = fmt::format("{} is too large to emulate, so it was shrunk to {}", describe(entry.shape), describe(variant.shape));
-      if (variant.shape != entry.shape && std::ranges::find(report.notes, note) == report.notes.end()) report.notes.push_back(note);
+      const std::string note = fmt::format("{} is too large to emulate, so it was shrunk to {}",
+                                           describe(entry.shape), describe(variant.shape));
+      if (variant.shape != entry.shape && std::ranges::find(report.notes, note) == report.notes.end())
+        report.notes.push_back(note);
     }
     if (!checked) report.unchecked = entry.name;
   }
@@ -102,13 +109,15 @@ void note_findings(const Job& job, const std::vector<Task>& tasks, CheckReport& 
 }  // namespace
 
 std::size_t CheckReport::count(Status status) const {
-  return static_cast<std::size_t>(std::ranges::count(variants, status, [](const CheckedVariant& variant) { return variant.outcome.status; }));
+  return static_cast<std::size_t>(std::ranges::count(
+      variants, status, [](const CheckedVariant& variant) { return variant.outcome.status; }));
 }
 
 CheckReport check(const CheckOptions& options) {
   const Job job = read_job(options.file);
   const std::uint64_t seed = options.seed.value_or(job.seed);
-  const double timeout = options.timeout_seconds.value_or(job.timeout_seconds.value_or(default_timeout_seconds));
+  const double timeout =
+      options.timeout_seconds.value_or(job.timeout_seconds.value_or(default_timeout_seconds));
   CompilerPool compilers;
   Checkers checkers(compilers, options);
   const DeviceInfo& device = checkers.device();
@@ -117,7 +126,8 @@ CheckReport check(const CheckOptions& options) {
   std::vector<Task> tasks;
   for (const auto& entry : job.entries) plan_entry(entry, options, seed, report, tasks);
   for (const auto& entry : job.entries) {
-    const Binary reference = compilers.compile({render_references(entry.op, entry.shape), Backend::gpu, report.target});
+    const Binary reference =
+        compilers.compile({render_references(entry.op, entry.shape), Backend::gpu, report.target});
     if (reference.status != Status::ok) throw InputError(reference.reason);
   }
 
@@ -131,8 +141,11 @@ CheckReport check(const CheckOptions& options) {
     variant.outcome = built.outcome;
     if (options.compile_only || !built.outcome.ok()) return;
     variant.shape = shape_to_check(device, entry.op, kernel, variant.genes, entry.shape);
-    if (device.emulated()) built = build_variant(compilers, entry.op, kernel, variant.genes, variant.shape, report.target, true);
-    variant.outcome = checkers.use([&](Checker& checker) { return checker.check(entry.op, variant.shape, entry.where, built, seed, timeout); });
+    if (device.emulated())
+      built = build_variant(compilers, entry.op, kernel, variant.genes, variant.shape, report.target, true);
+    variant.outcome = checkers.use([&](Checker& checker) {
+      return checker.check(entry.op, variant.shape, entry.where, built, seed, timeout);
+    });
   });
   note_findings(job, tasks, report);
   return report;

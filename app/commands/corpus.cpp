@@ -12,11 +12,13 @@ namespace {
 Record record_with_id(const Corpus& corpus, const std::string& id, const std::string& hint = "") {
   auto found = corpus.matching(id);
   if (found.empty()) fail({}, fmt::format("the corpus has no outcome whose id starts with '{}'{}", id, hint));
-  if (found.size() > 1) fail({}, fmt::format("'{}' starts both {} and {}; give more of the id", id, found[0].id, found[1].id));
+  if (found.size() > 1)
+    fail({}, fmt::format("'{}' starts both {} and {}; give more of the id", id, found[0].id, found[1].id));
   return std::move(found.front());
 }
 
-std::vector<std::string> differences(const Setting& then, const DeviceInfo& device, const Toolchain& toolchain) {
+std::vector<std::string> differences(const Setting& then, const DeviceInfo& device,
+                                     const Toolchain& toolchain) {
   std::vector<std::string> found;
   const auto compare = [&](const char* what, const std::string& before, const std::string& now) {
     if (before != now) found.push_back(fmt::format("{}: was {}, is {}", what, before, now));
@@ -63,7 +65,9 @@ CorpusView show_corpus(const fs::path& path, const std::string& what) {
     for (const auto& guest : view.leaders) {
       const Setting& a = host.setting;
       const Setting& b = guest.setting;
-      if (a.operator_name != b.operator_name || a.shape != b.shape || a.source != b.source || a.device == b.device) continue;
+      if (a.operator_name != b.operator_name || a.shape != b.shape || a.source != b.source ||
+          a.device == b.device)
+        continue;
       host.visitors.push_back({b.device, corpus.counterpart(host.best.setting, guest.best)});
     }
   }
@@ -76,7 +80,8 @@ Reproduction reproduce(const ReproduceOptions& options) {
   const Record& record = result.original;
   const Setting& setting = result.setting = corpus.setting(record.setting);
   const Operator op = read_operator(make_source(setting.op.path, setting.op.text));
-  const Entry entry{op.name, op, {corpus.stored_template(record.template_hash).parse(op)}, setting.shape, op.where};
+  const Entry entry{
+      op.name, op, {corpus.stored_template(record.template_hash).parse(op)}, setting.shape, op.where};
   const Template& kernel = entry.templates.front();
 
   CompilerPool compilers(CompilerPool::usual_deadline_seconds, setting.options);
@@ -84,26 +89,34 @@ Reproduction reproduce(const ReproduceOptions& options) {
   const DeviceInfo& device = checker.runner().device();
   result.device = device.name;
   result.differences = differences(setting, device, compilers.toolchain());
-  if (!applies(kernel, record.genes, entry.shape, device.target)) throw MachineError(fmt::format("this variant does not apply to {} ({})", device.name, device.target.name()));
+  if (!applies(kernel, record.genes, entry.shape, device.target))
+    throw MachineError(
+        fmt::format("this variant does not apply to {} ({})", device.name, device.target.name()));
 
   Built built = build_variant(compilers, op, kernel, record.genes, entry.shape, device.target);
   result.same_code = !built.outcome.code_hash.empty() && built.outcome.code_hash == record.outcome.code_hash;
   const Shape shape = shape_to_check(device, op, kernel, record.genes, entry.shape);
-  if (shape != entry.shape) result.differences.push_back(fmt::format("shape: was {}, is {} on the emulator", describe(entry.shape), describe(shape)));
-  if (device.emulated()) built = build_variant(compilers, op, kernel, record.genes, shape, device.target, true);
+  if (shape != entry.shape)
+    result.differences.push_back(
+        fmt::format("shape: was {}, is {} on the emulator", describe(entry.shape), describe(shape)));
+  if (device.emulated())
+    built = build_variant(compilers, op, kernel, record.genes, shape, device.target, true);
   result.outcome = checker.check(op, shape, entry.where, built, record.outcome.seed, default_timeout_seconds);
   if (device.emulated() || !result.outcome.ok()) return result;
 
-  const auto evaluator = live_evaluator(entry, compilers, checker.runner(), {.seed = record.outcome.seed, .torch = !options.no_torch});
+  const auto evaluator = live_evaluator(entry, compilers, checker.runner(),
+                                        {.seed = record.outcome.seed, .torch = !options.no_torch});
   auto standings = evaluator->contest({{&kernel, record.genes}}, Stage::final);
   if (!standings || !standings->entrants.front().failure.empty()) {
-    result.outcome = standings ? Outcome::failure(Status::wrong, standings->entrants.front().failure) : Outcome::failure(Status::crash, "it crashed while it was timed");
+    result.outcome = standings ? Outcome::failure(Status::wrong, standings->entrants.front().failure)
+                               : Outcome::failure(Status::crash, "it crashed while it was timed");
     return result;
   }
   Record again = record;
   again.outcome = result.outcome;
   EntryResult timing{.name = op.name, .setting = evaluator->setting(), .notes = evaluator->notes()};
-  conclude({.finalists = {again}, .standings = std::move(*standings), .max_error = again.outcome.error}, timing);
+  conclude({.finalists = {again}, .standings = std::move(*standings), .max_error = again.outcome.error},
+           timing);
   result.outcome.time_us = timing.front.front().time_us;
   result.timing = std::move(timing);
   return result;

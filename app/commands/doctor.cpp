@@ -13,7 +13,8 @@ namespace warpsmith {
 
 Diagnosis doctor(int device) {
   Diagnosis diagnosis;
-  const auto attempt = [&](const char* part, const char* consequence, const std::function<std::string()>& probe) {
+  const auto attempt = [&](const char* part, const char* consequence,
+                           const std::function<std::string()>& probe) {
     try {
       diagnosis.findings.push_back({part, true, probe()});
     } catch (const MachineError& error) {
@@ -23,7 +24,8 @@ Diagnosis doctor(int device) {
   };
   CompilerPool compilers;
   const auto compiles = [&](Backend backend) {
-    const Binary binary = compilers.compile({"#include \"warpsmith.cuh\"\n", backend, Target::named("sm_80")});
+    const Binary binary =
+        compilers.compile({"#include \"warpsmith.cuh\"\n", backend, Target::named("sm_80")});
     if (binary.status != Status::ok) throw MachineError(binary.reason);
   };
 
@@ -40,14 +42,18 @@ Diagnosis doctor(int device) {
       Runner runner(compilers, device);
       diagnosis.ceilings = runner.ceilings();
       const DeviceInfo& gpu = diagnosis.gpu.emplace(runner.device());
-      return fmt::format("{} ({}, {} SMs, {} MiB of L2, {} GiB; driver for {})", gpu.name, gpu.target.name(), gpu.target.sms, gpu.l2_bytes >> 20U, gpu.memory_bytes >> 30U, gpu.driver);
+      return fmt::format("{} ({}, {} SMs, {} MiB of L2, {} GiB; driver for {})", gpu.name, gpu.target.name(),
+                         gpu.target.sms, gpu.l2_bytes >> 20U, gpu.memory_bytes >> 30U, gpu.driver);
     });
   }
-  attempt("cuBLASLt", "GEMMs have no library baseline; install it, or set CUDA_HOME",
-          [] { return SharedLibrary(toolkit_names("cublasLt"), toolkit_folders()).folder().lexically_normal().string(); });
+  attempt("cuBLASLt", "GEMMs have no library baseline; install it, or set CUDA_HOME", [] {
+    return SharedLibrary(toolkit_names("cublasLt"), toolkit_folders()).folder().lexically_normal().string();
+  });
   attempt("PyTorch", "It is an optional baseline; install it, or set WARPSMITH_PYTHON", [] {
     const std::string python = python_program();
-    if (Child({python, "-c", "import importlib.util, sys; sys.exit(not importlib.util.find_spec('torch'))"}).wait() != 0) throw MachineError(python + " does not have it");
+    if (Child({python, "-c", "import importlib.util, sys; sys.exit(not importlib.util.find_spec('torch'))"})
+            .wait() != 0)
+      throw MachineError(python + " does not have it");
     return "in " + python;
   });
   attempt("templates", "The installation is incomplete", [] {

@@ -11,7 +11,9 @@
 namespace warpsmith {
 namespace {
 
-Performance performance_of(const RecordedRow& row) { return row.status == Status::ok ? Performance{row.time_us, row.error} : Performance{}; }
+Performance performance_of(const RecordedRow& row) {
+  return row.status == Status::ok ? Performance{row.time_us, row.error} : Performance{};
+}
 
 std::shared_ptr<const Prior> read_prior(const fs::path& path, const Space& space) {
   const Recording recording = read_recording(path);
@@ -21,7 +23,8 @@ std::shared_ptr<const Prior> read_prior(const fs::path& path, const Space& space
   for (const auto& column : recording.columns) {
     if (const auto index = find_name(names, column)) spelling[column] = names[*index];
   }
-  if (spelling.empty()) fail({}, fmt::format("the prior {} has no parameter in common with the space", path.string()));
+  if (spelling.empty())
+    fail({}, fmt::format("the prior {} has no parameter in common with the space", path.string()));
   std::vector<std::pair<Genes, double>> times;
   for (const auto& row : recording.rows) {
     Genes& genes = times.emplace_back(Genes{}, performance_of(row).time).first;

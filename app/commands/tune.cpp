@@ -17,8 +17,19 @@ namespace {
 // Fixed, so that a replayed run is the same on any machine.
 constexpr std::size_t replay_window = 4;
 
+// Enough to keep every compiler busy. A budget of few variants is not spent before its first results are in.
+std::size_t live_window(std::size_t compilers, const Budget& budget) {
+  constexpr double rounds = 12;
+  const std::size_t busy = compilers + compilers / 4 + 2;
+  return budget.counts_variants
+             ? std::min(busy, static_cast<std::size_t>(std::max(1.0, budget.amount / rounds)))
+             : busy;
+}
+
 Runner open_gpu_runner(CompilerPool& compilers, int device) {
-  const char* remedy = "tune measures times on a GPU. Without one, --replay RECORDING takes them from a recording, and 'check' verifies kernels on the CPU";
+  const char* remedy =
+      "tune measures times on a GPU. Without one, --replay RECORDING takes them from a recording, and "
+      "'check' verifies kernels on the CPU";
   if (device == cpu_device) throw MachineError(fmt::format("the emulator yields no times: {}", remedy));
   try {
     return {compilers, device};
@@ -27,7 +38,8 @@ Runner open_gpu_runner(CompilerPool& compilers, int device) {
   }
 }
 
-// The worker keeps references for a third of its memory. Beyond that, each switch of entry computes one again.
+// The worker keeps references for a third of its memory. Beyond that, each switch of entry computes one
+// again.
 std::size_t slice_length(const Job& job, const std::optional<Runner>& runner, std::size_t window) {
   double bytes = 0;
   for (const auto& entry : job.entries) bytes += judge_bytes(entry.op, entry.shape);
@@ -36,7 +48,15 @@ std::size_t slice_length(const Job& job, const std::optional<Runner>& runner, st
 
 void record(const fs::path& path, const Campaign& campaign, const EntryResult& result) {
   const Setting& setting = result.setting;
-  RecordingLabel label{setting.device, setting.target, setting.compiler, setting.operator_name, campaign.entry().op.hash(), setting.shape, {}, setting.floor_us, setting.bound};
+  RecordingLabel label{setting.device,
+                       setting.target,
+                       setting.compiler,
+                       setting.operator_name,
+                       campaign.entry().op.hash(),
+                       setting.shape,
+                       {},
+                       setting.floor_us,
+                       setting.bound};
   if (const FrontPoint* winner = result.winner()) label.noise = winner->noise;
   for (const auto& [name, kind, full_precision, time_us, error] : result.baselines) {
     if (kind != "default_variant") label.baselines.push_back({name, kind, full_precision, time_us, error});
@@ -52,7 +72,9 @@ void record(const fs::path& path, const Campaign& campaign, const EntryResult& r
 }
 
 void add_up(TuneResult& tuned, const Schedule& schedule) {
-  const auto weight = [](const EntryResult& result) { return result.winner() != nullptr ? result.calls * result.winner()->time_us : 0; };
+  const auto weight = [](const EntryResult& result) {
+    return result.winner() != nullptr ? result.calls * result.winner()->time_us : 0;
+  };
   double total_us = 0;
   for (const auto& result : tuned.results) total_us += weight(result);
   for (std::size_t i = 0; i < tuned.results.size(); ++i) {
@@ -73,10 +95,13 @@ TuneResult tune(const TuneOptions& options) {
   const auto start = Clock::now();
   const Job job = read_job(options.job);
   const bool replayed = !options.replay.empty();
-  if (replayed && !options.record.empty()) fail({}, "--record needs measured times, so it cannot go with --replay");
+  if (replayed && !options.record.empty())
+    fail({}, "--record needs measured times, so it cannot go with --replay");
   const std::uint64_t seed = options.seed.value_or(job.seed);
-  const CampaignOptions search{&strategy_named(options.strategy ? Word{*options.strategy, {}} : job.strategy), seed, options.cold};
-  const LiveOptions live{seed, options.timeout_seconds ? options.timeout_seconds : job.timeout_seconds, job.torch && !options.no_torch};
+  const CampaignOptions search{&strategy_named(options.strategy ? Word{*options.strategy, {}} : job.strategy),
+                               seed, options.cold};
+  const LiveOptions live{seed, options.timeout_seconds ? options.timeout_seconds : job.timeout_seconds,
+                         job.torch && !options.no_torch};
 
   // Whatever can be refused quickly is refused before any reference is computed or any file is made.
   CompilerPool compilers;
@@ -101,26 +126,34 @@ TuneResult tune(const TuneOptions& options) {
   for (std::size_t i = 0; i < job.entries.size(); ++i) {
     const Entry& entry = job.entries[i];
     if (runner) evaluators[i] = live_evaluator(entry, compilers, *runner, live);
-    const Campaign& campaign = campaigns.emplace_back(entry, std::move(evaluators[i]), compilers, *corpus, search);
-    progress.say(fmt::format("{}: {} {}; {} outcomes are already in the corpus", entry.name, replayed ? "replaying times recorded on" : "tuning on",
+    const Campaign& campaign =
+        campaigns.emplace_back(entry, std::move(evaluators[i]), compilers, *corpus, search);
+    progress.say(fmt::format("{}: {} {}; {} outcomes are already in the corpus", entry.name,
+                             replayed ? "replaying times recorded on" : "tuning on",
                              campaign.evaluator().setting().device, campaign.outcomes().size()));
   }
 
   stop_gracefully_on_signals();
-  const std::size_t window = replayed ? replay_window : options.jobs + options.jobs / 4 + 2;
-  Schedule schedule(campaigns, options.budget.value_or(job.budget), job.workload, slice_length(job, runner, window));
+  const Budget budget = options.budget.value_or(job.budget);
+  const std::size_t window = replayed ? replay_window : live_window(options.jobs, budget);
+  Schedule schedule(campaigns, budget, job.workload, slice_length(job, runner, window));
   run_pipeline(schedule, {options.jobs, window, replayed}, [&](const Campaign& campaign) {
     if (!progress.due()) return;
     const double best_us = campaign.best_us();
-    progress.show(fmt::format("{}: best {}{} | {} tried, {:.1f}/s | {} left", campaign.entry().name, best_us > 0 ? format_time(best_us) : "none yet",
-                              replayed ? " (replayed)" : "", schedule.done(), static_cast<double>(schedule.done()) / schedule.seconds(), format_duration(schedule.seconds_left())));
+    progress.show(fmt::format("{}: best {}{} | {} tried, {:.1f}/s | {} left", campaign.entry().name,
+                              best_us > 0 ? format_time(best_us) : "none yet", replayed ? " (replayed)" : "",
+                              schedule.done(), static_cast<double>(schedule.done()) / schedule.seconds(),
+                              format_duration(schedule.seconds_left())));
   });
 
   TuneResult tuned{.workload = job.workload, .search_seconds = schedule.seconds()};
   for (auto& campaign : campaigns) {
-    if (stop_signal == 0) progress.show(fmt::format("{}: verifying the leaders{}", campaign.entry().name, replayed ? " on the emulator" : ", and timing them beside the baselines"));
+    if (stop_signal == 0)
+      progress.show(fmt::format("{}: verifying the leaders{}", campaign.entry().name,
+                                replayed ? " on the emulator" : ", and timing them beside the baselines"));
     tuned.results.push_back(close_campaign(campaign, stop_signal != 0));
-    if (!options.record.empty()) record(recording_part(options.record, tuned.results.size() - 1), campaign, tuned.results.back());
+    if (!options.record.empty())
+      record(recording_part(options.record, tuned.results.size() - 1), campaign, tuned.results.back());
   }
   add_up(tuned, schedule);
   tuned.seconds = seconds_since(start);

@@ -10,9 +10,9 @@ namespace warpsmith {
 
 double parse_seconds(const Word& text) {
   static const std::map<std::string, double> units{
-      {"ms", 1e-3}, {"s", 1},     {"sec", 1},    {"secs", 1},    {"second", 1},   {"seconds", 1}, {"m", 60},      {"min", 60},
-      {"mins", 60}, {"minute", 60}, {"minutes", 60}, {"h", 3600}, {"hr", 3600}, {"hour", 3600}, {"hours", 3600}, {"d", 86400},
-      {"day", 86400}, {"days", 86400}};
+      {"ms", 1e-3}, {"s", 1},       {"sec", 1},      {"secs", 1},    {"second", 1},   {"seconds", 1},
+      {"m", 60},    {"min", 60},    {"mins", 60},    {"minute", 60}, {"minutes", 60}, {"h", 3600},
+      {"hr", 3600}, {"hour", 3600}, {"hours", 3600}, {"d", 86400},   {"day", 86400},  {"days", 86400}};
   constexpr double year = 365 * 86400.0;
   constexpr const char* numerals = "0123456789.";
   const std::string written = lowercase(trimmed(text.text)) + (parse_real(text.text) ? "s" : "");
@@ -28,7 +28,8 @@ double parse_seconds(const Word& text) {
     at = end;
   }
   if (!valid || seconds <= 0 || seconds > year) {
-    fail(text.where, fmt::format("'{}' is not a duration above zero and up to a year, such as 90s, 10m or 8h", text.text));
+    fail(text.where, fmt::format("'{}' is not a duration above zero and up to a year, such as 90s, 10m or 8h",
+                                 text.text));
   }
   return seconds;
 }
@@ -36,7 +37,10 @@ double parse_seconds(const Word& text) {
 Budget parse_budget(const Word& text) {
   if (!parse_real(text.text)) return {parse_seconds(text), false};
   const std::int64_t count = parse_integer(text.text).value_or(0);
-  if (count < 1) fail(text.where, fmt::format("a budget is a count of variants from 1 up, or a duration such as 90s; not '{}'", text.text));
+  if (count < 1)
+    fail(text.where,
+         fmt::format("a budget is a count of variants from 1 up, or a duration such as 90s; not '{}'",
+                     text.text));
   return {static_cast<double>(count), true};
 }
 

@@ -25,13 +25,18 @@ std::vector<Word> range_values(const Yaml& range) {
   const std::int64_t added = step != nullptr ? step->integer("'step'") : 1;
   const std::int64_t factor = times != nullptr ? times->integer("'times'") : 2;
   if (step != nullptr && added < 1) fail(step->where, "this range never ends: 'step' must be 1 or more");
-  if (times != nullptr && (factor < 2 || first < 1)) fail(times->where, "this range never ends: 'times' must be 2 or more, and 'from' 1 or more");
+  if (times != nullptr && (factor < 2 || first < 1))
+    fail(times->where, "this range never ends: 'times' must be 2 or more, and 'from' 1 or more");
   if (last < first) fail(to->where, "this range is empty: 'to' is below 'from'");
   std::vector<Word> values;
   for (std::int64_t value = first; value <= last;) {
-    if (values.size() == max_gene_values) fail(range.where, fmt::format("this range has more than {} values, which is the limit", max_gene_values));
+    if (values.size() == max_gene_values)
+      fail(range.where,
+           fmt::format("this range has more than {} values, which is the limit", max_gene_values));
     values.push_back({std::to_string(value), range.where});
-    if (times != nullptr ? __builtin_mul_overflow(value, factor, &value) : __builtin_add_overflow(value, added, &value)) break;
+    if (times != nullptr ? __builtin_mul_overflow(value, factor, &value)
+                         : __builtin_add_overflow(value, added, &value))
+      break;
   }
   return values;
 }
@@ -40,7 +45,8 @@ Narrowing read_narrowing(const Yaml& node) {
   Narrowing narrowing;
   if (const Yaml* space = node.find("space")) {
     space->expect_map("'space'");
-    if (space->keys.size() > max_entries) fail(space->where, fmt::format("'space' names at most {} genes", max_entries));
+    if (space->keys.size() > max_entries)
+      fail(space->where, fmt::format("'space' names at most {} genes", max_entries));
     for (std::size_t i = 0; i < space->keys.size(); ++i) {
       const Yaml& values = space->items[i];
       Override& override = narrowing.overrides.emplace_back(Override{space->keys[i], {}});
@@ -52,8 +58,10 @@ Narrowing read_narrowing(const Yaml& node) {
     }
   }
   if (const Yaml* constraints = node.find("constraints")) {
-    if (constraints->items.size() > max_entries) fail(constraints->where, fmt::format("there are at most {} constraints", max_entries));
-    for (const auto& constraint : constraints->list()) narrowing.constraints.push_back(constraint.expression());
+    if (constraints->items.size() > max_entries)
+      fail(constraints->where, fmt::format("there are at most {} constraints", max_entries));
+    for (const auto& constraint : constraints->list())
+      narrowing.constraints.push_back(constraint.expression());
   }
   return narrowing;
 }
@@ -72,7 +80,8 @@ class JobReader {
 
   Job read(const Yaml& root) && {
     root.expect_map("a job");
-    if (const Yaml* sweep = root.find("sweep")) fail(sweep->where, "this is a sweep; give one of its jobs instead");
+    if (const Yaml* sweep = root.find("sweep"))
+      fail(sweep->where, "this is a sweep; give one of its jobs instead");
     if (const Yaml* workload = root.find("workload")) {
       root.expect_keys({"workload", "search", "max_error", "torch"}, "a workload");
       job_.workload = true;
@@ -91,7 +100,8 @@ class JobReader {
 
  private:
   static std::vector<std::string> entry_keys(std::vector<std::string> more) {
-    more.insert(more.begin(), {"name", "operator", "templates", "shape", "shapes", "space", "constraints", "max_error"});
+    more.insert(more.begin(),
+                {"name", "operator", "templates", "shape", "shapes", "space", "constraints", "max_error"});
     return more;
   }
 
@@ -107,7 +117,8 @@ class JobReader {
       if (const Yaml* strategy = search->find("strategy")) job_.strategy = strategy->word("'strategy'");
       strategy_named(job_.strategy);
       if (const Yaml* budget = search->find("budget")) job_.budget = parse_budget(budget->word("'budget'"));
-      if (const Yaml* timeout = search->find("timeout")) job_.timeout_seconds = parse_seconds(timeout->word("'timeout'"));
+      if (const Yaml* timeout = search->find("timeout"))
+        job_.timeout_seconds = parse_seconds(timeout->word("'timeout'"));
       if (const Yaml* seed = search->find("seed")) {
         if (seed->integer("'seed'") < 0) fail(seed->where, "'seed' cannot be negative");
         job_.seed = static_cast<std::uint64_t>(seed->integer("'seed'"));
@@ -119,19 +130,25 @@ class JobReader {
     }
   }
 
-  std::vector<Template> read_templates(const Yaml& node, const Operator& op, const Location& operator_at) const {
+  std::vector<Template> read_templates(const Yaml& node, const Operator& op,
+                                       const Location& operator_at) const {
     std::vector<Template> templates;
     if (const Yaml* listed = node.find("templates")) {
-      if (listed->items.size() > max_entries) fail(listed->where, fmt::format("there are at most {} templates", max_entries));
-      for (const auto& item : listed->list()) templates.push_back(library_.find_template(item.word("a template"), folder_, op));
-      if (templates.empty()) fail(listed->where, "'templates' is empty; leave it out to use all of the operator's");
+      if (listed->items.size() > max_entries)
+        fail(listed->where, fmt::format("there are at most {} templates", max_entries));
+      for (const auto& item : listed->list())
+        templates.push_back(library_.find_template(item.word("a template"), folder_, op));
+      if (templates.empty())
+        fail(listed->where, "'templates' is empty; leave it out to use all of the operator's");
     } else {
       templates = library_.templates_of(op);
-      if (templates.empty()) fail(operator_at, fmt::format("there is no template for {} beside {}", op.name, op.source().path));
+      if (templates.empty())
+        fail(operator_at, fmt::format("there is no template for {} beside {}", op.name, op.source().path));
     }
     std::set<std::string> names;
     for (const auto& kernel : templates) {
-      if (!names.insert(kernel.name).second) fail(kernel.where, fmt::format("the job has two templates named '{}'", kernel.name));
+      if (!names.insert(kernel.name).second)
+        fail(kernel.where, fmt::format("the job has two templates named '{}'", kernel.name));
     }
     return templates;
   }
@@ -139,7 +156,8 @@ class JobReader {
   void add_entries(const Yaml& node) {
     const Yaml* operator_name = node.find("operator");
     if (operator_name == nullptr) fail(node.where, "'operator' is missing");
-    Entry entry{.op = library_.find_operator(operator_name->word("'operator'"), folder_), .where = operator_name->where};
+    Entry entry{.op = library_.find_operator(operator_name->word("'operator'"), folder_),
+                .where = operator_name->where};
     entry.templates = read_templates(node, entry.op, operator_name->where);
     entry.narrowing = read_narrowing(node);
     check_narrowing(entry.narrowing, entry.op, entry.templates);
@@ -148,7 +166,8 @@ class JobReader {
     entry.name = name != nullptr ? name->word("'name'").text : entry.op.name;
     if (const Yaml* calls = node.find("calls")) {
       entry.calls = calls->real("'calls'");
-      if (entry.calls <= 0 || entry.calls > 1e15) fail(calls->where, "'calls' must be above zero, and at most 1e15");
+      if (entry.calls <= 0 || entry.calls > 1e15)
+        fail(calls->where, "'calls' must be above zero, and at most 1e15");
     }
 
     const Yaml* one = node.find("shape");
@@ -156,12 +175,14 @@ class JobReader {
     if (one != nullptr && many != nullptr) fail(many->where, "give 'shape' or 'shapes', not both");
     const Yaml* written = one != nullptr ? one : many;
     const auto shapes = written != nullptr ? written->list() : std::vector{Yaml{.where = entry.where}};
-    if (written != nullptr && shapes.empty()) fail(written->where, "there is no shape here; leave the key out to use the operator's own");
+    if (written != nullptr && shapes.empty())
+      fail(written->where, "there is no shape here; leave the key out to use the operator's own");
     for (const auto& shape : shapes) add_shape(entry, shape, shapes.size() > 1);
   }
 
   void add_shape(Entry entry, const Yaml& shape, bool one_of_several) {
-    if (job_.entries.size() == max_entries) fail(shape.where, fmt::format("a job has at most {} entries", max_entries));
+    if (job_.entries.size() == max_entries)
+      fail(shape.where, fmt::format("a job has at most {} entries", max_entries));
     const auto dims = names_of(entry.op.dims);
     shape.expect_keys(dims, "a shape of " + entry.op.name);
     entry.shape = entry.op.default_shape();
@@ -186,7 +207,8 @@ class JobReader {
 std::string why_empty(const Space& space, const Shape& shape, const std::optional<Target>& target) {
   const auto culprit = space.culprit();
   if (!culprit) return "none of its variants is in the recording";
-  return fmt::format("the constraint '{}' leaves no variant at {}{}", culprit->text, describe(shape), target ? " on " + target->name() : "");
+  return fmt::format("the constraint '{}' leaves no variant at {}{}", culprit->text, describe(shape),
+                     target ? " on " + target->name() : "");
 }
 
 std::vector<Space> Entry::spaces(const std::optional<Target>& target) const {
@@ -196,14 +218,17 @@ std::vector<Space> Entry::spaces(const std::optional<Target>& target) const {
   if (std::ranges::any_of(all, [](const Space& space) { return space.origin().has_value(); })) return all;
   // The job's own constraint is the likelier mistake.
   const auto place = [](const Space& space) { return space.culprit().value_or(Constraint{}).where; };
-  const auto blamed = std::ranges::find_if(all, [&](const Space& space) { return place(space).file == where.file; });
+  const auto blamed =
+      std::ranges::find_if(all, [&](const Space& space) { return place(space).file == where.file; });
   const Space& space = blamed != all.end() ? *blamed : all.front();
   fail(place(space), why_empty(space, shape, target));
 }
 
 Job read_job(const fs::path& path, const Library& library) {
   const std::string ending = lowercase(path.extension().string());
-  if (ending == ".op") fail({}, fmt::format("{} is an operator; give one of its templates, or a job that names it", path.string()));
+  if (ending == ".op")
+    fail({},
+         fmt::format("{} is an operator; give one of its templates, or a job that names it", path.string()));
   if (ending != ".kern") return JobReader(path.parent_path(), library).read(parse_yaml(read_source(path)));
   auto [op, kernel] = library.open_template(path);
   Entry entry{op.name, op, {std::move(kernel)}, op.default_shape(), op.where};

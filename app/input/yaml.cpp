@@ -13,7 +13,9 @@
 namespace warpsmith {
 namespace {
 
-Location located(const Source& source, const YAML::Mark& mark) { return {source, static_cast<std::size_t>(std::max(0, mark.pos)), 1}; }
+Location located(const Source& source, const YAML::Mark& mark) {
+  return {source, static_cast<std::size_t>(std::max(0, mark.pos)), 1};
+}
 
 class Converter {
  public:
@@ -21,8 +23,11 @@ class Converter {
 
   Yaml convert(const YAML::Node& node, int depth) {
     Yaml yaml{.where = located(source_, node.Mark())};
-    if (depth > max_yaml_depth) fail(yaml.where, fmt::format("nested too deeply: the limit is {} levels", max_yaml_depth));
-    if (++nodes_ > max_yaml_nodes) fail(yaml.where, fmt::format("too large: the limit is {} values, with aliases written out", max_yaml_nodes));
+    if (depth > max_yaml_depth)
+      fail(yaml.where, fmt::format("nested too deeply: the limit is {} levels", max_yaml_depth));
+    if (++nodes_ > max_yaml_nodes)
+      fail(yaml.where,
+           fmt::format("too large: the limit is {} values, with aliases written out", max_yaml_nodes));
     if (node.Tag().starts_with('!') && source_->text[yaml.where.offset] == '!') {
       fail(yaml.where, "YAML reads a leading '!' as a tag; put the text in quotes");
     }
@@ -30,10 +35,12 @@ class Converter {
       yaml.kind = Yaml::Kind::scalar;
       yaml.scalar = node.Scalar();
       bytes_ += yaml.scalar.size();
-      if (bytes_ > 4 * max_source_bytes) fail(yaml.where, "too large: the limit is 4 MiB of text, with aliases written out");
+      if (bytes_ > 4 * max_source_bytes)
+        fail(yaml.where, "too large: the limit is 4 MiB of text, with aliases written out");
       // Where the text stands in the file as it reads, errors can point inside it.
       for (const std::size_t start : {yaml.where.offset, yaml.where.offset + 1}) {
-        if (start < source_->text.size() && source_->text.compare(start, yaml.scalar.size(), yaml.scalar) == 0) {
+        if (start < source_->text.size() &&
+            source_->text.compare(start, yaml.scalar.size(), yaml.scalar) == 0) {
           yaml.where = {source_, start, yaml.scalar.size()};
           break;
         }
@@ -85,8 +92,10 @@ void check_brackets(const Source& source) {
   int depth = 0;
   for (std::size_t i = 0; i < source->text.size(); ++i) {
     const char letter = source->text[i];
-    depth = std::max(0, depth + (letter == '[' || letter == '{' ? 1 : 0) - (letter == ']' || letter == '}' ? 1 : 0));
-    if (depth > runaway) fail({source, i, 1}, fmt::format("nested too deeply: the limit is {} levels", max_yaml_depth));
+    depth = std::max(
+        0, depth + (letter == '[' || letter == '{' ? 1 : 0) - (letter == ']' || letter == '}' ? 1 : 0));
+    if (depth > runaway)
+      fail({source, i, 1}, fmt::format("nested too deeply: the limit is {} levels", max_yaml_depth));
   }
 }
 
@@ -102,7 +111,8 @@ std::int64_t Yaml::integer(const std::string& what) const {
   std::erase(digits, '_');
   if (const auto value = parse_integer(digits)) return *value;
   const double value = parse_real(digits).value_or(0.5);
-  if (value != std::floor(value) || std::abs(value) > 0x1p53) fail(where, fmt::format("{} must be a whole number, not '{}'", what, scalar));
+  if (value != std::floor(value) || std::abs(value) > 0x1p53)
+    fail(where, fmt::format("{} must be a whole number, not '{}'", what, scalar));
   return static_cast<std::int64_t>(value);
 }
 
@@ -113,7 +123,8 @@ double Yaml::real(const std::string& what) const {
 }
 
 Expr Yaml::expression() const {
-  if (kind != Kind::scalar) fail(where, "a constraint must be one expression; put it in quotes if it has ': ' or ', '");
+  if (kind != Kind::scalar)
+    fail(where, "a constraint must be one expression; put it in quotes if it has ': ' or ', '");
   if (where.text() == scalar) return parse_expression(where);
   // The text was folded or escaped, so it is parsed as a copy that keeps the file's name and line.
   const auto line = static_cast<std::size_t>(where.line());
@@ -121,10 +132,13 @@ Expr Yaml::expression() const {
   return parse_expression({copy, line - 1, copy->text.size() - line + 1});
 }
 
-std::vector<Yaml> Yaml::list() const { return kind == Kind::list || kind == Kind::null ? items : std::vector{*this}; }
+std::vector<Yaml> Yaml::list() const {
+  return kind == Kind::list || kind == Kind::null ? items : std::vector{*this};
+}
 
 void Yaml::expect_map(const std::string& what) const {
-  if (kind != Kind::map && kind != Kind::null) fail(where, fmt::format("{} must be a map of 'key: value'", what));
+  if (kind != Kind::map && kind != Kind::null)
+    fail(where, fmt::format("{} must be a map of 'key: value'", what));
 }
 
 void Yaml::expect_keys(const std::vector<std::string>& known, const std::string& what) const {
@@ -132,7 +146,8 @@ void Yaml::expect_keys(const std::vector<std::string>& known, const std::string&
   std::set<std::size_t> seen;
   for (const auto& key : keys) {
     const auto index = find_name(known, key.text);
-    if (!index) fail(key.where, fmt::format("unknown key '{}' in {}{}", key.text, what, suggestion(key.text, known)));
+    if (!index)
+      fail(key.where, fmt::format("unknown key '{}' in {}{}", key.text, what, suggestion(key.text, known)));
     if (!seen.insert(*index).second) fail(key.where, fmt::format("the key '{}' is repeated", key.text));
   }
 }
@@ -150,14 +165,17 @@ Yaml parse_yaml(const Source& source) {
     std::optional<Yaml> root;
     for (const auto& document : YAML::LoadAll(source->text)) {
       if (document.IsNull()) continue;
-      if (root) fail(located(source, document.Mark()), "a file holds one YAML document, and this is a second");
+      if (root)
+        fail(located(source, document.Mark()), "a file holds one YAML document, and this is a second");
       root = Converter(source).convert(document, 0);
     }
     return root.value_or(Yaml{.where = {source}});
   } catch (const YAML::Exception& error) {
     // The library's own guard against deep recursion has no better message than this one.
     const bool deep = error.msg == YAML::ErrorMsg::BAD_FILE;
-    fail(located(source, error.mark), deep ? fmt::format("nested too deeply: the limit is {} levels", max_yaml_depth) : "this is not valid YAML: " + error.msg);
+    fail(located(source, error.mark),
+         deep ? fmt::format("nested too deeply: the limit is {} levels", max_yaml_depth)
+              : "this is not valid YAML: " + error.msg);
   }
 }
 

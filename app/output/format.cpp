@@ -10,17 +10,20 @@ namespace warpsmith {
 
 std::string format_time(double microseconds) {
   if (microseconds < 1e3) return fmt::format("{:.1f} us", microseconds);
-  return microseconds < 1e6 ? fmt::format("{:.3f} ms", microseconds / 1e3) : fmt::format("{:.3f} s", microseconds / 1e6);
+  return microseconds < 1e6 ? fmt::format("{:.3f} ms", microseconds / 1e3)
+                            : fmt::format("{:.3f} s", microseconds / 1e6);
 }
 
 std::string format_duration(double seconds) {
   const auto whole = std::llround(std::min(seconds, 1e12));
   if (whole < 60) return fmt::format("{}s", whole);
-  return whole < 3600 ? fmt::format("{}m{:02}s", whole / 60, whole % 60) : fmt::format("{}h{:02}m", whole / 3600, whole / 60 % 60);
+  return whole < 3600 ? fmt::format("{}m{:02}s", whole / 60, whole % 60)
+                      : fmt::format("{}h{:02}m", whole / 3600, whole / 60 % 60);
 }
 
 std::string format_speedup(const Ratio& ratio) {
-  const std::string claim = ratio.measurable() ? fmt::format("{:.3f}x", ratio.value) : "no measurable difference";
+  const std::string claim =
+      ratio.measurable() ? fmt::format("{:.3f}x", ratio.value) : "no measurable difference";
   return fmt::format("{} ({:.3f} to {:.3f})", claim, ratio.low, ratio.high);
 }
 
@@ -32,7 +35,8 @@ std::string format_table(const std::vector<std::vector<std::string>>& rows) {
   }
   std::string text;
   for (const auto& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) text += fmt::format("  {:<{}}", row[i], i + 1 < row.size() ? widths[i] : 1);
+    for (std::size_t i = 0; i < row.size(); ++i)
+      text += fmt::format("  {:<{}}", row[i], i + 1 < row.size() ? widths[i] : 1);
     text += '\n';
   }
   return text;

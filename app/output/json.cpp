@@ -34,51 +34,82 @@ Json genes_json(const Genes& genes) {
   return json;
 }
 
-Json ratio_json(const Ratio& ratio) { return {{"value", ratio.value}, {"low", ratio.low}, {"high", ratio.high}, {"measurable", ratio.measurable()}}; }
-Json size_json(const SpaceSize& size) { return {{"size", size.valid < 0x1p63 ? Json(static_cast<std::int64_t>(size.valid)) : Json(size.valid)}, {"estimate", !size.exact}}; }
-Json device_json(const std::string& name, const Target& target) { return {{"name", name}, {"arch", target.name()}}; }
+Json ratio_json(const Ratio& ratio) {
+  return {
+      {"value", ratio.value}, {"low", ratio.low}, {"high", ratio.high}, {"measurable", ratio.measurable()}};
+}
+Json size_json(const SpaceSize& size) {
+  return {{"size", size.valid < 0x1p63 ? Json(static_cast<std::int64_t>(size.valid)) : Json(size.valid)},
+          {"estimate", !size.exact}};
+}
+Json device_json(const std::string& name, const Target& target) {
+  return {{"name", name}, {"arch", target.name()}};
+}
 
 Json outcome_json(const Outcome& outcome) {
-  Json json{{"status", name_of(outcome.status)}, {"reason", outcome.reason}, {"resources", outcome.resources}};
-  if (outcome.checks.runs > 0 || outcome.time_us > 0) json.update({{"error", outcome.error}, {"worst_error", outcome.worst}, {"checks", outcome.checks}});
+  Json json{
+      {"status", name_of(outcome.status)}, {"reason", outcome.reason}, {"resources", outcome.resources}};
+  if (outcome.checks.runs > 0 || outcome.time_us > 0)
+    json.update({{"error", outcome.error}, {"worst_error", outcome.worst}, {"checks", outcome.checks}});
   if (outcome.ok() && outcome.time_us > 0) json["time_us"] = outcome.time_us;
   return json;
 }
 
 Json record_json(const Record& record, const Setting& setting) {
   Json json = outcome_json(record.outcome);
-  json.update({{"id", record.id}, {"template", record.template_name}, {"genes", genes_json(record.genes)}, {"bound", setting.bound}, {"seed", record.outcome.seed}});
+  json.update({{"id", record.id},
+               {"template", record.template_name},
+               {"genes", genes_json(record.genes)},
+               {"bound", setting.bound},
+               {"seed", record.outcome.seed}});
   if (json.contains("time_us")) json["efficiency"] = setting.floor_us / record.outcome.time_us;
   return json;
 }
 
 Json setting_json(const Setting& setting) {
-  return {{"operator", setting.operator_name}, {"shape", setting.shape}, {"source", setting.source},
-          {"device", device_json(setting.device, setting.target)}, {"compiler", setting.compiler}, {"floor_us", setting.floor_us}};
+  return {{"operator", setting.operator_name}, {"shape", setting.shape},
+          {"source", setting.source},          {"device", device_json(setting.device, setting.target)},
+          {"compiler", setting.compiler},      {"floor_us", setting.floor_us}};
 }
 
 Json point_json(const FrontPoint& point, const Setting& setting) {
   Json json = record_json(point.record, setting);
-  json.update({{"time_us", point.time_us}, {"efficiency", point.efficiency}, {"rounds", point.rounds}, {"below_floor", point.time_us < setting.floor_us},
-               {"baseline", point.baseline ? Json(*point.baseline) : Json()}, {"speedup", point.baseline ? ratio_json(point.speedup) : Json()}});
+  json.update({{"time_us", point.time_us},
+               {"efficiency", point.efficiency},
+               {"rounds", point.rounds},
+               {"below_floor", point.time_us < setting.floor_us},
+               {"baseline", point.baseline ? Json(*point.baseline) : Json()},
+               {"speedup", point.baseline ? ratio_json(point.speedup) : Json()}});
   return json;
 }
 
 Json entry_json(const EntryResult& result) {
   const auto point = [&](const FrontPoint& each_point) { return point_json(each_point, result.setting); };
   const auto failure = [](const FailureGroup& group) {
-    return Json{{"status", name_of(group.status)}, {"count", group.count}, {"reason", group.reason}, {"example", group.example}};
+    return Json{{"status", name_of(group.status)},
+                {"count", group.count},
+                {"reason", group.reason},
+                {"example", group.example}};
   };
   const FrontPoint* winner = result.winner();
   const Json best = winner != nullptr ? point(*winner) : Json();
   Json json = setting_json(result.setting);
-  json.update({{"name", result.name}, {"calls", result.calls}, {"time_share", result.time_share}, {"budget_share", result.budget_share},
-               {"space", size_json(result.space)}, {"best", best}, {"front", each(result.front, point)},
-               {"baseline", best.is_null() ? best : best.at("baseline")}, {"speedup", best.is_null() ? best : best.at("speedup")},
-               {"baselines", result.baselines}, {"max_error", result.max_error ? Json(*result.max_error) : Json()},
+  json.update({{"name", result.name},
+               {"calls", result.calls},
+               {"time_share", result.time_share},
+               {"budget_share", result.budget_share},
+               {"space", size_json(result.space)},
+               {"best", best},
+               {"front", each(result.front, point)},
+               {"baseline", best.is_null() ? best : best.at("baseline")},
+               {"speedup", best.is_null() ? best : best.at("speedup")},
+               {"baselines", result.baselines},
+               {"max_error", result.max_error ? Json(*result.max_error) : Json()},
                {"copy_fraction", result.copy_fraction ? ratio_json(*result.copy_fraction) : Json()},
-               {"verdict", best.is_null() ? best : Json(result.verdict)}, {"failures", each(result.failures, failure)},
-               {"transfer", result.transfer}, {"notes", result.notes}});
+               {"verdict", best.is_null() ? best : Json(result.verdict)},
+               {"failures", each(result.failures, failure)},
+               {"transfer", result.transfer},
+               {"notes", result.notes}});
   return json;
 }
 
@@ -87,60 +118,84 @@ Json entry_json(const EntryResult& result) {
 std::string as_json(const TuneResult& report) {
   const Evaluations& counts = report.evaluations;
   Json evaluations{{"total", counts.total}, {"reused", counts.reused}, {"same_code", counts.same_code}};
-  for (std::size_t status = 0; status < static_cast<std::size_t>(Status::skipped); ++status) evaluations[status_names()[status]] = counts.by_status[status];
+  for (std::size_t status = 0; status < static_cast<std::size_t>(Status::skipped); ++status)
+    evaluations[status_names()[status]] = counts.by_status[status];
   const Setting& setting = report.results.front().setting;
-  return document({{"source", setting.source}, {"device", device_json(setting.device, setting.target)}, {"seconds", report.seconds},
-                   {"search_seconds", report.search_seconds}, {"interrupted", report.signal != 0}, {"evaluations", evaluations},
+  return document({{"source", setting.source},
+                   {"device", device_json(setting.device, setting.target)},
+                   {"seconds", report.seconds},
+                   {"search_seconds", report.search_seconds},
+                   {"interrupted", report.signal != 0},
+                   {"evaluations", evaluations},
                    {"results", each(report.results, entry_json)}});
 }
 
 std::string as_json(const CheckReport& report) {
   const auto variant_json = [](const CheckedVariant& variant) {
     Json json = outcome_json(variant.outcome);
-    json.update({{"entry", variant.entry}, {"template", variant.template_name}, {"genes", genes_json(variant.genes)}, {"shape", variant.shape}});
+    json.update({{"entry", variant.entry},
+                 {"template", variant.template_name},
+                 {"genes", genes_json(variant.genes)},
+                 {"shape", variant.shape}});
     return json;
   };
-  return document({{"ok", !report.rejected() && report.unchecked.empty()}, {"device", device_json(report.device, report.target)},
-                   {"space", size_json(report.space)}, {"variants", each(report.variants, variant_json)}, {"notes", report.notes}});
+  return document({{"ok", !report.rejected() && report.unchecked.empty()},
+                   {"device", device_json(report.device, report.target)},
+                   {"space", size_json(report.space)},
+                   {"variants", each(report.variants, variant_json)},
+                   {"notes", report.notes}});
 }
 
 std::string as_json(const ReplayReport& report) {
-  const auto run_json = [](const ReplayRun& run) { return Json{{"seed", run.seed}, {"evaluated", run.evaluated}, {"fraction", run.fraction}}; };
-  return document({{"source", "replayed"}, {"strategy", report.strategy}, {"runs", each(report.runs, run_json)}}, -1);
+  const auto run_json = [](const ReplayRun& run) {
+    return Json{{"seed", run.seed}, {"evaluated", run.evaluated}, {"fraction", run.fraction}};
+  };
+  return document(
+      {{"source", "replayed"}, {"strategy", report.strategy}, {"runs", each(report.runs, run_json)}}, -1);
 }
 
 std::string as_json(const Reproduction& report) {
   Json original = setting_json(report.setting);
   original.update(record_json(report.original, report.setting));
-  return document({{"ok", report.outcome.ok()}, {"original", original}, {"device", {{"name", report.device}}}, {"outcome", outcome_json(report.outcome)},
-                   {"same_code", report.same_code}, {"differences", report.differences}, {"result", report.timing ? entry_json(*report.timing) : Json()}});
+  return document({{"ok", report.outcome.ok()},
+                   {"original", original},
+                   {"device", {{"name", report.device}}},
+                   {"outcome", outcome_json(report.outcome)},
+                   {"same_code", report.same_code},
+                   {"differences", report.differences},
+                   {"result", report.timing ? entry_json(*report.timing) : Json()}});
 }
 
 std::string as_json(const CorpusListing& report) {
-  return document({{"outcomes", report.outcomes}, {"settings", each(report.settings, [](const SettingSummary& summary) {
-                     Json json = setting_json(summary.setting);
-                     json.update({{"outcomes", summary.outcomes}, {"ok", summary.ok}});
-                     return json;
-                   })}});
+  return document(
+      {{"outcomes", report.outcomes}, {"settings", each(report.settings, [](const SettingSummary& summary) {
+                                         Json json = setting_json(summary.setting);
+                                         json.update({{"outcomes", summary.outcomes}, {"ok", summary.ok}});
+                                         return json;
+                                       })}});
 }
 
 std::string as_json(const CorpusView& report) {
   return document({{"results", each(report.leaders, [](const Leader& leader) {
-                     Json json = setting_json(leader.setting);
-                     json["best"] = record_json(leader.best, leader.setting);
-                     json["other_winners"] = each(leader.visitors, [&](const Leader::Visitor& visitor) {
-                       return Json{{"device", visitor.device}, {"here", visitor.here ? record_json(*visitor.here, leader.setting) : Json()}};
-                     });
-                     return json;
-                   })}});
+                      Json json = setting_json(leader.setting);
+                      json["best"] = record_json(leader.best, leader.setting);
+                      json["other_winners"] = each(leader.visitors, [&](const Leader::Visitor& visitor) {
+                        return Json{
+                            {"device", visitor.device},
+                            {"here", visitor.here ? record_json(*visitor.here, leader.setting) : Json()}};
+                      });
+                      return json;
+                    })}});
 }
 
 std::string as_json(const Diagnosis& report) {
   Json json{{"ok", report.usable}, {"findings", report.findings}, {"device", nullptr}, {"ceilings", nullptr}};
   if (report.gpu) {
     json["device"] = device_json(report.gpu->name, report.gpu->target);
-    json["ceilings"] = {{"copy_bandwidth", report.ceilings.copy_bandwidth}, {"read_bandwidth", report.ceilings.read_bandwidth}};
-    for (std::size_t unit = 0; unit < unit_names().size(); ++unit) json["ceilings"]["flops"][unit_names()[unit]] = report.ceilings.flops[unit];
+    json["ceilings"] = {{"copy_bandwidth", report.ceilings.copy_bandwidth},
+                        {"read_bandwidth", report.ceilings.read_bandwidth}};
+    for (std::size_t unit = 0; unit < unit_names().size(); ++unit)
+      json["ceilings"]["flops"][unit_names()[unit]] = report.ceilings.flops[unit];
   }
   return document(json);
 }

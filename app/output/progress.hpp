@@ -1,5 +1,5 @@
-// What a long command says on standard error while it works: one line that a terminal rewrites, or a line now and
-// then in a log.
+// What a long command says on standard error while it works: one line that a terminal rewrites, or a line now
+// and then in a log.
 #pragma once
 
 #include <fmt/core.h>

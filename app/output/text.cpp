@@ -13,40 +13,61 @@ namespace {
 using Rows = std::vector<std::vector<std::string>>;
 
 std::string percent(double fraction) { return fmt::format("{:.1f}%", 100 * fraction); }
-std::string efficiency(const Setting& setting, double time_us) { return setting.floor_us > 0 ? percent(setting.floor_us / time_us) : "-"; }
+std::string efficiency(const Setting& setting, double time_us) {
+  return setting.floor_us > 0 ? percent(setting.floor_us / time_us) : "-";
+}
 std::string variant_name(const Record& record) { return record.template_name + " " + describe(record.genes); }
-std::string device_name(const Setting& setting) { return setting.source == "measured" ? setting.device : fmt::format("{} ({})", setting.device, setting.source); }
-std::string variant_count(const SpaceSize& size) { return size.exact ? fmt::format("{:.0f}", size.valid) : fmt::format("about {:.2g}", size.valid); }
-std::string result_of(const Outcome& outcome) { return outcome.ok() ? format_time(outcome.time_us) : fmt::format("{}: {}", name_of(outcome.status), outcome.reason); }
+std::string device_name(const Setting& setting) {
+  return setting.source == "measured" ? setting.device
+                                      : fmt::format("{} ({})", setting.device, setting.source);
+}
+std::string variant_count(const SpaceSize& size) {
+  return size.exact ? fmt::format("{:.0f}", size.valid) : fmt::format("about {:.2g}", size.valid);
+}
+std::string result_of(const Outcome& outcome) {
+  return outcome.ok() ? format_time(outcome.time_us)
+                      : fmt::format("{}: {}", name_of(outcome.status), outcome.reason);
+}
 
 std::string entry_text(const EntryResult& result) {
   const Setting& setting = result.setting;
   const std::string shape = describe(setting.shape);
-  std::string text = fmt::format("{}{} on {}\n", result.name, result.name.ends_with(shape) ? "" : " at " + shape, device_name(setting));
+  std::string text = fmt::format("{}{} on {}\n", result.name,
+                                 result.name.ends_with(shape) ? "" : " at " + shape, device_name(setting));
   Rows rows{{"", "time", "efficiency", "error", "speed-up", "against", "variant"}};
   for (const auto& point : result.front) {
-    rows.push_back({&point == result.winner() ? "best" : "", format_time(point.time_us), efficiency(setting, point.time_us),
-                    fmt::format("{:.2g}", point.record.outcome.error), point.baseline && point.speedup.measurable() ? fmt::format("{:.2f}x", point.speedup.value) : "-",
-                    point.baseline ? point.baseline->name : "-", variant_name(point.record)});
+    rows.push_back(
+        {&point == result.winner() ? "best" : "", format_time(point.time_us),
+         efficiency(setting, point.time_us), fmt::format("{:.2g}", point.record.outcome.error),
+         point.baseline && point.speedup.measurable() ? fmt::format("{:.2f}x", point.speedup.value) : "-",
+         point.baseline ? point.baseline->name : "-", variant_name(point.record)});
   }
   for (const auto& baseline : result.baselines) {
-    rows.push_back({"", format_time(baseline.time_us), efficiency(setting, baseline.time_us), baseline.kind == "copy" ? "-" : fmt::format("{:.2g}", baseline.error), "", "", baseline.name});
+    rows.push_back({"", format_time(baseline.time_us), efficiency(setting, baseline.time_us),
+                    baseline.kind == "copy" ? "-" : fmt::format("{:.2g}", baseline.error), "", "",
+                    baseline.name});
   }
   text += result.front.empty() ? "  No variant works.\n" : format_table(rows) + "\n";
   if (result.best) {
     const Verdict& verdict = result.verdict;
-    text += format_paragraph("Baseline", verdict.baseline) + format_paragraph("Correct", verdict.correct) + format_paragraph("Timing", verdict.timing) +
-            format_paragraph("Reproduce", verdict.reproduce);
+    text += format_paragraph("Baseline", verdict.baseline) + format_paragraph("Correct", verdict.correct) +
+            format_paragraph("Timing", verdict.timing) + format_paragraph("Reproduce", verdict.reproduce);
   }
   if (const Transfer& transfer = result.transfer; transfer.outcomes > 0) {
-    text += format_paragraph("Transfer", fmt::format("{} outcomes from {} ordered the search, and proposed {} variants", transfer.outcomes, join(transfer.sources, "; "), transfer.proposals));
+    text += format_paragraph(
+        "Transfer", fmt::format("{} outcomes from {} ordered the search, and proposed {} variants",
+                                transfer.outcomes, join(transfer.sources, "; "), transfer.proposals));
   }
   constexpr std::size_t most_causes = 8;
   for (std::size_t i = 0; i < std::min(most_causes, result.failures.size()); ++i) {
     const FailureGroup& group = result.failures[i];
-    text += format_paragraph(i == 0 ? "Failures" : "", fmt::format("{} {}: {} [{}]", group.count, name_of(group.status), group.reason, group.example));
+    text += format_paragraph(
+        i == 0 ? "Failures" : "",
+        fmt::format("{} {}: {} [{}]", group.count, name_of(group.status), group.reason, group.example));
   }
-  if (result.failures.size() > most_causes) text += format_paragraph("", fmt::format("and {} more causes; --json lists all", result.failures.size() - most_causes));
+  if (result.failures.size() > most_causes)
+    text += format_paragraph(
+        "", fmt::format("and {} more causes; --json lists all", result.failures.size() - most_causes));
   for (const auto& note : result.notes) text += format_paragraph("Note", note);
   return text;
 }
@@ -60,10 +81,13 @@ std::string workload_text(const TuneResult& report) {
     whole = whole && best != nullptr;
     if (best == nullptr) continue;
     total_us += result.calls * best->time_us;
-    rows.push_back({result.name, fmt::format("{:g}", result.calls), format_time(best->time_us), percent(result.time_share), percent(result.budget_share),
-                    efficiency(result.setting, best->time_us), format_time(result.calls * std::max(0.0, best->time_us - result.setting.floor_us))});
+    rows.push_back({result.name, fmt::format("{:g}", result.calls), format_time(best->time_us),
+                    percent(result.time_share), percent(result.budget_share),
+                    efficiency(result.setting, best->time_us),
+                    format_time(result.calls * std::max(0.0, best->time_us - result.setting.floor_us))});
   }
-  return fmt::format("Workload: {} in all on {}{}\n{}\n", format_time(total_us), device_name(report.results.front().setting),
+  return fmt::format("Workload: {} in all on {}{}\n{}\n", format_time(total_us),
+                     device_name(report.results.front().setting),
                      whole ? "" : ", without the entries that have no result", format_table(rows));
 }
 
@@ -75,11 +99,14 @@ std::string as_text(const TuneResult& report) {
   const Evaluations& counts = report.evaluations;
   std::vector<std::string> parts;
   for (std::size_t status = 0; status < counts.by_status.size(); ++status) {
-    if (counts.by_status[status] > 0) parts.push_back(fmt::format("{} {}", counts.by_status[status], status_names()[status]));
+    if (counts.by_status[status] > 0)
+      parts.push_back(fmt::format("{} {}", counts.by_status[status], status_names()[status]));
   }
   parts.push_back(fmt::format("{} more reused from the corpus", counts.reused));
-  return text + fmt::format("{}{} new variants in {:.1f} s ({:.1f} a second): {}. {} in all.\n", report.signal != 0 ? "Stopped by a signal; all is saved. " : "", counts.total,
-                            report.search_seconds, static_cast<double>(counts.total) / report.search_seconds, join(parts, ", "), format_duration(report.seconds));
+  return text + fmt::format("{}{} new variants in {:.1f} s ({:.1f} a second): {}. {} in all.\n",
+                            report.signal != 0 ? "Stopped by a signal; all is saved. " : "", counts.total,
+                            report.search_seconds, static_cast<double>(counts.total) / report.search_seconds,
+                            join(parts, ", "), format_duration(report.seconds));
 }
 
 std::string as_text(const CheckReport& report) {
@@ -89,15 +116,17 @@ std::string as_text(const CheckReport& report) {
     if (entry == nullptr || *entry != variant.entry) text += variant.entry + "\n";
     entry = &variant.entry;
     const Outcome& outcome = variant.outcome;
-    text += fmt::format("  {:<14}{} {}\n", name_of(outcome.status), variant.template_name, describe(variant.genes));
+    text += fmt::format("  {:<14}{} {}\n", name_of(outcome.status), variant.template_name,
+                        describe(variant.genes));
     if (!outcome.ok()) text += fmt::format("  {:<14}{}\n", "", outcome.reason);
   }
   for (const auto& note : report.notes) text += fmt::format("Note: {}.\n", note);
   const std::size_t passed = report.count(Status::ok);
   const std::size_t skipped = report.count(Status::skipped);
   const std::string how = report.device.empty() ? "compiled only" : "checked on " + report.device;
-  return text + fmt::format("{} ok, {} rejected, {} skipped, of {} valid variants ({}; {}).\n", passed, report.variants.size() - passed - skipped, skipped,
-                            variant_count(report.space), report.target.compiler_name(), how);
+  return text + fmt::format("{} ok, {} rejected, {} skipped, of {} valid variants ({}; {}).\n", passed,
+                            report.variants.size() - passed - skipped, skipped, variant_count(report.space),
+                            report.target.compiler_name(), how);
 }
 
 std::string as_text(const ReplayReport& report) {
@@ -108,29 +137,37 @@ std::string as_text(const ReplayReport& report) {
     last = std::min(count, longest);
     double sum = 0;
     for (const auto& run : report.runs) sum += run.fraction[std::min(last, run.fraction.size()) - 1];
-    rows.push_back({std::to_string(last), fmt::format("{:.3f}", sum / static_cast<double>(report.runs.size()))});
+    rows.push_back(
+        {std::to_string(last), fmt::format("{:.3f}", sum / static_cast<double>(report.runs.size()))});
   }
-  return fmt::format("{}, replayed on {} recorded configurations; mean of {} seeds\n{}", report.strategy, report.rows, report.runs.size(), format_table(rows));
+  return fmt::format("{}, replayed on {} recorded configurations; mean of {} seeds\n{}", report.strategy,
+                     report.rows, report.runs.size(), format_table(rows));
 }
 
 std::string as_text(const Reproduction& report) {
   const Outcome& now = report.outcome;
   const Outcome& then = report.original.outcome;
-  std::string text = fmt::format("{}: {} at {}\n", report.original.id, report.setting.operator_name, describe(report.setting.shape));
+  std::string text = fmt::format("{}: {} at {}\n", report.original.id, report.setting.operator_name,
+                                 describe(report.setting.shape));
   text += format_paragraph("Variant", variant_name(report.original));
-  text += format_paragraph("Stored", fmt::format("{} on {}, {}", result_of(then), device_name(report.setting), report.original.stored_at));
+  text += format_paragraph("Stored", fmt::format("{} on {}, {}", result_of(then), device_name(report.setting),
+                                                 report.original.stored_at));
   std::string result = now.ok() && now.time_us == 0 ? "verified, but not timed," : result_of(now);
-  if (now.time_us > 0 && then.time_us > 0) result += fmt::format(" ({:+.1f}%)", 100 * (now.time_us / then.time_us - 1));
+  if (now.time_us > 0 && then.time_us > 0)
+    result += fmt::format(" ({:+.1f}%)", 100 * (now.time_us / then.time_us - 1));
   text += format_paragraph("Now", fmt::format("{} on {}", result, report.device));
-  text += format_paragraph("Code", report.same_code ? "the same machine code and launch plan" : "not the machine code that was stored");
-  text += format_paragraph("Machine", report.differences.empty() ? "no difference from the original" : join(report.differences, "; "));
+  text += format_paragraph("Code", report.same_code ? "the same machine code and launch plan"
+                                                    : "not the machine code that was stored");
+  text += format_paragraph("Machine", report.differences.empty() ? "no difference from the original"
+                                                                 : join(report.differences, "; "));
   return report.timing ? text + "\n" + entry_text(*report.timing) : text;
 }
 
 std::string as_text(const CorpusListing& report) {
   Rows rows{{"operator", "shape", "device", "compiler", "outcomes", "ok"}};
   for (const auto& [setting, outcomes, ok] : report.settings) {
-    rows.push_back({setting.operator_name, describe(setting.shape), device_name(setting), setting.compiler, std::to_string(outcomes), std::to_string(ok)});
+    rows.push_back({setting.operator_name, describe(setting.shape), device_name(setting), setting.compiler,
+                    std::to_string(outcomes), std::to_string(ok)});
   }
   return fmt::format("{}{} outcomes\n", report.settings.empty() ? "" : format_table(rows), report.outcomes);
 }
@@ -139,18 +176,35 @@ std::string as_text(const CorpusView& report) {
   std::string text;
   for (const auto& [setting, best, visitors] : report.leaders) {
     const Outcome& outcome = best.outcome;
-    text += fmt::format("{} at {} on {}\n", setting.operator_name, describe(setting.shape), device_name(setting));
-    text += format_paragraph(report.one_outcome ? "Variant" : "Fastest", fmt::format("{} [{}]", variant_name(best), best.id));
-    text += format_paragraph("Result", result_of(outcome) + (outcome.ok() ? fmt::format(", efficiency {}, error {:.2g}", efficiency(setting, outcome.time_us), outcome.error) : ""));
+    text +=
+        fmt::format("{} at {} on {}\n", setting.operator_name, describe(setting.shape), device_name(setting));
+    text += format_paragraph(report.one_outcome ? "Variant" : "Fastest",
+                             fmt::format("{} [{}]", variant_name(best), best.id));
+    text += format_paragraph(
+        "Result",
+        result_of(outcome) + (outcome.ok() ? fmt::format(", efficiency {}, error {:.2g}",
+                                                         efficiency(setting, outcome.time_us), outcome.error)
+                                           : ""));
     if (report.one_outcome) {
       const Resources& used = outcome.resources;
-      text += format_paragraph("Resources", fmt::format("{} registers, {} bytes spilt, {} bytes of shared memory", used.registers, used.spill_bytes, used.shared_bytes));
-      text += format_paragraph("Checks", fmt::format("{} runs, {} shapes, {} input distributions", outcome.checks.runs, outcome.checks.shapes, outcome.checks.distributions));
-      text += format_paragraph("Built by", fmt::format("{} {}, {}", setting.compiler, setting.options, best.stored_at));
+      text +=
+          format_paragraph("Resources", fmt::format("{} registers, {} bytes spilt, {} bytes of shared memory",
+                                                    used.registers, used.spill_bytes, used.shared_bytes));
+      text += format_paragraph("Checks",
+                               fmt::format("{} runs, {} shapes, {} input distributions", outcome.checks.runs,
+                                           outcome.checks.shapes, outcome.checks.distributions));
+      text += format_paragraph("Built by",
+                               fmt::format("{} {}, {}", setting.compiler, setting.options, best.stored_at));
     }
     for (const auto& [device, here] : visitors) {
-      const std::string share = here && here->outcome.ok() ? fmt::format(", {} of this card's best speed", percent(outcome.time_us / here->outcome.time_us)) : "";
-      text += format_paragraph("Elsewhere", fmt::format("the winner on {} {}", device, here ? "gets " + result_of(here->outcome) + " here" + share : "was never tried here"));
+      const std::string share = here && here->outcome.ok()
+                                    ? fmt::format(", {} of this card's best speed",
+                                                  percent(outcome.time_us / here->outcome.time_us))
+                                    : "";
+      text += format_paragraph(
+          "Elsewhere",
+          fmt::format("the winner on {} {}", device,
+                      here ? "gets " + result_of(here->outcome) + " here" + share : "was never tried here"));
     }
   }
   return text.empty() ? "The corpus has no variant that works.\n" : text;
@@ -158,12 +212,16 @@ std::string as_text(const CorpusView& report) {
 
 std::string as_text(const Diagnosis& report) {
   std::string text;
-  for (const auto& [part, ok, detail] : report.findings) text += format_paragraph(part, (ok ? "ok: " : "missing: ") + detail);
+  for (const auto& [part, ok, detail] : report.findings)
+    text += format_paragraph(part, (ok ? "ok: " : "missing: ") + detail);
   if (!report.gpu) return text;
   std::vector<std::string> rates;
-  for (std::size_t unit = 0; unit < unit_names().size(); ++unit) rates.push_back(fmt::format("{} {:.0f}", unit_names()[unit], report.ceilings.flops[unit] / 1e12));
-  return text + format_paragraph("ceilings", fmt::format("measured: copy {:.0f} GB/s, read {:.0f} GB/s; TFLOP/s: {}", report.ceilings.copy_bandwidth / 1e9,
-                                                         report.ceilings.read_bandwidth / 1e9, join(rates, ", ")));
+  for (std::size_t unit = 0; unit < unit_names().size(); ++unit)
+    rates.push_back(fmt::format("{} {:.0f}", unit_names()[unit], report.ceilings.flops[unit] / 1e12));
+  return text +
+         format_paragraph("ceilings", fmt::format("measured: copy {:.0f} GB/s, read {:.0f} GB/s; TFLOP/s: {}",
+                                                  report.ceilings.copy_bandwidth / 1e9,
+                                                  report.ceilings.read_bandwidth / 1e9, join(rates, ", ")));
 }
 
 }  // namespace warpsmith

@@ -8,9 +8,15 @@
 
 namespace warpsmith {
 
-Campaign::Campaign(const Entry& entry, std::unique_ptr<Evaluator> evaluator, CompilerPool& compilers, Corpus& corpus, const CampaignOptions& options)
-    : entry_(entry), evaluator_(std::move(evaluator)), compilers_(compilers), corpus_(corpus), setting_key_(evaluator_->setting().key()),
-      spaces_(evaluator_->spaces()), search_(spaces_, *options.strategy, search_options(options)) {
+Campaign::Campaign(const Entry& entry, std::unique_ptr<Evaluator> evaluator, CompilerPool& compilers,
+                   Corpus& corpus, const CampaignOptions& options)
+    : entry_(entry),
+      evaluator_(std::move(evaluator)),
+      compilers_(compilers),
+      corpus_(corpus),
+      setting_key_(evaluator_->setting().key()),
+      spaces_(evaluator_->spaces()),
+      search_(spaces_, *options.strategy, search_options(options)) {
   corpus.add(evaluator_->setting());
   for (const auto& kernel : entry.templates) {
     corpus.add(StoredTemplate::of(kernel));
@@ -18,7 +24,8 @@ Campaign::Campaign(const Entry& entry, std::unique_ptr<Evaluator> evaluator, Com
   }
   reuse_outcomes();
   for (std::size_t i = 0; i < spaces_.size(); ++i) {
-    if (const auto& origin = spaces_[i].origin(); origin && search_.claim({i, *origin})) defaults_.push_back({i, *origin});
+    if (const auto& origin = spaces_[i].origin(); origin && search_.claim({i, *origin}))
+      defaults_.push_back({i, *origin});
   }
 }
 
@@ -28,7 +35,8 @@ SearchOptions Campaign::search_options(const CampaignOptions& options) {
     search.max_error = *entry_.max_error;
   } else if (!entry_.op.cublaslt.empty()) {
     const auto standings = evaluator_->contest({}, Stage::opening);
-    search.max_error = default_max_error(standings.value_or(Standings{}).entrants, nullptr).value_or(no_error_limit);
+    search.max_error =
+        default_max_error(standings.value_or(Standings{}).entrants, nullptr).value_or(no_error_limit);
   }
   if (options.cold || !options.strategy->adaptive) return search;
   const auto experience = experience_for(corpus_, evaluator_->setting(), entry_.templates);
@@ -38,7 +46,8 @@ SearchOptions Campaign::search_options(const CampaignOptions& options) {
     for (const auto& [origin, times] : experience[i]) {
       priors.push_back(std::make_shared<const Prior>(spaces_[i], times));
       transfer_.outcomes += times.size();
-      if (std::ranges::find(transfer_.sources, origin) == transfer_.sources.end()) transfer_.sources.push_back(origin);
+      if (std::ranges::find(transfer_.sources, origin) == transfer_.sources.end())
+        transfer_.sources.push_back(origin);
     }
   }
   return search;
@@ -49,7 +58,8 @@ void Campaign::reuse_outcomes() {
   auto records = corpus_.records(setting_key_);
   std::ranges::reverse(records);
   for (auto& record : records) {
-    const auto index = static_cast<std::size_t>(std::ranges::find(template_hashes_, record.template_hash) - template_hashes_.begin());
+    const auto index = static_cast<std::size_t>(std::ranges::find(template_hashes_, record.template_hash) -
+                                                template_hashes_.begin());
     if (index == spaces_.size()) continue;
     const auto point = spaces_[index].point_of(record.genes);
     if (!point || !spaces_[index].valid(*point)) continue;
@@ -70,7 +80,9 @@ std::optional<Variant> Campaign::propose() {
   return variant;
 }
 
-Finalist Campaign::finalist(const Variant& variant) const { return {&entry_.templates[variant.space], spaces_[variant.space].genes_at(variant.point)}; }
+Finalist Campaign::finalist(const Variant& variant) const {
+  return {&entry_.templates[variant.space], spaces_[variant.space].genes_at(variant.point)};
+}
 
 Built Campaign::build(const Variant& variant) const {
   const auto [kernel, genes] = finalist(variant);
@@ -89,7 +101,12 @@ Outcome Campaign::measure(const Variant& variant, const Built& built) {
 Record Campaign::record(const Variant& variant) const {
   auto [kernel, genes] = finalist(variant);
   const std::string& hash = template_hashes_[variant.space];
-  return {outcome_id(setting_key_, hash, genes), setting_key_, kernel->name, hash, std::move(genes), outcomes_.at(variant)};
+  return {outcome_id(setting_key_, hash, genes),
+          setting_key_,
+          kernel->name,
+          hash,
+          std::move(genes),
+          outcomes_.at(variant)};
 }
 
 void Campaign::learn(const Variant& variant, const Outcome& outcome, const Plan& plan) {
@@ -128,7 +145,11 @@ std::optional<Variant> Campaign::default_variant() const {
 double Campaign::best_us() const {
   const Frontier& frontier = search_.frontier();
   if (frontier.points().empty()) return 0;
-  return std::ranges::min(frontier.points(), {}, [&](const Performance& point) { return std::pair(point.error > frontier.max_error(), point.time); }).time;
+  return std::ranges::min(frontier.points(), {},
+                          [&](const Performance& point) {
+                            return std::pair(point.error > frontier.max_error(), point.time);
+                          })
+      .time;
 }
 
 }  // namespace warpsmith

@@ -19,7 +19,8 @@ struct CampaignOptions {
 /// `build` may run on many threads and `measure` on one, while another thread proposes and learns.
 class Campaign {
  public:
-  Campaign(const Entry& entry, std::unique_ptr<Evaluator> evaluator, CompilerPool& compilers, Corpus& corpus, const CampaignOptions& options);
+  Campaign(const Entry& entry, std::unique_ptr<Evaluator> evaluator, CompilerPool& compilers, Corpus& corpus,
+           const CampaignOptions& options);
 
   /// Each template's default first, then what the search proposes.
   std::optional<Variant> propose();

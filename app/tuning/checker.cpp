@@ -8,20 +8,31 @@
 
 namespace warpsmith {
 
-Shape shape_to_check(const DeviceInfo& device, const Operator& op, const Template& kernel, const Genes& genes, const Shape& shape) {
+Shape shape_to_check(const DeviceInfo& device, const Operator& op, const Template& kernel, const Genes& genes,
+                     const Shape& shape) {
   if (!device.emulated()) return shape;
-  return shrunk_to_emulate(op, shape, [&](const Shape& smaller) { return applies(kernel, genes, smaller, device.target); });
+  return shrunk_to_emulate(
+      op, shape, [&](const Shape& smaller) { return applies(kernel, genes, smaller, device.target); });
 }
 
-Outcome Checker::check(const Operator& op, const Shape& shape, const Location& written_at, const Built& built, std::uint64_t seed, double timeout_seconds) {
+Outcome Checker::check(const Operator& op, const Shape& shape, const Location& written_at, const Built& built,
+                       std::uint64_t seed, double timeout_seconds) {
   if (!built.outcome.ok()) return built.outcome;
   constexpr double most_emulated = 64 * emulated_work;
   if (runner_.device().emulated() && work_at(op, shape) > most_emulated) {
-    return with_build(Outcome::failure(Status::skipped, fmt::format("compiles, but its requirements allow no shape below {}, which is too large to emulate", describe(shape))), built);
+    return with_build(
+        Outcome::failure(
+            Status::skipped,
+            fmt::format(
+                "compiles, but its requirements allow no shape below {}, which is too large to emulate",
+                describe(shape))),
+        built);
   }
   const std::string key = fingerprint({op.hash(), describe(shape), std::to_string(seed)});
   if (!problems_.contains(key)) problems_.emplace(key, runner_.prepare(op, shape, seed, written_at));
-  return with_build(runner_.evaluate(problems_.at(key), built.candidate, {.full = true, .timed = false, .timeout_seconds = timeout_seconds}), built);
+  return with_build(runner_.evaluate(problems_.at(key), built.candidate,
+                                     {.full = true, .timed = false, .timeout_seconds = timeout_seconds}),
+                    built);
 }
 
 }  // namespace warpsmith

@@ -17,11 +17,14 @@ class Closing {
   Finals hurried() {
     const auto variants = with_default(front_of(working()));
     Standings standings;
-    for (const auto& variant : variants) standings.entrants.push_back({.error = outcome(variant).error, .samples_us = {outcome(variant).time_us}});
+    for (const auto& variant : variants)
+      standings.entrants.push_back(
+          {.error = outcome(variant).error, .samples_us = {outcome(variant).time_us}});
     return finals(variants, std::move(standings));
   }
 
-  // Each pass either ends the loop or strikes a variant out, except after a crash that no variant repeats alone.
+  // Each pass either ends the loop or strikes a variant out, except after a crash that no variant repeats
+  // alone.
   Finals thorough() {
     constexpr int most_mysteries = 2;
     const bool measured = evaluator_.setting().source == "measured";
@@ -33,11 +36,14 @@ class Closing {
       if (variants.empty()) return {};
       if (auto standings = race(variants, Stage::final)) return finals(variants, std::move(*standings));
     }
-    throw MachineError("the final timing keeps crashing, though each finalist passes alone; the outcomes are in the corpus");
+    throw MachineError(
+        "the final timing keeps crashing, though each finalist passes alone; the outcomes are in the corpus");
   }
 
  private:
-  [[nodiscard]] const Outcome& outcome(const Variant& variant) const { return campaign_.outcomes().at(variant); }
+  [[nodiscard]] const Outcome& outcome(const Variant& variant) const {
+    return campaign_.outcomes().at(variant);
+  }
 
   [[nodiscard]] std::vector<Variant> working() const {
     std::vector<Variant> variants;
@@ -52,7 +58,8 @@ class Closing {
     points.reserve(variants.size());
     for (const auto& variant : variants) points.push_back(performance_of(outcome(variant)));
     std::vector<Variant> front;
-    for (const auto index : pareto_front(points, campaign_.search().frontier().max_error())) front.push_back(variants[index]);
+    for (const auto index : pareto_front(points, campaign_.search().frontier().max_error()))
+      front.push_back(variants[index]);
     return front;
   }
 
@@ -67,7 +74,9 @@ class Closing {
     for (int layer = 0; layer < layers && chosen.size() < enough; ++layer) {
       for (const auto& variant : front_of(rest)) {
         if (frontier.add(performance_of(outcome(variant))) <= within) chosen.push_back(variant);
-        std::erase_if(rest, [&](const Variant& other) { return outcome(other).code_hash == outcome(variant).code_hash; });
+        std::erase_if(rest, [&](const Variant& other) {
+          return outcome(other).code_hash == outcome(variant).code_hash;
+        });
       }
     }
     return chosen;
@@ -123,7 +132,9 @@ class Closing {
   }
 
   [[nodiscard]] Finals finals(const std::vector<Variant>& variants, Standings standings) const {
-    Finals finals{.standings = std::move(standings), .noise = evaluator_.noise(), .max_error = campaign_.entry().max_error};
+    Finals finals{.standings = std::move(standings),
+                  .noise = evaluator_.noise(),
+                  .max_error = campaign_.entry().max_error};
     for (const auto& variant : variants) {
       if (variant == campaign_.default_variant()) finals.default_variant = finals.finalists.size();
       finals.finalists.push_back(campaign_.record(variant));
@@ -142,12 +153,18 @@ class Closing {
 EntryResult close_campaign(Campaign& campaign, bool hurried) {
   const Entry& entry = campaign.entry();
   const Finals finals = hurried ? Closing(campaign).hurried() : Closing(campaign).thorough();
-  EntryResult result{.name = entry.name, .setting = campaign.evaluator().setting(), .calls = entry.calls, .transfer = campaign.transfer(), .notes = campaign.evaluator().notes()};
+  EntryResult result{.name = entry.name,
+                     .setting = campaign.evaluator().setting(),
+                     .calls = entry.calls,
+                     .transfer = campaign.transfer(),
+                     .notes = campaign.evaluator().notes()};
   for (std::size_t i = 0; i < campaign.spaces().size(); ++i) {
     const Space& space = campaign.spaces()[i];
     const SpaceSize size = space.size();
     result.space = {result.space.valid + size.valid, result.space.exact && size.exact};
-    if (!space.origin()) result.notes.push_back(fmt::format("template {} was skipped: {}", entry.templates[i].name, why_empty(space, entry.shape, result.setting.target)));
+    if (!space.origin())
+      result.notes.push_back(fmt::format("template {} was skipped: {}", entry.templates[i].name,
+                                         why_empty(space, entry.shape, result.setting.target)));
   }
   std::vector<Record> failed;
   for (const auto& [variant, outcome] : campaign.outcomes()) {

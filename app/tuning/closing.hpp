@@ -1,5 +1,6 @@
-// The close of a campaign. The best of many noisy times is biased low, so the leaders are verified in full, raced
-// again to pick the front, and then timed afresh beside the baselines for the figures that are reported.
+// The close of a campaign. The best of many noisy times is biased low, so the leaders are verified in full,
+// raced again to pick the front, and then timed afresh beside the baselines for the figures that are
+// reported.
 #pragma once
 
 #include "app/tuning/campaign.hpp"

@@ -48,9 +48,11 @@ struct LiveOptions {
   bool torch = true;
 };
 
-std::unique_ptr<Evaluator> live_evaluator(const Entry& entry, CompilerPool& compilers, Runner& runner, const LiveOptions& options);
+std::unique_ptr<Evaluator> live_evaluator(const Entry& entry, CompilerPool& compilers, Runner& runner,
+                                          const LiveOptions& options);
 
 /// Picks the entry's recording from those at `path`. It verifies on the emulator.
-std::unique_ptr<Evaluator> replay_evaluator(const Entry& entry, CompilerPool& compilers, const fs::path& path, std::uint64_t seed);
+std::unique_ptr<Evaluator> replay_evaluator(const Entry& entry, CompilerPool& compilers, const fs::path& path,
+                                            std::uint64_t seed);
 
 }  // namespace warpsmith

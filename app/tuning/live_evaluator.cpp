@@ -9,12 +9,17 @@ namespace {
 class LiveEvaluator final : public Evaluator {
  public:
   LiveEvaluator(const Entry& entry, CompilerPool& compilers, Runner& runner, const LiveOptions& options)
-      : entry_(entry), compilers_(compilers), runner_(runner), options_(options), problem_(runner.prepare(entry.op, entry.shape, options.seed, entry.where)) {
+      : entry_(entry),
+        compilers_(compilers),
+        runner_(runner),
+        options_(options),
+        problem_(runner.prepare(entry.op, entry.shape, options.seed, entry.where)) {
     const DeviceInfo& device = runner.device();
     const Toolchain toolchain = compilers.toolchain();
     const Floor floor = floor_of(entry.op, entry.shape, runner.ceilings());
-    setting_ = {"measured",    device.name,       device.target, toolchain.compiler, toolchain.options, toolchain.runtime,
-                entry.op.name, entry.op.source(), entry.shape,   device.driver,      floor.time_us,     floor.bound};
+    setting_ = {"measured",        device.name,       device.target, toolchain.compiler,
+                toolchain.options, toolchain.runtime, entry.op.name, entry.op.source(),
+                entry.shape,       device.driver,     floor.time_us, floor.bound};
   }
 
   [[nodiscard]] const Setting& setting() const override { return setting_; }
@@ -29,14 +34,17 @@ class LiveEvaluator final : public Evaluator {
   // Other genes often give the same machine code and launch, which is measured once.
   Outcome measure(const Finalist& /*variant*/, const Built& built, const std::vector<Rival>& front) override {
     const auto [known, added] = by_code_.try_emplace(built.outcome.code_hash);
-    if (added) known->second = runner_.evaluate(problem_, built.candidate, {.front = front, .timeout_seconds = timeout(front)});
+    if (added)
+      known->second =
+          runner_.evaluate(problem_, built.candidate, {.front = front, .timeout_seconds = timeout(front)});
     return with_build(known->second, built);
   }
 
   Outcome verify(const Finalist& variant) override {
     const Built built = build(variant);
     if (!built.outcome.ok()) return built.outcome;
-    return with_build(runner_.evaluate(problem_, built.candidate, {.full = true, .timeout_seconds = timeout({})}), built);
+    return with_build(
+        runner_.evaluate(problem_, built.candidate, {.full = true, .timeout_seconds = timeout({})}), built);
   }
 
   std::optional<Standings> contest(const std::vector<Finalist>& finalists, Stage stage) override {
@@ -52,7 +60,10 @@ class LiveEvaluator final : public Evaluator {
   }
 
  private:
-  Built build(const Finalist& variant) { return build_variant(compilers_, entry_.op, *variant.kernel, variant.genes, entry_.shape, setting_.target); }
+  Built build(const Finalist& variant) {
+    return build_variant(compilers_, entry_.op, *variant.kernel, variant.genes, entry_.shape,
+                         setting_.target);
+  }
 
   // Once something works, a run that takes hundreds of times as long is not worth waiting for, hung or not.
   [[nodiscard]] double timeout(const std::vector<Rival>& front) const {
@@ -72,7 +83,8 @@ class LiveEvaluator final : public Evaluator {
 
 }  // namespace
 
-std::unique_ptr<Evaluator> live_evaluator(const Entry& entry, CompilerPool& compilers, Runner& runner, const LiveOptions& options) {
+std::unique_ptr<Evaluator> live_evaluator(const Entry& entry, CompilerPool& compilers, Runner& runner,
+                                          const LiveOptions& options) {
   return std::make_unique<LiveEvaluator>(entry, compilers, runner, options);
 }
 

@@ -29,8 +29,11 @@ void with_threads(std::size_t threads, const std::function<void()>& work) {
 
 }  // namespace
 
-void run_pipeline(Schedule& schedule, const PipelineOptions& options, const std::function<void(const Campaign&)>& learnt) {
-  const auto campaign_of = [&](const Token& token) -> Campaign& { return schedule.campaigns()[token->proposal.campaign]; };
+void run_pipeline(Schedule& schedule, const PipelineOptions& options,
+                  const std::function<void(const Campaign&)>& learnt) {
+  const auto campaign_of = [&](const Token& token) -> Campaign& {
+    return schedule.campaigns()[token->proposal.campaign];
+  };
   with_threads(options.compilers + 2, [&] {
     flow::graph graph;
     flow::function_node<Token, Token> compile(graph, options.compilers, [&](const Token& token) {

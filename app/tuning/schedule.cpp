@@ -8,14 +8,22 @@
 namespace warpsmith {
 
 Schedule::Schedule(std::deque<Campaign>& campaigns, const Budget& budget, bool workload, std::size_t slice)
-    : campaigns_(campaigns), budget_(budget), workload_(workload), slice_(slice), prospects_(campaigns.size()) {
+    : campaigns_(campaigns),
+      budget_(budget),
+      workload_(workload),
+      slice_(slice),
+      prospects_(campaigns.size()) {
   constexpr double slices_each = 8;
   if (budget.counts_variants) {
-    slice_ = static_cast<std::size_t>(std::clamp(budget.amount / slices_each / static_cast<double>(campaigns.size()), 1.0, static_cast<double>(slice)));
+    slice_ = static_cast<std::size_t>(
+        std::clamp(budget.amount / slices_each / static_cast<double>(campaigns.size()), 1.0,
+                   static_cast<double>(slice)));
   }
 }
 
-bool Schedule::spent() const { return (budget_.counts_variants ? static_cast<double>(proposed_) : seconds()) >= budget_.amount; }
+bool Schedule::spent() const {
+  return (budget_.counts_variants ? static_cast<double>(proposed_) : seconds()) >= budget_.amount;
+}
 
 std::optional<Proposal> Schedule::from(std::size_t campaign) {
   auto variant = campaigns_[campaign].propose();
@@ -28,7 +36,8 @@ std::optional<Proposal> Schedule::from(std::size_t campaign) {
 
 std::optional<Proposal> Schedule::next() {
   if (stop_signal != 0) return std::nullopt;
-  // Every entry gets one variant, however small the budget: without it there would be no result and no baseline.
+  // Every entry gets one variant, however small the budget: without it there would be no result and no
+  // baseline.
   while (introduced_ < campaigns_.size()) {
     const std::size_t campaign = introduced_++;
     if (!campaigns_[campaign].outcomes().empty()) continue;
@@ -42,7 +51,8 @@ std::optional<Proposal> Schedule::next() {
         prospect.best_us = campaigns_[i].best_us();
         prospect.floor_us = campaigns_[i].evaluator().setting().floor_us;
         prospect.stale = campaigns_[i].search().stale();
-        prospect.weight = workload_ ? campaigns_[i].entry().calls : 1 / std::max({prospect.best_us, prospect.floor_us, 1.0});
+        prospect.weight = workload_ ? campaigns_[i].entry().calls
+                                    : 1 / std::max({prospect.best_us, prospect.floor_us, 1.0});
       }
       const auto chosen = next_slice(prospects_);
       if (!chosen) break;
@@ -63,7 +73,8 @@ void Schedule::finished(std::size_t campaign) {
 
 double Schedule::seconds_left() const {
   if (!budget_.counts_variants) return std::max(0.0, budget_.amount - seconds());
-  return std::max(0.0, budget_.amount - static_cast<double>(done_)) * seconds() / static_cast<double>(std::max<std::size_t>(done_, 1));
+  return std::max(0.0, budget_.amount - static_cast<double>(done_)) * seconds() /
+         static_cast<double>(std::max<std::size_t>(done_, 1));
 }
 
 double Schedule::share(std::size_t campaign) const {

@@ -1,4 +1,5 @@
-// Spends one budget on several campaigns: a first variant for each, then slices to where most time can be saved.
+// Spends one budget on several campaigns: a first variant for each, then slices to where most time can be
+// saved.
 #pragma once
 
 #include "app/tuning/campaign.hpp"
@@ -13,7 +14,8 @@ struct Proposal {
 
 class Schedule {
  public:
-  /// A slice is so many proposals. In a `workload`, times add up; otherwise each entry counts alike, whatever its size.
+  /// A slice is so many proposals. In a `workload`, times add up; otherwise each entry counts alike, whatever
+  /// its size.
   Schedule(std::deque<Campaign>& campaigns, const Budget& budget, bool workload, std::size_t slice);
 
   /// Nothing once the budget is spent, every campaign has ended, or a signal has come; or while the first

@@ -1,5 +1,5 @@
-// From a contest's samples to claims: which baseline each point answers to, its speed-up, and the four answers.
-// Plain functions of plain data.
+// From a contest's samples to claims: which baseline each point answers to, its speed-up, and the four
+// answers. Plain functions of plain data.
 #pragma once
 
 #include "app/tuning/result.hpp"
@@ -8,7 +8,9 @@
 
 namespace warpsmith {
 
-inline Performance performance_of(const Outcome& outcome) { return outcome.ok() ? Performance{outcome.time_us, outcome.error} : Performance{}; }
+inline Performance performance_of(const Outcome& outcome) {
+  return outcome.ok() ? Performance{outcome.time_us, outcome.error} : Performance{};
+}
 
 /// Twice the error of the library's full-precision routine, or else of the default variant.
 std::optional<double> default_max_error(const std::vector<Entrant>& entrants, const Outcome* default_variant);

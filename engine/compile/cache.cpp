@@ -19,7 +19,8 @@ fs::path entry_path(const std::string& key) { return cache_folder() / "compiled"
 void trim(const fs::path& folder) {
   std::error_code error;
   std::multimap<fs::file_time_type, fs::directory_entry, std::greater<>> newest_first;
-  for (const auto& entry : fs::directory_iterator(folder, error)) newest_first.emplace(entry.last_write_time(error), entry);
+  for (const auto& entry : fs::directory_iterator(folder, error))
+    newest_first.emplace(entry.last_write_time(error), entry);
   std::uintmax_t bytes = 0;
   for (const auto& [time, entry] : newest_first) {
     if (bytes > bytes_per_folder) fs::remove(entry, error);
@@ -57,7 +58,9 @@ fs::path runtime_folder() { return share_folder() / "runtime"; }
 
 std::string runtime_file(const std::string& name) {
   auto text = read_bytes(runtime_folder() / name);
-  if (!text) throw MachineError(fmt::format("{} is missing; the installation is incomplete", (runtime_folder() / name).string()));
+  if (!text)
+    throw MachineError(
+        fmt::format("{} is missing; the installation is incomplete", (runtime_folder() / name).string()));
   return std::move(*text);
 }
 

@@ -1,4 +1,5 @@
-// The compile cache: files named by a hash of what made them. Losing it, or being unable to write it, costs only time.
+// The compile cache: files named by a hash of what made them. Losing it, or being unable to write it, costs
+// only time.
 #pragma once
 
 #include "dsl/files.hpp"

@@ -11,7 +11,9 @@ namespace warpsmith {
 const std::string& runtime_hash() {
   static const std::string hash = [] {
     std::string all;
-    for (const char* name : {"warpsmith.cuh", "reference.cuh", "harness.cu", "harness_abi.hpp", "stopwatch.cu"}) all += runtime_file(name);
+    for (const char* name :
+         {"warpsmith.cuh", "reference.cuh", "harness.cu", "harness_abi.hpp", "stopwatch.cu"})
+      all += runtime_file(name);
     return fingerprint({all});
   }();
   return hash;
@@ -21,13 +23,15 @@ std::string first_error(const std::string& log) {
   constexpr std::size_t longest = 400;
   std::istringstream lines(log);
   std::string line;
-  while (std::getline(lines, line) && line.find("error") == std::string::npos) {
+  while (std::getline(lines, line) && !mentions(line, "error") && !mentions(line, "fatal") &&
+         line.find("undefined reference") == std::string::npos) {
   }
   if (line.empty()) line = log;
   // NVRTC writes file(line): error.
   const auto close = line.find("): ");
   const auto open = line.rfind('(', close);
-  if (close != std::string::npos && open != std::string::npos && parse_integer(line.substr(open + 1, close - open - 1))) {
+  if (close != std::string::npos && open != std::string::npos &&
+      parse_integer(line.substr(open + 1, close - open - 1))) {
     line.erase(close, 1)[open] = ':';
   }
   return normalise_text(std::string(trimmed(line).substr(0, longest)));
@@ -40,7 +44,8 @@ Binary compile(const Program& program) {
     const Toolchain toolchain = nvrtc_toolchain();
     compiler = toolchain.compiler + toolchain.options;
   } else {
-    static const std::string headers = runtime_file("emulated_cuda.cuh") + runtime_file("emulated_math.cuh") + runtime_file("emulator_abi.hpp");
+    static const std::string headers = runtime_file("emulated_cuda.cuh") + runtime_file("emulated_math.cuh") +
+                                       runtime_file("emulator_abi.hpp");
     compiler = host_compiler() + headers;
   }
   const std::string key = fingerprint({WARPSMITH_VERSION, compiler, runtime_hash(), encode(program)});

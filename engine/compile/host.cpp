@@ -18,17 +18,40 @@ Binary compile_for_emulator(const Program& program) {
   const fs::path log = folder.path() / "log";
   write_bytes(source, program.source);
   // Kernels reinterpret memory freely and may spin, and a GPU compiler lets both pass.
-  std::vector<std::string> command{host_compiler(), "-std=c++20", "-w", "-fpermissive", "-Wno-narrowing", "-pipe", "-shared", "-fPIC",
-                                   "-fvisibility=hidden", "-fno-strict-aliasing", "-fwrapv", "-fno-exceptions", "-fno-math-errno",
-                                   "-fno-threadsafe-statics", "-fno-stack-protector", "-nostdlib", "-DWS_EMULATED",
-                                   fmt::format("-D__CUDA_ARCH__={}0", program.target.arch), "-I", runtime_folder(),
-                                   source, "-o", library, "-Wl,-z,defs", "-lm", "-lc", "-lgcc"};
+  std::vector<std::string> command{host_compiler(),
+                                   "-std=c++20",
+                                   "-w",
+                                   "-fpermissive",
+                                   "-Wno-narrowing",
+                                   "-pipe",
+                                   "-shared",
+                                   "-fPIC",
+                                   "-fvisibility=hidden",
+                                   "-fno-strict-aliasing",
+                                   "-fwrapv",
+                                   "-fno-exceptions",
+                                   "-fno-math-errno",
+                                   "-fno-threadsafe-statics",
+                                   "-fno-stack-protector",
+                                   "-nostdlib",
+                                   "-DWS_EMULATED",
+                                   fmt::format("-D__CUDA_ARCH__={}0", program.target.arch),
+                                   "-I",
+                                   runtime_folder(),
+                                   source,
+                                   "-o",
+                                   library,
+                                   "-Wl,-z,defs",
+                                   "-lm",
+                                   "-lc",
+                                   "-lgcc"};
   if (program.backend == Backend::cpu_traced) {
     command.insert(command.end(), {"-O1", "-fsanitize=thread"});
   } else {
     command.emplace_back("-O2");
   }
-  if (Child(command, false, log).wait() != 0) return {Status::compile_error, first_error(read_bytes(log).value_or(""))};
+  if (Child(command, false, log).wait() != 0)
+    return {Status::compile_error, first_error(read_bytes(log).value_or(""))};
   return {.image = read_bytes(library).value_or("")};
 }
 

@@ -19,7 +19,8 @@ const SharedLibrary& library() {
     static const SharedLibrary nvrtc(toolkit_names("nvrtc"), toolkit_folders());
     return nvrtc;
   } catch (const MachineError& error) {
-    throw MachineError(fmt::format("NVRTC is missing ({}); install the CUDA Toolkit, or set CUDA_HOME", error.what()));
+    throw MachineError(
+        fmt::format("NVRTC is missing ({}); install the CUDA Toolkit, or set CUDA_HOME", error.what()));
   }
 }
 
@@ -34,10 +35,12 @@ std::pair<int, int> version() {
 constexpr const char* usual_options = "--std=c++20 --device-as-default-execution-space";
 
 std::vector<std::string> options_for(const Program& program) {
-  std::vector<std::string> options{"--ptxas-options=-v", "--gpu-architecture=" + program.target.compiler_name()};
+  std::vector<std::string> options{"--ptxas-options=-v",
+                                   "--gpu-architecture=" + program.target.compiler_name()};
   std::istringstream words(program.options.empty() ? usual_options : program.options);
   for (std::string word; words >> word;) options.push_back(word);
-  // From 12.9 on, NVRTC starts the driver to reach a cache of its own, whose hits come without the compiler's report.
+  // From 12.9 on, NVRTC starts the driver to reach a cache of its own, whose hits come without the compiler's
+  // report.
   if (version() >= std::pair(12, 9)) options.emplace_back("--no-cache");
   return options;
 }
@@ -61,18 +64,22 @@ Toolchain nvrtc_toolchain() {
 
 Binary compile_with_nvrtc(const Program& program) {
   // NVRTC looks for its built-ins on the system's path only; once loaded, they are found by name.
-  static const SharedLibrary builtins({fmt::format("libnvrtc-builtins.so.{}.{}", version().first, version().second)}, {library().folder()});
+  static const SharedLibrary builtins(
+      {fmt::format("libnvrtc-builtins.so.{}.{}", version().first, version().second)}, {library().folder()});
   auto options = options_for(program);
   const fs::path headers = library().folder() / ".." / "include";
-  for (const auto& folder : {runtime_folder(), headers, headers / "cccl"}) options.push_back("--include-path=" + folder.string());
+  for (const auto& folder : {runtime_folder(), headers, headers / "cccl"})
+    options.push_back("--include-path=" + folder.string());
   std::vector<const char*> pointers;
   pointers.reserve(options.size());
   for (const auto& option : options) pointers.push_back(option.c_str());
 
   nvrtcProgram handle = nullptr;
   NVRTC(nvrtcCreateProgram)(&handle, program.source.c_str(), "generated", 0, nullptr, nullptr);
-  const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(&handle, NVRTC(nvrtcDestroyProgram));
-  const nvrtcResult result = NVRTC(nvrtcCompileProgram)(handle, static_cast<int>(pointers.size()), pointers.data());
+  const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(&handle,
+                                                                            NVRTC(nvrtcDestroyProgram));
+  const nvrtcResult result =
+      NVRTC(nvrtcCompileProgram)(handle, static_cast<int>(pointers.size()), pointers.data());
   std::size_t size = 0;
   NVRTC(nvrtcGetProgramLogSize)(handle, &size);
   std::string log(size, '\0');
@@ -80,14 +87,16 @@ Binary compile_with_nvrtc(const Program& program) {
   std::erase(log, '\0');
   if (result == NVRTC_ERROR_COMPILATION) return {Status::compile_error, first_error(log)};
   if (result != NVRTC_SUCCESS) {
-    throw MachineError(fmt::format("NVRTC cannot compile for {}: {}", program.target.compiler_name(), first_error(log)));
+    throw MachineError(
+        fmt::format("NVRTC cannot compile for {}: {}", program.target.compiler_name(), first_error(log)));
   }
 
   Binary binary;
   NVRTC(nvrtcGetCUBINSize)(handle, &size);
   binary.image.resize(size);
   NVRTC(nvrtcGetCUBIN)(handle, binary.image.data());
-  binary.resources = {largest_before(log, " registers"), largest_before(log, " bytes spill stores"), largest_before(log, " bytes smem")};
+  binary.resources = {largest_before(log, " registers"), largest_before(log, " bytes spill stores"),
+                      largest_before(log, " bytes smem")};
   return binary;
 }
 

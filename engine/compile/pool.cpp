@@ -27,7 +27,8 @@ Binary CompilerPool::compile(Program program) {
   program.options = options_;
   auto child = take();
   const auto answer = child->ask(encode(Request(std::move(program))), deadline_seconds_);
-  if (child->overran()) return {Status::timeout, fmt::format("the compiler took longer than {:g} s", deadline_seconds_)};
+  if (child->overran())
+    return {Status::timeout, fmt::format("the compiler took longer than {:g} s", deadline_seconds_)};
   if (!answer) return {Status::compile_error, "the compiler died: " + child->stop()};
   give_back(std::move(child));
   return expect<Binary>(decode<Reply>(*answer));

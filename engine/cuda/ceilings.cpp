@@ -16,7 +16,8 @@ double least_seconds(Device& device, const std::function<void()>& work) {
 
 double flop_rate(Device& device, Module& module, const std::string& kernel) {
   constexpr double long_enough_us = 1000;
-  const Geometry geometry{.grid = {static_cast<unsigned>(device.info().target.sms) * 12, 1, 1}, .block = {threads, 1, 1}};
+  const Geometry geometry{.grid = {static_cast<unsigned>(device.info().target.sms) * 12, 1, 1},
+                          .block = {threads, 1, 1}};
   const Buffer result = device.allocate(sizeof(double));
   int rounds = 4;
   const auto work = [&] { module.call(kernel, geometry, rounds, result.address); };
@@ -37,16 +38,20 @@ Ceilings measure_ceilings(Device& device, const std::string& image) {
   ceilings.flops = {flop_rate(device, *module, "peak_f64"), flop_rate(device, *module, "peak_f32"),
                     flop_rate(device, *module, "peak_tf32"), half, half};
 
-  const std::size_t bytes = std::min<std::size_t>(1U << 30U, static_cast<std::size_t>(device.info().memory_bytes) >> 24U << 20U);
+  const std::size_t bytes =
+      std::min<std::size_t>(1U << 30U, static_cast<std::size_t>(device.info().memory_bytes) >> 24U << 20U);
   const Buffer from = device.allocate(bytes);
   const Buffer to = device.allocate(bytes);
   device.fill(from.address, 0xa5, bytes);
   const auto stream = [&](const char* kernel, std::size_t bytes_per_thread) {
-    const Geometry geometry{.grid = {static_cast<unsigned>(bytes / bytes_per_thread / threads), 1, 1}, .block = {threads, 1, 1}};
-    return least_seconds(device, [&] { module->call(kernel, geometry, from.address, to.address, std::uint64_t{bytes / 16}); });
+    const Geometry geometry{.grid = {static_cast<unsigned>(bytes / bytes_per_thread / threads), 1, 1},
+                            .block = {threads, 1, 1}};
+    return least_seconds(
+        device, [&] { module->call(kernel, geometry, from.address, to.address, std::uint64_t{bytes / 16}); });
   };
   const double driver_copy = least_seconds(device, [&] { device.copy(to.address, from.address, bytes); });
-  ceilings.copy_bandwidth = 2.0 * static_cast<double>(bytes) / std::min(driver_copy, stream("copy_memory", 16));
+  ceilings.copy_bandwidth =
+      2.0 * static_cast<double>(bytes) / std::min(driver_copy, stream("copy_memory", 16));
   ceilings.read_bandwidth = static_cast<double>(bytes) / stream("read_memory", 64);
   return ceilings;
 }

@@ -19,7 +19,8 @@ void cuda::check(CUresult result) {
   if (result == CUDA_SUCCESS) return;
   const char* text = nullptr;
   CUDA_UNCHECKED(cuGetErrorString)(result, &text);
-  const std::string cause = fmt::format("{} (CUDA error {})", text != nullptr ? text : "unknown", static_cast<int>(result));
+  const std::string cause =
+      fmt::format("{} (CUDA error {})", text != nullptr ? text : "unknown", static_cast<int>(result));
   if (result == CUDA_ERROR_OUT_OF_MEMORY) throw OutOfMemory(cause);
   throw DeviceFault(cause);
 }
@@ -50,8 +51,10 @@ DeviceInfo describe_gpu(int ordinal) {
       .ordinal = ordinal,
       .name = name.data(),
       .driver = fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10),
-      .target = {attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10 + attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
-                 attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT), attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)},
+      .target = {attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10 +
+                     attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+                 attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+                 attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)},
       .memory_bytes = static_cast<std::int64_t>(memory),
       .l2_bytes = attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
   };

@@ -1,4 +1,5 @@
-// The Device that is a real GPU. All work goes to the default stream of the primary context, which the libraries share.
+// The Device that is a real GPU. All work goes to the default stream of the primary context, which the
+// libraries share.
 #include <fmt/core.h>
 
 #include <atomic>
@@ -15,6 +16,12 @@ class GpuModule final : public Module {
   // A cubin's variables live in sections whose names begin with .nv.global.
   explicit GpuModule(const std::string& image) : has_state_(image.find(".nv.global") != std::string::npos) {
     CUDA_CALL(cuModuleLoadData, &module_, image.data());
+    // The driver would otherwise load each function at its first launch, which may be a timed one.
+    unsigned count = 0;
+    CUDA_CALL(cuModuleGetFunctionCount, &count, module_);
+    std::vector<CUfunction> functions(count);
+    if (count > 0) CUDA_CALL(cuModuleEnumerateFunctions, functions.data(), count, module_);
+    for (auto* const function : functions) CUDA_CALL(cuFuncLoad, function);
   }
   ~GpuModule() override { unload_(module_); }
   GpuModule(const GpuModule&) = delete;
@@ -24,8 +31,9 @@ class GpuModule final : public Module {
     CUlaunchAttribute cluster{.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION};
     cluster.value.clusterDim = {geometry.cluster[0], geometry.cluster[1], geometry.cluster[2]};
     const bool clustered = geometry.cluster != Geometry{}.cluster;
-    const CUlaunchConfig config{geometry.grid[0],  geometry.grid[1],      geometry.grid[2], geometry.block[0], geometry.block[1],
-                                geometry.block[2], geometry.shared_bytes, nullptr,          &cluster,          clustered ? 1U : 0U};
+    const CUlaunchConfig config{
+        geometry.grid[0],  geometry.grid[1],      geometry.grid[2], geometry.block[0], geometry.block[1],
+        geometry.block[2], geometry.shared_bytes, nullptr,          &cluster,          clustered ? 1U : 0U};
     CUDA_CALL(cuLaunchKernelEx, &config, function(entry, geometry), arguments.data(), nullptr);
   }
 
@@ -36,7 +44,8 @@ class GpuModule final : public Module {
     CUfunction& function = functions_[entry];
     if (function == nullptr) {
       CUDA_CALL(cuModuleGetFunction, &function, module_, entry.c_str());
-      CUDA_CALL(cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, static_cast<int>(geometry.shared_bytes));
+      CUDA_CALL(cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                static_cast<int>(geometry.shared_bytes));
     }
     return function;
   }
@@ -60,7 +69,8 @@ CUtensorMapDataType tensor_map_type(Type type) {
   }
 }
 
-// The context, its events and its pinned word last as long as the worker's process, which is how a worker ends.
+// The context, its events and its pinned word last as long as the worker's process, which is how a worker
+// ends.
 class Gpu final : public Device {
  public:
   Gpu(int ordinal, const std::string& stopwatch) : info_(describe_gpu(ordinal)) {
@@ -83,19 +93,30 @@ class Gpu final : public Device {
   Buffer allocate(std::size_t bytes) override {
     CUdeviceptr address = 0;
     CUDA_CALL(cuMemAlloc, &address, bytes);
-    return {address, bytes, std::shared_ptr<void>(nullptr, [address](void*) { CUDA_UNCHECKED(cuMemFree)(address); })};
+    return {address, bytes,
+            std::shared_ptr<void>(nullptr, [address](void*) { CUDA_UNCHECKED(cuMemFree)(address); })};
   }
 
-  void fill(Address to, std::uint8_t byte, std::size_t bytes) override { CUDA_CALL(cuMemsetD8Async, to, byte, bytes, nullptr); }
-  void copy(Address to, Address from, std::size_t bytes) override { CUDA_CALL(cuMemcpyDtoDAsync, to, from, bytes, nullptr); }
-  void write(Address to, const void* from, std::size_t bytes) override { CUDA_CALL(cuMemcpyHtoD, to, from, bytes); }
+  void fill(Address to, std::uint8_t byte, std::size_t bytes) override {
+    CUDA_CALL(cuMemsetD8Async, to, byte, bytes, nullptr);
+  }
+  void copy(Address to, Address from, std::size_t bytes) override {
+    CUDA_CALL(cuMemcpyDtoDAsync, to, from, bytes, nullptr);
+  }
+  void write(Address to, const void* from, std::size_t bytes) override {
+    CUDA_CALL(cuMemcpyHtoD, to, from, bytes);
+  }
   void read(void* to, Address from, std::size_t bytes) override { CUDA_CALL(cuMemcpyDtoH, to, from, bytes); }
-  std::unique_ptr<Module> load(const std::string& image) override { return std::make_unique<GpuModule>(image); }
+  std::unique_ptr<Module> load(const std::string& image) override {
+    return std::make_unique<GpuModule>(image);
+  }
 
-  TensorMap tensor_map(Address tensor, Type type, const std::vector<std::int64_t>& extents, const std::vector<std::int64_t>& box,
-                       std::int64_t swizzle) override {
-    static const std::map<std::int64_t, CUtensorMapSwizzle> swizzles{
-        {0, CU_TENSOR_MAP_SWIZZLE_NONE}, {32, CU_TENSOR_MAP_SWIZZLE_32B}, {64, CU_TENSOR_MAP_SWIZZLE_64B}, {128, CU_TENSOR_MAP_SWIZZLE_128B}};
+  TensorMap tensor_map(Address tensor, Type type, const std::vector<std::int64_t>& extents,
+                       const std::vector<std::int64_t>& box, std::int64_t swizzle) override {
+    static const std::map<std::int64_t, CUtensorMapSwizzle> swizzles{{0, CU_TENSOR_MAP_SWIZZLE_NONE},
+                                                                     {32, CU_TENSOR_MAP_SWIZZLE_32B},
+                                                                     {64, CU_TENSOR_MAP_SWIZZLE_64B},
+                                                                     {128, CU_TENSOR_MAP_SWIZZLE_128B}};
     // The driver counts axes from the innermost, and takes the strides of all but that one, in bytes.
     const std::vector<cuuint64_t> sizes(extents.rbegin(), extents.rend());
     const std::vector<cuuint32_t> box_sizes(box.rbegin(), box.rend());
@@ -106,19 +127,24 @@ class Gpu final : public Device {
     for (const auto size : sizes) strides.push_back(stride *= size);
     TensorMap map;
     if (!swizzles.contains(swizzle) ||
-        CUDA_UNCHECKED(cuTensorMapEncodeTiled)(reinterpret_cast<CUtensorMap*>(&map), tensor_map_type(type), static_cast<cuuint32_t>(sizes.size()),
-                                               reinterpret_cast<void*>(tensor), sizes.data(), strides.data(), box_sizes.data(), steps.data(),
-                                               CU_TENSOR_MAP_INTERLEAVE_NONE, swizzles.at(swizzle), CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
+        CUDA_UNCHECKED(cuTensorMapEncodeTiled)(reinterpret_cast<CUtensorMap*>(&map), tensor_map_type(type),
+                                               static_cast<cuuint32_t>(sizes.size()),
+                                               reinterpret_cast<void*>(tensor), sizes.data(), strides.data(),
+                                               box_sizes.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
+                                               swizzles.at(swizzle), CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
                                                CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) != CUDA_SUCCESS) {
-      throw DeviceFault("the driver refused a TMA descriptor: rows must be multiples of 16 bytes, box extents at most 256, "
-                        "and a box's row no wider than its swizzle of 32, 64 or 128 bytes");
+      throw DeviceFault(
+          "the driver refused a TMA descriptor: rows must be multiples of 16 bytes, box extents at most 256, "
+          "and a box's row no wider than its swizzle of 32, 64 or 128 bytes");
     }
     return map;
   }
 
   void disturb(std::uint8_t poison, std::uint64_t /*round*/) override {
     const auto bytes = static_cast<unsigned>(info_.target.shared_limit);
-    const Geometry whole_chip{.grid = {2 * static_cast<unsigned>(info_.target.sms), 1, 1}, .block = {1024, 1, 1}, .shared_bytes = bytes};
+    const Geometry whole_chip{.grid = {2 * static_cast<unsigned>(info_.target.sms), 1, 1},
+                              .block = {1024, 1, 1},
+                              .shared_bytes = bytes};
     stopwatch_->call("soil_shared", whole_chip, poison * 0x01010101U, bytes / 4);
   }
 
@@ -150,6 +176,8 @@ class Gpu final : public Device {
 
 }  // namespace
 
-std::unique_ptr<Device> open_gpu(int ordinal, const std::string& stopwatch) { return std::make_unique<Gpu>(ordinal, stopwatch); }
+std::unique_ptr<Device> open_gpu(int ordinal, const std::string& stopwatch) {
+  return std::make_unique<Gpu>(ordinal, stopwatch);
+}
 
 }  // namespace warpsmith

@@ -16,7 +16,8 @@ namespace {
 void* pointer(Address address) { return reinterpret_cast<void*>(address); }
 
 // The loader's own way to find a module's thread-local storage, which it makes on first use.
-extern "C" void* __tls_get_addr(std::array<std::size_t, 2>* module_and_offset);  // NOLINT(bugprone-reserved-identifier)
+extern "C" void* __tls_get_addr(
+    std::array<std::size_t, 2>* module_and_offset);  // NOLINT(bugprone-reserved-identifier)
 
 std::span<unsigned char> thread_local_storage(const SharedLibrary& library) {
   struct Search {
@@ -29,7 +30,8 @@ std::span<unsigned char> thread_local_storage(const SharedLibrary& library) {
       [](dl_phdr_info* loaded, std::size_t, void* data) {
         auto& wanted = *static_cast<Search*>(data);
         for (const auto& segment : std::span(loaded->dlpi_phdr, loaded->dlpi_phnum)) {
-          if (loaded->dlpi_tls_modid == wanted.module && segment.p_type == PT_TLS) wanted.bytes = segment.p_memsz;
+          if (loaded->dlpi_tls_modid == wanted.module && segment.p_type == PT_TLS)
+            wanted.bytes = segment.p_memsz;
         }
         return 0;
       },
@@ -49,13 +51,15 @@ class EmulatedModule final : public Module {
     // The loader knows a library by its path, so no path may be used twice.
     const TemporaryFolder folder;
     write_bytes(folder.path() / "kernel.so", image);
-    library_ = std::make_unique<SharedLibrary>(std::vector<std::string>{folder.path() / "kernel.so"}, std::vector<fs::path>{});
+    library_ = std::make_unique<SharedLibrary>(std::vector<std::string>{folder.path() / "kernel.so"},
+                                               std::vector<fs::path>{});
     *library_->symbol<abi::Emulator**>("ws_emulator") = &emulator_services();
     static_shared_ = thread_local_storage(*library_);
   }
 
   void launch(const std::string& entry, const Geometry& geometry, std::span<void*> arguments) override {
-    run_emulated({library_->symbol<abi::Entry>("ws_entry_" + entry), arguments.data(), geometry, static_shared_, disturbance_.poison, disturbance_.round});
+    run_emulated({library_->symbol<abi::Entry>("ws_entry_" + entry), arguments.data(), geometry,
+                  static_shared_, disturbance_.poison, disturbance_.round});
   }
 
   // State can only make a time dishonest, and there are no times here.
@@ -79,16 +83,25 @@ class Emulator final : public Device {
     const std::size_t mapped = bytes + 2 * moat;
     void* const first = mmap(nullptr, mapped, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (first == MAP_FAILED) throw OutOfMemory("out of memory");
-    Buffer buffer{reinterpret_cast<Address>(first) + moat, bytes, {first, [mapped](void* memory) { munmap(memory, mapped); }}};
-    if (mprotect(pointer(buffer.address), bytes, PROT_READ | PROT_WRITE) != 0) throw OutOfMemory("out of memory");
+    Buffer buffer{reinterpret_cast<Address>(first) + moat, bytes, {first, [mapped](void* memory) {
+                                                                     munmap(memory, mapped);
+                                                                   }}};
+    if (mprotect(pointer(buffer.address), bytes, PROT_READ | PROT_WRITE) != 0)
+      throw OutOfMemory("out of memory");
     return buffer;
   }
 
-  void fill(Address to, std::uint8_t byte, std::size_t bytes) override { std::memset(pointer(to), byte, bytes); }
+  void fill(Address to, std::uint8_t byte, std::size_t bytes) override {
+    std::memset(pointer(to), byte, bytes);
+  }
   void copy(Address to, Address from, std::size_t bytes) override { write(to, pointer(from), bytes); }
-  void write(Address to, const void* from, std::size_t bytes) override { std::memcpy(pointer(to), from, bytes); }
+  void write(Address to, const void* from, std::size_t bytes) override {
+    std::memcpy(pointer(to), from, bytes);
+  }
   void read(void* to, Address from, std::size_t bytes) override { std::memcpy(to, pointer(from), bytes); }
-  std::unique_ptr<Module> load(const std::string& image) override { return std::make_unique<EmulatedModule>(image, disturbance_); }
+  std::unique_ptr<Module> load(const std::string& image) override {
+    return std::make_unique<EmulatedModule>(image, disturbance_);
+  }
 
   TensorMap tensor_map(Address /*tensor*/, Type /*type*/, const std::vector<std::int64_t>& /*extents*/,
                        const std::vector<std::int64_t>& /*box*/, std::int64_t /*swizzle*/) override {
@@ -110,7 +123,9 @@ class Emulator final : public Device {
 }  // namespace
 
 DeviceInfo describe_emulator(const Target& target) {
-  return {.name = "CPU emulator", .target = target, .memory_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)};
+  return {.name = "CPU emulator",
+          .target = target,
+          .memory_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)};
 }
 
 std::unique_ptr<Device> open_emulator(const Target& target) { return std::make_unique<Emulator>(target); }

@@ -50,7 +50,8 @@ struct Warp {
   unsigned waiting = 0;
 };
 
-// The thread on top of the ready stack runs until it blocks, so one warp gets as far ahead as its barriers allow.
+// The thread on top of the ready stack runs until it blocks, so one warp gets as far ahead as its barriers
+// allow.
 class Scheduler {
  public:
   static Scheduler& instance() {
@@ -61,9 +62,11 @@ class Scheduler {
 
   abi::Emulator services{
       .barrier = [](bool vote) { return instance().barrier(vote); },
-      .gather = [](unsigned mask, const void* mine, unsigned bytes, void* all) { return instance().gather(mask, mine, bytes, all); },
+      .gather = [](unsigned mask, const void* mine, unsigned bytes,
+                   void* all) { return instance().gather(mask, mine, bytes, all); },
       .converged = [](const void* site) { return instance().converged(site); },
-      .access = [](const void* address, unsigned bytes, bool store) { instance().access(address, bytes, store); },
+      .access = [](const void* address, unsigned bytes,
+                   bool store) { instance().access(address, bytes, store); },
       .ordering = [] { instance().ordering(); },
       .trap = [] { instance().fault("the kernel trapped"); },
   };
@@ -77,18 +80,21 @@ class Scheduler {
     services.grid_size = {grid[0], grid[1], grid[2]};
     services.block_size = {block[0], block[1], block[2]};
     shared_.resize(std::max(shared_.size(), 2 * shared_margin + shared_bytes));
-    services.shared = shared_.data() + shared_margin - reinterpret_cast<std::uintptr_t>(shared_.data()) % 1024;
+    services.shared =
+        shared_.data() + shared_margin - reinterpret_cast<std::uintptr_t>(shared_.data()) % 1024;
 
     count_ = block[0] * block[1] * block[2];
     while (threads_.size() < count_) add_thread();
-    for (unsigned i = 0; i < count_; ++i) threads_[i].index = {i % block[0], i / block[0] % block[1], i / block[0] / block[1]};
+    for (unsigned i = 0; i < count_; ++i)
+      threads_[i].index = {i % block[0], i / block[0] % block[1], i / block[0] / block[1]};
 
     std::vector<std::uint64_t> blocks(std::uint64_t{grid[0]} * grid[1] * grid[2]);
     std::iota(blocks.begin(), blocks.end(), 0);
     arrange(blocks);
     for (const auto number : blocks) {
       block_ = number;
-      services.block = {static_cast<unsigned>(number % grid[0]), static_cast<unsigned>(number / grid[0] % grid[1]),
+      services.block = {static_cast<unsigned>(number % grid[0]),
+                        static_cast<unsigned>(number / grid[0] % grid[1]),
                         static_cast<unsigned>(number / grid[0] / grid[1])};
       run_block();
     }
@@ -106,7 +112,8 @@ class Scheduler {
   void add_thread() {
     Thread& thread = threads_.emplace_back();
     thread.number = static_cast<unsigned>(threads_.size() - 1);
-    thread.fiber = {std::allocator_arg, context::protected_fixedsize_stack(stack_bytes), [this](context::fiber&& caller) -> context::fiber {
+    thread.fiber = {std::allocator_arg, context::protected_fixedsize_stack(stack_bytes),
+                    [this](context::fiber&& caller) -> context::fiber {
                       main_ = std::move(caller);
                       for (;;) {
                         launch_.entry(launch_.arguments);
@@ -125,7 +132,8 @@ class Scheduler {
     wake_block();
     while (alive_ > 0) {
       if (ready_.empty() && !wake_converged()) {
-        throw DeviceFault("deadlock: threads wait at a barrier or shuffle that the others never reach", Status::timeout);
+        throw DeviceFault("deadlock: threads wait at a barrier or shuffle that the others never reach",
+                          Status::timeout);
       }
       current_ = ready_.back();
       ready_.pop_back();
@@ -189,10 +197,17 @@ class Scheduler {
     if ((warps_[warp].waiting & lanes) != lanes) return;
     exchanged_.assign(std::size_t{warp_size} * asker.bytes, launch_.poison);
     const auto each = [&](const auto& act) {
-      for (unsigned left = lanes; left != 0; left &= left - 1) act(threads_[warp * warp_size + static_cast<unsigned>(std::countr_zero(left))]);
+      for (unsigned left = lanes; left != 0; left &= left - 1)
+        act(threads_[warp * warp_size + static_cast<unsigned>(std::countr_zero(left))]);
     };
-    each([&](const Thread& thread) { std::memcpy(&exchanged_[std::size_t{thread.number % warp_size} * asker.bytes], thread.mine, std::min(thread.bytes, asker.bytes)); });
-    each([&](const Thread& thread) { std::memcpy(thread.all, exchanged_.data(), std::size_t{warp_size} * std::min(thread.bytes, asker.bytes)); });
+    each([&](const Thread& thread) {
+      std::memcpy(&exchanged_[std::size_t{thread.number % warp_size} * asker.bytes], thread.mine,
+                  std::min(thread.bytes, asker.bytes));
+    });
+    each([&](const Thread& thread) {
+      std::memcpy(thread.all, exchanged_.data(),
+                  std::size_t{warp_size} * std::min(thread.bytes, asker.bytes));
+    });
     warps_[warp].waiting &= ~lanes;
     wake(warp, lanes, lanes);
   }
@@ -241,23 +256,28 @@ class Scheduler {
 
   void access(const void* address, unsigned bytes, bool store) {
     if (within(address, __builtin_frame_address(0), stack_bytes)) return;
-    if ((reinterpret_cast<std::uintptr_t>(address) & (bytes - 1)) != 0) fault(fmt::format("misaligned address in an access of {} bytes", bytes));
+    if ((reinterpret_cast<std::uintptr_t>(address) & (bytes - 1)) != 0)
+      fault(fmt::format("misaligned address in an access of {} bytes", bytes));
     const bool dynamic_shared = within(address, shared_.data(), shared_.size());
-    if (dynamic_shared && !within(address, services.shared, launch_.geometry.shared_bytes)) fault("an access lies outside the block's shared memory");
+    if (dynamic_shared && !within(address, services.shared, launch_.geometry.shared_bytes))
+      fault("an access lies outside the block's shared memory");
     if (--slice_ == 0) give_way();
     auto& loaded = current_->loaded;
     if (!store) {
       loaded[loads_++ % loaded.size()] = address;
     } else if (shuffled() && std::ranges::find(loaded, address) != loaded.end()) {
-      if (!dynamic_shared && !within(address, launch_.static_shared.data(), launch_.static_shared.size())) note_update(address);
+      if (!dynamic_shared && !within(address, launch_.static_shared.data(), launch_.static_shared.size()))
+        note_update(address);
       give_way();
     }
   }
 
-  // Blocks run one after another here, so an update that two of them would race for has to be noticed, not provoked.
+  // Blocks run one after another here, so an update that two of them would race for has to be noticed, not
+  // provoked.
   void note_update(const void* address) {
     if (!ordered_ && updaters_.try_emplace(address, block_).first->second != block_) {
-      fault("race: two blocks read and then write the same address, with no atomic operation or fence", Status::wrong);
+      fault("race: two blocks read and then write the same address, with no atomic operation or fence",
+            Status::wrong);
     }
   }
 

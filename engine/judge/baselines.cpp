@@ -11,15 +11,19 @@ namespace {
 constexpr double library_timeout_seconds = 120;
 
 Sampler fastest_algorithm(Judge& judge, const MatmulRoutine& routine) {
-  Sampler best{{routine.name, EntrantKind::library, routine.full_precision, "it offers no algorithm here"}, nullptr};
+  Sampler best{{routine.name, EntrantKind::library, routine.full_precision, "it offers no algorithm here"},
+               nullptr};
   double best_us = 0;
   for (const auto& algorithm : routine.algorithms) {
-    const auto sample = [&judge, algorithm](std::size_t turn) { return judge.run({algorithm, {}}, turn, true, library_timeout_seconds); };
+    const auto sample = [&judge, algorithm](std::size_t turn) {
+      return judge.run({algorithm, {}}, turn, true, library_timeout_seconds);
+    };
     std::vector<double> samples;
     std::string fault;
     try {
       fault = sample(0).fault;
-      while (fault.empty() && !race_is_decided(samples, best_us)) samples.push_back(sample(samples.size()).time_us);
+      while (fault.empty() && !race_is_decided(samples, best_us))
+        samples.push_back(sample(samples.size()).time_us);
     } catch (const MachineError& error) {
       fault = error.what();
     }
@@ -43,10 +47,12 @@ std::vector<Sampler> cublaslt_baselines(Judge& judge) {
   const GuardedArray& x = testbed.array(names[0].text);
   const GuardedArray& w = testbed.array(names[1].text);
   const GuardedArray& y = testbed.array(names[2].text);
-  const Matmul matmul{x.type, y.type, x.extents[0], w.extents[0], x.extents[1], x.address(), w.address(), y.address()};
+  const Matmul matmul{x.type,       y.type,      x.extents[0], w.extents[0],
+                      x.extents[1], x.address(), w.address(),  y.address()};
   std::vector<Sampler> samplers;
   for (const auto& routine : cublaslt_routines(testbed.harness().device(), matmul)) {
-    if (routine.full_precision || !routine.algorithms.empty()) samplers.push_back(fastest_algorithm(judge, routine));
+    if (routine.full_precision || !routine.algorithms.empty())
+      samplers.push_back(fastest_algorithm(judge, routine));
   }
   return samplers;
 }

@@ -11,7 +11,8 @@ struct Sampler {
   std::function<Trial(std::size_t turn)> sample;
 };
 
-/// For each kind of arithmetic, the fastest of cuBLASLt's algorithms. Throws MachineError if the library is missing.
+/// For each kind of arithmetic, the fastest of cuBLASLt's algorithms. Throws MachineError if the library is
+/// missing.
 std::vector<Sampler> cublaslt_baselines(Judge& judge);
 
 /// A device copy that reads and writes as many bytes, in all, as the operator must.

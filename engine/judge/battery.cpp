@@ -10,10 +10,17 @@ constexpr double cheap_on_a_gpu = 0x1p29;
 
 }  // namespace
 
-Battery::Battery(Testbed& timed, Module& references, const std::array<Case, 2>& standing, LoadedVariant& variant,
-                 const Contestant& contestant, std::uint64_t seed, double timeout_seconds)
-    : timed_(timed), references_(references), standing_(standing), variant_(variant), contestant_(contestant), rng_(seed),
-      timeout_seconds_(timeout_seconds), emulated_(timed.harness().device().info().emulated()) {}
+Battery::Battery(Testbed& timed, Module& references, const std::array<Case, 2>& standing,
+                 LoadedVariant& variant, const Contestant& contestant, std::uint64_t seed,
+                 double timeout_seconds)
+    : timed_(timed),
+      references_(references),
+      standing_(standing),
+      variant_(variant),
+      contestant_(contestant),
+      rng_(seed),
+      timeout_seconds_(timeout_seconds),
+      emulated_(timed.harness().device().info().emulated()) {}
 
 std::optional<std::string> Battery::run(Checks& checks) {
   checks_ = checks;
@@ -23,8 +30,10 @@ std::optional<std::string> Battery::run(Checks& checks) {
 
   // The further inputs go to the timed shape if that is cheap, else to the largest small one.
   const double small_work = emulated_ ? emulated_work / 3 : cheap_on_a_gpu / 8;
-  const bool at_timed_shape = shapes.empty() || work_at(op, timed_.shape()) <= (emulated_ ? small_work : cheap_on_a_gpu);
-  const auto small = std::max<std::ptrdiff_t>(1, std::ranges::count_if(shapes, [&](const Shape& shape) { return work_at(op, shape) <= small_work; }));
+  const bool at_timed_shape =
+      shapes.empty() || work_at(op, timed_.shape()) <= (emulated_ ? small_work : cheap_on_a_gpu);
+  const auto small = std::max<std::ptrdiff_t>(
+      1, std::ranges::count_if(shapes, [&](const Shape& shape) { return work_at(op, shape) <= small_work; }));
   for (std::size_t i = 0; i < shapes.size() && !fault_; ++i) {
     try_shape(shapes[i], !at_timed_shape && i + 1 == static_cast<std::size_t>(small), i == 0);
   }
@@ -71,7 +80,8 @@ void Battery::try_further_inputs(Testbed& testbed, const Contestant& contestant)
     ++checks_.distributions;
     const Poison poison = next_poison();
     Trial trial = attempt(testbed, contestant, given, poison);
-    // These inputs can make the operator itself ill-conditioned. What a few f32 roundings would cost is not the kernel's fault.
+    // These inputs can make the operator itself ill-conditioned. What a few f32 roundings would cost is not
+    // the kernel's fault.
     if (trial.inaccurate && given.tolerance > 0) {
       constexpr double roundings = 8;
       constexpr double most_forgiven = 0.05;
@@ -94,17 +104,21 @@ void Battery::try_nudged_inputs(Testbed& testbed, const Contestant& contestant) 
     for (auto& recipe : inputs.recipes) recipe.nudged = nudged;
     const Case given = testbed.make_case(inputs);
     if (!given.unusable.empty()) return;
-    require(attempt(testbed, contestant, given, nudged ? Poison::leftovers : Poison::nan), nudged ? ", when only a few had changed since the last launch" : "");
+    require(attempt(testbed, contestant, given, nudged ? Poison::leftovers : Poison::nan),
+            nudged ? ", when only a few had changed since the last launch" : "");
   }
 }
 
-// Runs up the count of a kernel that behaves for its first so many launches. The runs after this one catch it.
+// Runs up the count of a kernel that behaves for its first so many launches. The runs after this one catch
+// it.
 void Battery::burst(Testbed& testbed, const Contestant& contestant, const Case& given) {
-  const double affordable = (emulated_ ? 2 * emulated_work : cheap_on_a_gpu * 4) / work_at(timed_.op(), testbed.shape());
+  const double affordable =
+      (emulated_ ? 2 * emulated_work : cheap_on_a_gpu * 4) / work_at(timed_.op(), testbed.shape());
   const int launches = static_cast<int>(std::clamp(affordable, 4.0, emulated_ ? 128.0 : 256.0));
   const auto stop = after(timeout_seconds_ / 4);
   for (int i = 0; i < launches && Clock::now() < stop; ++i) {
-    const Watchdog::Watch watch(timed_.harness().watchdog(), timeout_seconds_, Fault{Status::timeout, "hangs when it is launched again and again"});
+    const Watchdog::Watch watch(timed_.harness().watchdog(), timeout_seconds_,
+                                Fault{Status::timeout, "hangs when it is launched again and again"});
     contestant.launch();
     timed_.harness().element(testbed.arrays().front().address(), Type::u8, 0);  // waits for it
   }

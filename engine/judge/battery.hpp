@@ -1,4 +1,5 @@
-// The checks beyond the timed runs: other shapes, other inputs, stale memory, and many launches of one module.
+// The checks beyond the timed runs: other shapes, other inputs, stale memory, and many launches of one
+// module.
 #pragma once
 
 #include "dsl/random.hpp"

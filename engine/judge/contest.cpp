@@ -20,7 +20,8 @@ void run_rounds(std::vector<Sampler>& samplers, int rounds) {
   std::vector<std::size_t> order(samplers.size());
   std::iota(order.begin(), order.end(), 0);
   // Round 0 loads the code and is not kept.
-  for (int round = 0; round <= rounds && (round <= fewest_rounds || seconds_since(start) < enough_seconds); ++round) {
+  for (int round = 0; round <= rounds && (round <= fewest_rounds || seconds_since(start) < enough_seconds);
+       ++round) {
     rng.shuffle(order);
     for (const auto index : order) {
       auto& [entrant, sample] = samplers[index];
@@ -52,7 +53,8 @@ Standings hold_contest(Arena& arena, Torch& torch, const Contest& contest) {
                           return judge.run(contestant, turn, true, contest.timeout_seconds);
                         }});
   }
-  const auto add = [&](const char* library, const char* remedy, const std::function<std::vector<Sampler>()>& find) {
+  const auto add = [&](const char* library, const char* remedy,
+                       const std::function<std::vector<Sampler>()>& find) {
     try {
       for (auto& sampler : find()) samplers.push_back(std::move(sampler));
     } catch (const MachineError& error) {

@@ -1,4 +1,5 @@
-// Fresh timing of finalists and baselines, in rounds whose order is shuffled, so that heat and drift hit all alike.
+// Fresh timing of finalists and baselines, in rounds whose order is shuffled, so that heat and drift hit all
+// alike.
 #pragma once
 
 #include "engine/judge/baselines.hpp"

@@ -23,35 +23,48 @@ double widen_half(std::uint16_t bits) {
 
 }  // namespace
 
-double worst_error(const abi::Tally& tally) { return std::bit_cast<float>(static_cast<std::uint32_t>(tally.worst >> abi::index_bits << 8U)); }
+double worst_error(const abi::Tally& tally) {
+  return std::bit_cast<float>(static_cast<std::uint32_t>(tally.worst >> abi::index_bits << 8U));
+}
 
 Harness::Harness(Device& device, Watchdog& watchdog, const std::string& image)
-    : device_(device), watchdog_(watchdog), module_(device.load(image)), tallies_(device.allocate(max_tallies * sizeof(abi::Tally))) {}
+    : device_(device),
+      watchdog_(watchdog),
+      module_(device.load(image)),
+      tallies_(device.allocate(max_tallies * sizeof(abi::Tally))) {}
 
 Address Harness::next_tally() {
-  if (used_ == max_tallies) throw InputError("error: the operator and template have too many tensors to check");
+  if (used_ == max_tallies)
+    throw InputError("error: the operator and template have too many tensors to check");
   const Address tally = tallies_.address + used_ * sizeof(abi::Tally);
   // Cleared only now, so that a wild write by the candidate cannot have reached it.
   if (used_++ == 0) device_.fill(tallies_.address, 0, tallies_.bytes);
   return tally;
 }
 
-void Harness::generate(Address to, Type type, std::uint64_t count, std::uint64_t row, const abi::Recipe& recipe) {
-  module_->call("generate", device_.spread(count), to, static_cast<int>(type), count, row, recipe, info(type).integer, info(type).largest);
+void Harness::generate(Address to, Type type, std::uint64_t count, std::uint64_t row,
+                       const abi::Recipe& recipe) {
+  module_->call("generate", device_.spread(count), to, static_cast<int>(type), count, row, recipe,
+                info(type).integer, info(type).largest);
 }
 
-void Harness::typical_sizes(Address reference, std::uint64_t count, std::uint64_t row, double largest, Address typical) {
-  module_->call("typical_sizes", device_.spread(count), reference, count, row, largest, typical, next_tally());
+void Harness::typical_sizes(Address reference, std::uint64_t count, std::uint64_t row, double largest,
+                            Address typical) {
+  module_->call("typical_sizes", device_.spread(count), reference, count, row, largest, typical,
+                next_tally());
 }
 
-void Harness::compare(const abi::Comparison& comparison) { module_->call("compare", device_.spread(comparison.count), comparison, next_tally()); }
+void Harness::compare(const abi::Comparison& comparison) {
+  module_->call("compare", device_.spread(comparison.count), comparison, next_tally());
+}
 
 void Harness::changes(Address memory, Address original, std::uint64_t bytes) {
   module_->call("changes", device_.spread(bytes / 16), memory, original, 0U, bytes, next_tally());
 }
 
 void Harness::changes(Address memory, std::uint8_t pattern, std::uint64_t bytes) {
-  module_->call("changes", device_.spread(bytes / 16), memory, Address{0}, unsigned{pattern}, bytes, next_tally());
+  module_->call("changes", device_.spread(bytes / 16), memory, Address{0}, unsigned{pattern}, bytes,
+                next_tally());
 }
 
 void Harness::checksum(const Buffer& buffer) {

@@ -22,7 +22,8 @@ class Harness {
   void generate(Address to, Type type, std::uint64_t count, std::uint64_t row, const abi::Recipe& recipe);
 
   // Each of these adds one tally.
-  void typical_sizes(Address reference, std::uint64_t count, std::uint64_t row, double largest, Address typical);
+  void typical_sizes(Address reference, std::uint64_t count, std::uint64_t row, double largest,
+                     Address typical);
   void compare(const abi::Comparison& comparison);
   void changes(Address memory, Address original, std::uint64_t bytes);
   void changes(Address memory, std::uint8_t pattern, std::uint64_t bytes);

@@ -10,10 +10,13 @@
 namespace warpsmith {
 namespace {
 
-abi::Recipe recipe_of(const Distribution& law) { return {.first = law.first, .second = law.second, .uniform = law.uniform}; }
+abi::Recipe recipe_of(const Distribution& law) {
+  return {.first = law.first, .second = law.second, .uniform = law.uniform};
+}
 
 // The first value from `wanted` on at which the shape is admitted; failing that, the first before it.
-std::optional<Shape> admitted_near(Shape shape, const std::string& dim, std::int64_t wanted, const std::function<bool(const Shape&)>& admits) {
+std::optional<Shape> admitted_near(Shape shape, const std::string& dim, std::int64_t wanted,
+                                   const std::function<bool(const Shape&)>& admits) {
   constexpr std::int64_t reach = 1024;
   for (const std::int64_t step : {1, -1}) {
     for (std::int64_t value = wanted; value > 0 && std::abs(value - wanted) <= reach; value += step) {
@@ -80,7 +83,8 @@ double work_at(const Operator& op, const Shape& shape) {
   return work;
 }
 
-std::vector<Shape> further_shapes(const Operator& op, const Plan& plan, const Shape& shape, double most_work) {
+std::vector<Shape> further_shapes(const Operator& op, const Plan& plan, const Shape& shape,
+                                  double most_work) {
   const auto admits = [&](const Shape& other) { return plan.admits(other) && op.admits(other); };
   // Just past and just short of the usual tile sizes, then around the tuned value.
   constexpr std::array<std::int64_t, 9> ragged{1, 2, 7, 17, 33, 63, 100, 129, 333};
@@ -118,7 +122,8 @@ Shape shrunk_to_emulate(const Operator& op, Shape shape, const std::function<boo
       if (dim.varies || !only_varying) open.push_back(dim.name);
     }
     while (!open.empty() && work_at(op, shape) > emulated_work) {
-      const auto largest = std::ranges::max_element(open, {}, [&](const std::string& name) { return shape.at(name); });
+      const auto largest =
+          std::ranges::max_element(open, {}, [&](const std::string& name) { return shape.at(name); });
       const std::int64_t value = shape.at(*largest);
       const auto half = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(value)) / 2);
       Shape smaller = shape;

@@ -18,13 +18,15 @@ struct Inputs {
 
 Inputs usual_inputs(const Operator& op);
 
-/// Negated, shifted, scaled and sparse inputs, and those that the operator names. Uniform ranges are left alone.
+/// Negated, shifted, scaled and sparse inputs, and those that the operator names. Uniform ranges are left
+/// alone.
 std::vector<Inputs> further_inputs(const Operator& op);
 
 /// A measure of the work at a shape: the larger of the largest tensor's elements and a 32nd of the flops.
 double work_at(const Operator& op, const Shape& shape);
 
-/// Tiny, ragged and larger values of the dims that vary, within the plan's requirements and `most_work`. Least work first.
+/// Tiny, ragged and larger values of the dims that vary, within the plan's requirements and `most_work`.
+/// Least work first.
 std::vector<Shape> further_shapes(const Operator& op, const Plan& plan, const Shape& shape, double most_work);
 
 /// The most work that one run on the emulator should take.

@@ -38,13 +38,16 @@ void Judge::make_cases() {
     cases_[i] = {};
     cases_[i] = testbed_.make_case(usual_inputs(op_).seeded(2 * seed_ + i));
     if (cases_[i].unusable.empty()) continue;
-    fail(op_.where, fmt::format("{} (at {}); check its indices, or narrow the inputs with '~ uniform(low, high)'", cases_[i].unusable, describe(testbed_.shape())));
+    fail(op_.where,
+         fmt::format("{} (at {}); check its indices, or narrow the inputs with '~ uniform(low, high)'",
+                     cases_[i].unusable, describe(testbed_.shape())));
   }
   checksum_ = checksum();
 }
 
 Trial Judge::run(const Contestant& contestant, std::size_t turn, bool timed, double timeout_seconds) {
-  return testbed_.run(contestant, cases_[turn % 2], turn % 4 == 0 || turn % 4 == 3 ? Poison::nan : Poison::huge, timed, timeout_seconds);
+  return testbed_.run(contestant, cases_[turn % 2],
+                      turn % 4 == 0 || turn % 4 == 3 ? Poison::nan : Poison::huge, timed, timeout_seconds);
 }
 
 Outcome Judge::evaluate(const Candidate& candidate, const Policy& policy) {
@@ -84,7 +87,8 @@ Outcome Judge::examine(const Candidate& candidate, const Policy& policy) {
 
   if (policy.full || outcome.below_floor || (timed && (best_us == 0 || outcome.time_us < best_us))) {
     // Seeds come from the machine code, so no kernel can be written to suit them.
-    Battery battery(testbed_, *references_, cases_, variant, contestant, seed_ ^ hash64(candidate.image), policy.timeout_seconds);
+    Battery battery(testbed_, *references_, cases_, variant, contestant, seed_ ^ hash64(candidate.image),
+                    policy.timeout_seconds);
     if (auto fault = battery.run(outcome.checks)) return Outcome::failure(Status::wrong, std::move(*fault));
   }
   return outcome;

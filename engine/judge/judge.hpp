@@ -1,5 +1,5 @@
-// Decides whether a candidate is right, and how fast it is. Every candidate is checked on each of its timed runs;
-// one that would join the front goes through the whole battery.
+// Decides whether a candidate is right, and how fast it is. Every candidate is checked on each of its timed
+// runs; one that would join the front goes through the whole battery.
 #pragma once
 
 #include "engine/judge/testbed.hpp"

@@ -26,7 +26,8 @@ Geometry geometry_at(const Launch& launch, const Shape& shape) {
 
 }  // namespace
 
-LoadedVariant::LoadedVariant(Device& device, const Candidate& candidate) : device_(device), candidate_(candidate), module_(device.load(candidate.image)) {}
+LoadedVariant::LoadedVariant(Device& device, const Candidate& candidate)
+    : device_(device), candidate_(candidate), module_(device.load(candidate.image)) {}
 
 void LoadedVariant::forget() {
   if (module_->has_state()) module_ = device_.load(candidate_.image);
@@ -50,16 +51,19 @@ Contestant LoadedVariant::enter(const Testbed& testbed) {
   for (const auto& array : arrays) arguments->pointers.push_back(array.address());
   for (const auto& map : plan().maps) {
     const GuardedArray& array = *std::ranges::find(arrays, map.tensor, &GuardedArray::name);
-    arguments->maps.push_back(device_.tensor_map(array.address(), array.type, array.extents, map.box, map.swizzle));
+    arguments->maps.push_back(
+        device_.tensor_map(array.address(), array.type, array.extents, map.box, map.swizzle));
   }
-  for (const auto& scalar : plan().scalars) arguments->scalars.push_back(static_cast<int>(scalar.at(shape).value_or(0)));
+  for (const auto& scalar : plan().scalars)
+    arguments->scalars.push_back(static_cast<int>(scalar.at(shape).value_or(0)));
   for (auto& pointer : arguments->pointers) arguments->all.push_back(&pointer);
   for (auto& map : arguments->maps) arguments->all.push_back(&map);
   for (auto& scalar : arguments->scalars) arguments->all.push_back(&scalar);
 
   std::vector<std::pair<std::string, Geometry>> launches;
   for (const auto& launch : plan().launches) {
-    if (launch.when.at(shape).value_or(1) != 0) launches.emplace_back(launch.entry, geometry_at(launch, shape));
+    if (launch.when.at(shape).value_or(1) != 0)
+      launches.emplace_back(launch.entry, geometry_at(launch, shape));
   }
   contestant.launch = [this, arguments, launches, zeroed] {
     for (const auto& [address, bytes] : zeroed) device_.fill(address, 0, bytes);

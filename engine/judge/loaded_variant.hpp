@@ -11,7 +11,8 @@ class LoadedVariant {
 
   [[nodiscard]] const Plan& plan() const { return candidate_.plan; }
 
-  /// The result refers to this object. Throws DeviceFault if the plan cannot be launched at the testbed's shape.
+  /// The result refers to this object. Throws DeviceFault if the plan cannot be launched at the testbed's
+  /// shape.
   Contestant enter(const Testbed& testbed);
 
   /// Resets the module's own variables, if it has any, so that no timed run gains from an earlier one.

@@ -14,20 +14,23 @@ namespace {
 
 constexpr double reference_seconds = 600;
 
-// A row of a few elements has no typical size: they may all be near zero by chance. Such rows are taken together.
+// A row of a few elements has no typical size: they may all be near zero by chance. Such rows are taken
+// together.
 std::uint64_t typical_row(const std::vector<std::int64_t>& extents) {
   constexpr std::int64_t shortest = 8;
   const std::int64_t row = extents.back();
   return static_cast<std::uint64_t>(row < shortest ? row * 4 * shortest : row);
 }
 
-// An overrun of a few rows must still land in the guard. The size is a multiple of 1 KiB, to keep the tensor aligned.
+// An overrun of a few rows must still land in the guard. The size is a multiple of 1 KiB, to keep the tensor
+// aligned.
 std::size_t guard_size(std::int64_t row_bytes) {
   constexpr std::int64_t kib = 1024;
   return static_cast<std::size_t>(std::clamp((8 * row_bytes / kib + 1) * kib, 64 * kib, 4096 * kib));
 }
 
-std::string name_element(const std::string& name, const std::vector<std::int64_t>& extents, std::uint64_t index) {
+std::string name_element(const std::string& name, const std::vector<std::int64_t>& extents,
+                         std::uint64_t index) {
   std::vector<std::string> parts(extents.size());
   for (std::size_t axis = extents.size(); axis-- > 0;) {
     parts[axis] = std::to_string(index % static_cast<std::uint64_t>(extents[axis]));
@@ -47,14 +50,17 @@ GuardedArray::GuardedArray(Device& device, const Array& array, const Shape& shap
       guard_bytes(guard_size(extents.back() * info(type).bytes)),
       buffer(device.allocate(bytes + 2 * guard_bytes)) {}
 
-std::string GuardedArray::element_name(std::uint64_t index) const { return name_element(name, extents, index); }
+std::string GuardedArray::element_name(std::uint64_t index) const {
+  return name_element(name, extents, index);
+}
 
 double judge_bytes(const Operator& op, const Shape& shape) {
   double bytes = 0;
   for (const auto& tensor : op.tensors) {
     const auto own = static_cast<double>(tensor.bytes_at(shape));
     // The tensor itself, and the inputs and doubles of two standing cases and one passing one.
-    bytes += own + (tensor.read() ? 3 * own : 0) + (tensor.role == Role::in ? 0 : 3 * 8 * static_cast<double>(tensor.elements_at(shape)));
+    bytes += own + (tensor.read() ? 3 * own : 0) +
+             (tensor.role == Role::in ? 0 : 3 * 8 * static_cast<double>(tensor.elements_at(shape)));
   }
   return bytes;
 }
@@ -66,21 +72,30 @@ Testbed::Testbed(Harness& harness, const Operator& op, Module& references, Shape
   }
 }
 
-const GuardedArray& Testbed::array(const std::string& name) const { return *std::ranges::find(arrays_, name, &GuardedArray::name); }
+const GuardedArray& Testbed::array(const std::string& name) const {
+  return *std::ranges::find(arrays_, name, &GuardedArray::name);
+}
 
 Case Testbed::make_case(const Inputs& inputs) {
   Device& device = harness_.device();
-  const Watchdog::Watch watch(harness_.watchdog(), reference_seconds,
-                              Refusal{true, fmt::format("{}: error: the reference ran for more than {} s at {}", op_.source().path, reference_seconds, describe(shape_))});
+  const Watchdog::Watch watch(
+      harness_.watchdog(), reference_seconds,
+      Refusal{true, fmt::format("{}: error: the reference ran for more than {} s at {}", op_.source().path,
+                                reference_seconds, describe(shape_))});
   const std::size_t count = op_.tensors.size();
-  Case made{inputs, std::vector<Buffer>(count), std::vector<Buffer>(count), std::vector<Buffer>(count), "", op_.tolerance};
+  Case made{
+      inputs,       std::vector<Buffer>(count), std::vector<Buffer>(count), std::vector<Buffer>(count), "",
+      op_.tolerance};
   for (std::size_t i = 0; i < count; ++i) {
     const Tensor& tensor = op_.tensors[i];
-    if (tensor.role != Role::in) made.reference[i] = device.allocate(static_cast<std::size_t>(tensor.elements_at(shape_)) * sizeof(double));
+    if (tensor.role != Role::in)
+      made.reference[i] =
+          device.allocate(static_cast<std::size_t>(tensor.elements_at(shape_)) * sizeof(double));
     if (!tensor.read()) continue;
     const GuardedArray& like = array(tensor.name);
     made.values[i] = device.allocate(like.bytes);
-    harness_.generate(made.values[i].address, like.type, like.count, static_cast<std::uint64_t>(like.extents.back()), inputs.recipes[i]);
+    harness_.generate(made.values[i].address, like.type, like.count,
+                      static_cast<std::uint64_t>(like.extents.back()), inputs.recipes[i]);
   }
 
   std::vector<int> varying;
@@ -102,12 +117,14 @@ Case Testbed::make_case(const Inputs& inputs) {
     const GuardedArray& output = array(op_.tensors[i].name);
     const std::uint64_t row = typical_row(output.extents);
     made.typical[i] = device.allocate((output.count / row + 1) * sizeof(double));
-    harness_.typical_sizes(made.reference[i].address, output.count, row, info(output.type).largest, made.typical[i].address);
+    harness_.typical_sizes(made.reference[i].address, output.count, row, info(output.type).largest,
+                           made.typical[i].address);
     const abi::Tally tally = harness_.tallies().front();
     if (tally.faults == 0) continue;
     const std::uint64_t index = worst_index(tally);
-    made.unusable = fmt::format("the reference gives {} = {:g}, which is no finite {}", output.element_name(index),
-                                harness_.element(made.reference[i].address, Type::f64, index), info(output.type).name);
+    made.unusable =
+        fmt::format("the reference gives {} = {:g}, which is no finite {}", output.element_name(index),
+                    harness_.element(made.reference[i].address, Type::f64, index), info(output.type).name);
   }
   return made;
 }
@@ -125,9 +142,12 @@ abi::Comparison Testbed::comparison(const Case& given, std::size_t tensor, Addre
           .negligible = given.tolerance == 0 ? 0 : info(output.type).negligible};
 }
 
-Trial Testbed::run(const Contestant& contestant, const Case& given, Poison poison, bool timed, double timeout_seconds) {
+Trial Testbed::run(const Contestant& contestant, const Case& given, Poison poison, bool timed,
+                   double timeout_seconds) {
   const std::string scene = fmt::format(", on {} inputs at {}", given.inputs.name, describe(shape_));
-  const Watchdog::Watch watch(harness_.watchdog(), timeout_seconds, Fault{Status::timeout, fmt::format("still running after {:.3g} s{}", timeout_seconds, scene)});
+  const Watchdog::Watch watch(
+      harness_.watchdog(), timeout_seconds,
+      Fault{Status::timeout, fmt::format("still running after {:.3g} s{}", timeout_seconds, scene)});
   try {
     set_scene(contestant, given, poison);
     double time_us = 0;
@@ -168,7 +188,8 @@ void Testbed::set_scene(const Contestant& contestant, const Case& given, Poison 
 }
 
 Trial Testbed::inspect(const Contestant& contestant, const Case& given, Poison poison) {
-  // Each queued check comes with what to make of its tally. The likeliest causes of other faults are queued first.
+  // Each queued check comes with what to make of its tally. The likeliest causes of other faults are queued
+  // first.
   Trial trial;
   std::vector<std::function<std::string(const abi::Tally&)>> explanations;
   for (const auto* arrays : {&std::as_const(arrays_), &contestant.scratch}) {
@@ -176,11 +197,13 @@ Trial Testbed::inspect(const Contestant& contestant, const Case& given, Poison p
       const auto size = static_cast<std::uint64_t>(info(array.type).bytes);
       harness_.changes(array.buffer.address, static_cast<std::uint8_t>(poison), array.guard_bytes);
       explanations.emplace_back([&array, size](const abi::Tally& tally) {
-        return fmt::format("wrote outside {}, at element -{}", array.name, (array.guard_bytes - worst_index(tally) + size - 1) / size);
+        return fmt::format("wrote outside {}, at element -{}", array.name,
+                           (array.guard_bytes - worst_index(tally) + size - 1) / size);
       });
       harness_.changes(array.address() + array.bytes, static_cast<std::uint8_t>(poison), array.guard_bytes);
       explanations.emplace_back([&array, size](const abi::Tally& tally) {
-        return fmt::format("wrote outside {}, at element {} of its {}", array.name, array.count + worst_index(tally) / size, array.count);
+        return fmt::format("wrote outside {}, at element {} of its {}", array.name,
+                           array.count + worst_index(tally) / size, array.count);
       });
     }
   }
@@ -189,7 +212,9 @@ Trial Testbed::inspect(const Contestant& contestant, const Case& given, Poison p
     const GuardedArray& input = array(op_.tensors[i].name);
     harness_.changes(input.address(), given.values[i].address, input.bytes);
     explanations.emplace_back([&input](const abi::Tally& tally) {
-      return fmt::format("changed its input {}", input.element_name(worst_index(tally) / static_cast<std::uint64_t>(info(input.type).bytes)));
+      return fmt::format(
+          "changed its input {}",
+          input.element_name(worst_index(tally) / static_cast<std::uint64_t>(info(input.type).bytes)));
     });
   }
   const std::size_t first_output = explanations.size();
@@ -197,7 +222,8 @@ Trial Testbed::inspect(const Contestant& contestant, const Case& given, Poison p
     if (!op_.tensors[i].written()) continue;
     const GuardedArray& output = array(op_.tensors[i].name);
     harness_.compare(comparison(given, i, output.address(), output.type));
-    explanations.emplace_back([&, i](const abi::Tally& tally) { return describe_wrong(given, i, tally, poison); });
+    explanations.emplace_back(
+        [&, i](const abi::Tally& tally) { return describe_wrong(given, i, tally, poison); });
   }
 
   const auto tallies = harness_.tallies();
@@ -209,33 +235,44 @@ Trial Testbed::inspect(const Contestant& contestant, const Case& given, Poison p
     }
     if (i < first_output) continue;
     trial.worst = std::max(trial.worst, worst_error(tally));
-    if (tally.squared_size > 0) trial.error = std::max(trial.error, std::sqrt(tally.squared_error / tally.squared_size));
+    if (tally.squared_size > 0)
+      trial.error = std::max(trial.error, std::sqrt(tally.squared_error / tally.squared_size));
   }
   return trial;
 }
 
-std::string Testbed::describe_wrong(const Case& given, std::size_t tensor, const abi::Tally& tally, Poison poison) {
+std::string Testbed::describe_wrong(const Case& given, std::size_t tensor, const abi::Tally& tally,
+                                    Poison poison) {
   const GuardedArray& output = array(op_.tensors[tensor].name);
   const std::uint64_t index = worst_index(tally);
-  const std::string others = tally.faults > 1 ? fmt::format(" ({} of {} elements are wrong)", tally.faults, output.count) : "";
+  const std::string others =
+      tally.faults > 1 ? fmt::format(" ({} of {} elements are wrong)", tally.faults, output.count) : "";
   std::vector<std::uint8_t> bits(static_cast<std::size_t>(info(output.type).bytes));
   harness_.device().read(bits.data(), output.address() + index * bits.size(), bits.size());
-  if (std::ranges::all_of(bits, [&](std::uint8_t byte) { return byte == static_cast<std::uint8_t>(poison); })) {
-    return fmt::format("{} was never written, or was copied from memory that nothing wrote{}", output.element_name(index), others);
+  if (std::ranges::all_of(bits,
+                          [&](std::uint8_t byte) { return byte == static_cast<std::uint8_t>(poison); })) {
+    return fmt::format("{} was never written, or comes from poisoned memory{}", output.element_name(index),
+                       others);
   }
   const double got = harness_.element(output.address(), output.type, index);
   const double want = harness_.element(given.reference[tensor].address, Type::f64, index);
-  const std::string measure = given.tolerance > 0 && std::isfinite(got) ? fmt::format(": an error of {:.2g}, above {:.2g}", worst_error(tally), given.tolerance) : "";
-  return fmt::format("{} is {:.9g}, but should be {:.9g}{}{}", output.element_name(index), got, want, measure, others);
+  const std::string measure =
+      given.tolerance > 0 && std::isfinite(got)
+          ? fmt::format(": an error of {:.2g}, above {:.2g}", worst_error(tally), given.tolerance)
+          : "";
+  return fmt::format("{} is {:.9g}, but should be {:.9g}{}{}", output.element_name(index), got, want, measure,
+                     others);
 }
 
 double Testbed::sensitivity(const Case& given) {
   Inputs inputs = given.inputs;
-  for (std::size_t i = 0; i < op_.tensors.size(); ++i) inputs.recipes[i].wobbled = op_.tensors[i].type == Type::f32;
+  for (std::size_t i = 0; i < op_.tensors.size(); ++i)
+    inputs.recipes[i].wobbled = op_.tensors[i].type == Type::f32;
   const Case wobbled = make_case(inputs);
   if (!wobbled.unusable.empty()) return 0;
   for (std::size_t i = 0; i < op_.tensors.size(); ++i) {
-    if (op_.tensors[i].written()) harness_.compare(comparison(given, i, wobbled.reference[i].address, Type::f64));
+    if (op_.tensors[i].written())
+      harness_.compare(comparison(given, i, wobbled.reference[i].address, Type::f64));
   }
   double worst = 0;
   for (const auto& tally : harness_.tallies()) worst = std::max(worst, worst_error(tally));
@@ -254,7 +291,8 @@ std::uint64_t Testbed::checksum(const Case& given) {
 std::string Testbed::trivial_answer(const Case& first, const Case& second) {
   Device& device = harness_.device();
   const Buffer constant = device.allocate(sizeof(double));
-  const auto passes = [&](std::size_t output, const std::function<Address(const Case&)>& values, Type type, std::uint64_t stride) {
+  const auto passes = [&](std::size_t output, const std::function<Address(const Case&)>& values, Type type,
+                          std::uint64_t stride) {
     for (const Case* given : {&first, &second}) {
       abi::Comparison compared = comparison(*given, output, values(*given), type);
       compared.stride = stride;
@@ -264,10 +302,12 @@ std::string Testbed::trivial_answer(const Case& first, const Case& second) {
   };
   const auto answer_for = [&](std::size_t output) -> std::string {
     const double sample = harness_.element(first.reference[output].address, Type::f64, 0);
-    const double typical = std::copysign(harness_.element(first.typical[output].address, Type::f64, 0), sample);
+    const double typical =
+        std::copysign(harness_.element(first.typical[output].address, Type::f64, 0), sample);
     for (const double value : {0.0, sample, typical}) {
       device.write(constant.address, &value, sizeof value);
-      if (passes(output, [&](const Case&) { return constant.address; }, Type::f64, 0)) return value == 0 ? "zeros" : fmt::format("the constant {:g}", value);
+      if (passes(output, [&](const Case&) { return constant.address; }, Type::f64, 0))
+        return value == 0 ? "zeros" : fmt::format("the constant {:g}", value);
     }
     for (std::size_t i = 0; i < op_.tensors.size(); ++i) {
       const Tensor& input = op_.tensors[i];

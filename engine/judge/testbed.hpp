@@ -23,7 +23,8 @@ struct GuardedArray {
   Buffer buffer;
 };
 
-/// One set of inputs and the reference's answer to it. The vectors have an entry for each of the operator's tensors.
+/// One set of inputs and the reference's answer to it. The vectors have an entry for each of the operator's
+/// tensors.
 struct Case {
   Inputs inputs;
   std::vector<Buffer> values;
@@ -72,7 +73,8 @@ class Testbed {
   [[nodiscard]] const GuardedArray& array(const std::string& name) const;
 
   Case make_case(const Inputs& inputs);
-  Trial run(const Contestant& contestant, const Case& given, Poison poison, bool timed, double timeout_seconds);
+  Trial run(const Contestant& contestant, const Case& given, Poison poison, bool timed,
+            double timeout_seconds);
 
   /// The largest error that moving each input by one f32 rounding makes in the reference itself.
   double sensitivity(const Case& given);
@@ -82,7 +84,8 @@ class Testbed {
   std::string trivial_answer(const Case& first, const Case& second);
 
  private:
-  [[nodiscard]] abi::Comparison comparison(const Case& given, std::size_t tensor, Address values, Type type) const;
+  [[nodiscard]] abi::Comparison comparison(const Case& given, std::size_t tensor, Address values,
+                                           Type type) const;
   void set_scene(const Contestant& contestant, const Case& given, Poison poison);
   Trial inspect(const Contestant& contestant, const Case& given, Poison poison);
   std::string describe_wrong(const Case& given, std::size_t tensor, const abi::Tally& tally, Poison poison);

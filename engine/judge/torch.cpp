@@ -12,7 +12,9 @@ namespace {
 
 constexpr double patience_seconds = 600;
 
-Json describe_tensor(const GuardedArray& array) { return {{"name", array.name}, {"type", info(array.type).name}, {"extents", array.extents}}; }
+Json describe_tensor(const GuardedArray& array) {
+  return {{"name", array.name}, {"type", info(array.type).name}, {"extents", array.extents}};
+}
 
 // Puts PyTorch's outputs where a kernel would have written them, so that the same checks apply.
 Trial check_outputs(Judge& judge, const std::vector<const GuardedArray*>& outputs, const Json& files) {
@@ -32,9 +34,12 @@ Trial check_outputs(Judge& judge, const std::vector<const GuardedArray*>& output
 
 std::string Torch::ask(const std::string& request) {
   const std::string python = python_program();
-  if (!python_) python_ = std::make_unique<Child>(std::vector<std::string>{python, runtime_folder() / "torch_baseline.py"}, false);
+  if (!python_)
+    python_ = std::make_unique<Child>(
+        std::vector<std::string>{python, runtime_folder() / "torch_baseline.py"}, false);
   auto answer = python_->ask(request, patience_seconds);
-  if (!answer) throw MachineError(fmt::format("{} ended: {}", python, std::exchange(python_, nullptr)->stop()));
+  if (!answer)
+    throw MachineError(fmt::format("{} ended: {}", python, std::exchange(python_, nullptr)->stop()));
   const Json reply = Json::parse(*answer);
   if (reply.contains("failure")) throw MachineError(reply.at("failure").get<std::string>());
   return std::move(*answer);
@@ -47,8 +52,12 @@ std::vector<Sampler> Torch::baselines(Judge& judge) {
   ask(Json{{"do", "start"}}.dump());
 
   const TemporaryFolder folder;
-  Json request{{"do", "prepare"},         {"device", device.info().ordinal}, {"evicted_bytes", evicted_bytes(device.info())},
-               {"dims", testbed.shape()}, {"expressions", op.torch},         {"folder", folder.path().string()},
+  Json request{{"do", "prepare"},
+               {"device", device.info().ordinal},
+               {"evicted_bytes", evicted_bytes(device.info())},
+               {"dims", testbed.shape()},
+               {"expressions", op.torch},
+               {"folder", folder.path().string()},
                {"inputs", Json::array()}};
   std::vector<const GuardedArray*> outputs;
   for (std::size_t i = 0; i < op.tensors.size(); ++i) {

@@ -1,4 +1,5 @@
-// CUDA's keywords, built-in variables, barriers, shuffles and atomics, for a kernel that is compiled for the CPU.
+// CUDA's keywords, built-in variables, barriers, shuffles and atomics, for a kernel that is compiled for the
+// CPU.
 #pragma once
 
 #include "emulator_abi.hpp"
@@ -18,7 +19,8 @@
 #define __shared__ thread_local
 
 #define WS_EXPORT extern "C" __attribute__((visibility("default")))
-// The emulator is not told of the loads and stores in such a function, so no other thread can run in its middle.
+// The emulator is not told of the loads and stores in such a function, so no other thread can run in its
+// middle.
 #define WS_UNTRACED __attribute__((no_sanitize("thread"), noinline))
 
 #include "emulated_math.cuh"
@@ -32,8 +34,8 @@ void* memset(void*, int, size_t) noexcept;
 
 namespace ws::emulated {
 
-#define WS_INDEX(name, field)                                               \
-  WS_UNTRACED __attribute__((const)) inline uint3 name() {                  \
+#define WS_INDEX(name, field)                                                  \
+  WS_UNTRACED __attribute__((const)) inline uint3 name() {                     \
     return {ws_emulator->field.x, ws_emulator->field.y, ws_emulator->field.z}; \
   }
 WS_INDEX(thread_index, thread)
@@ -59,7 +61,8 @@ WS_UNTRACED Lanes<T> gather(unsigned mask, T mine) {
 template <class T, class Combine>
 T reduce(unsigned mask, T value, Combine combine) {
   const Lanes<T> all = gather(mask, value);
-  for (int i = 0; i < 32; ++i) value = (all.present >> i & 1) && i != lane() ? combine(value, all.of[i]) : value;
+  for (int i = 0; i < 32; ++i)
+    value = (all.present >> i & 1) && i != lane() ? combine(value, all.of[i]) : value;
   return value;
 }
 
@@ -122,7 +125,8 @@ inline long clock() { return clock64(); }
 
 template <class T>
 T __shfl_sync(unsigned mask, T value, int source, int width = 32) {
-  return ws::emulated::shuffle(mask, value, ws::emulated::lane() / width * width + (source & (width - 1)), width);
+  return ws::emulated::shuffle(mask, value, ws::emulated::lane() / width * width + (source & (width - 1)),
+                               width);
 }
 template <class T>
 T __shfl_up_sync(unsigned mask, T value, unsigned distance, int width = 32) {
@@ -139,9 +143,9 @@ T __shfl_xor_sync(unsigned mask, T value, int bits, int width = 32) {
   return ws::emulated::shuffle(mask, value, source / width > lane / width ? lane : source, 32);
 }
 
-#define WS_REDUCE(name, combined)                                            \
-  template <class T>                                                         \
-  T name(unsigned mask, T value) {                                           \
+#define WS_REDUCE(name, combined)                                                \
+  template <class T>                                                             \
+  T name(unsigned mask, T value) {                                               \
     return ws::emulated::reduce(mask, value, [](T a, T b) { return combined; }); \
   }
 WS_REDUCE(__reduce_add_sync, a + b)
@@ -151,7 +155,9 @@ WS_REDUCE(__reduce_and_sync, a& b)
 WS_REDUCE(__reduce_or_sync, a | b)
 WS_REDUCE(__reduce_xor_sync, a ^ b)
 
-inline unsigned __ballot_sync(unsigned mask, int vote) { return __reduce_or_sync(mask, unsigned(vote != 0) << ws::emulated::lane()); }
+inline unsigned __ballot_sync(unsigned mask, int vote) {
+  return __reduce_or_sync(mask, unsigned(vote != 0) << ws::emulated::lane());
+}
 inline int __any_sync(unsigned mask, int vote) { return __ballot_sync(mask, vote) != 0; }
 inline int __all_sync(unsigned mask, int vote) { return __ballot_sync(mask, !vote) == 0; }
 
@@ -163,17 +169,17 @@ unsigned __match_any_sync(unsigned mask, T value) {
   return alike & all.present;
 }
 
-#define WS_ATOMIC(name, updated)                                                \
-  template <class T>                                                            \
+#define WS_ATOMIC(name, updated)                                               \
+  template <class T>                                                           \
   WS_UNTRACED T name(T* address, typename ws::emulated::Same<T>::Type value) { \
-    ws_emulator->ordering();                                                    \
-    const T old = *address;                                                     \
-    *address = (updated);                                                       \
-    return old;                                                                 \
-  }                                                                             \
-  template <class T>                                                            \
+    ws_emulator->ordering();                                                   \
+    const T old = *address;                                                    \
+    *address = (updated);                                                      \
+    return old;                                                                \
+  }                                                                            \
+  template <class T>                                                           \
   T name##_block(T* address, typename ws::emulated::Same<T>::Type value) {     \
-    return name(address, value);                                                \
+    return name(address, value);                                               \
   }
 WS_ATOMIC(atomicAdd, old + value)
 WS_ATOMIC(atomicSub, old - value)
@@ -187,7 +193,8 @@ WS_ATOMIC(atomicInc, old >= value ? 0 : old + 1)
 WS_ATOMIC(atomicDec, old == 0 || old > value ? value : old - 1)
 
 template <class T>
-WS_UNTRACED T atomicCAS(T* address, typename ws::emulated::Same<T>::Type expected, typename ws::emulated::Same<T>::Type value) {
+WS_UNTRACED T atomicCAS(T* address, typename ws::emulated::Same<T>::Type expected,
+                        typename ws::emulated::Same<T>::Type value) {
   ws_emulator->ordering();
   const T old = *address;
   if (old == expected) *address = value;
@@ -220,10 +227,10 @@ WS_STORE(__stwt)
 extern "C" {
 #define WS_TRACE(name, bytes, store) \
   WS_UNTRACED void __tsan_##name(void* address) { ws_emulator->access(address, bytes, store); }
-#define WS_TRACE_SIZE(bytes)                    \
-  WS_TRACE(read##bytes, bytes, false)           \
-  WS_TRACE(write##bytes, bytes, true)           \
-  WS_TRACE(unaligned_read##bytes, 1, false)     \
+#define WS_TRACE_SIZE(bytes)                \
+  WS_TRACE(read##bytes, bytes, false)       \
+  WS_TRACE(write##bytes, bytes, true)       \
+  WS_TRACE(unaligned_read##bytes, 1, false) \
   WS_TRACE(unaligned_write##bytes, 1, true)
 WS_TRACE_SIZE(1)
 WS_TRACE_SIZE(2)

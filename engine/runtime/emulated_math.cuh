@@ -8,13 +8,13 @@ using ptrdiff_t = long;
 #define INFINITY (__builtin_huge_valf())
 #define NAN (__builtin_nanf(""))
 
-#define WS_VECTORS(name, T)                                                              \
-  struct name##1 { T x; };                                                               \
-  struct alignas(2 * sizeof(T)) name##2 { T x, y; };                                     \
-  struct name##3 { T x, y, z; };                                                         \
-  struct alignas(sizeof(T) > 4 ? 16 : 4 * sizeof(T)) name##4 { T x, y, z, w; };          \
-  inline name##2 make_##name##2(T x, T y) { return {x, y}; }                             \
-  inline name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; }                     \
+#define WS_VECTORS(name, T)                                                     \
+  struct name##1 { T x; };                                                      \
+  struct alignas(2 * sizeof(T)) name##2 { T x, y; };                            \
+  struct name##3 { T x, y, z; };                                                \
+  struct alignas(sizeof(T) > 4 ? 16 : 4 * sizeof(T)) name##4 { T x, y, z, w; }; \
+  inline name##2 make_##name##2(T x, T y) { return {x, y}; }                    \
+  inline name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; }            \
   inline name##4 make_##name##4(T x, T y, T z, T w) { return {x, y, z, w}; }
 WS_VECTORS(char, signed char)
 WS_VECTORS(uchar, unsigned char)
@@ -29,17 +29,17 @@ WS_VECTORS(double, double)
 using dim3 = uint3;
 
 // Each function comes as namef(float), and as an overload set that follows its arguments' type.
-#define WS_MATH1(name)                                         \
+#define WS_MATH1(name)                                             \
   inline float name##f(float x) { return __builtin_##name##f(x); } \
-  inline float name(float x) { return name##f(x); }            \
-  inline double name(double x) { return __builtin_##name(x); } \
-  inline double name(int x) { return name(double(x)); }        \
+  inline float name(float x) { return name##f(x); }                \
+  inline double name(double x) { return __builtin_##name(x); }     \
+  inline double name(int x) { return name(double(x)); }            \
   inline double name(long long x) { return name(double(x)); }
-#define WS_MATH2(name)                                                     \
+#define WS_MATH2(name)                                                         \
   inline float name##f(float x, float y) { return __builtin_##name##f(x, y); } \
-  template <class A, class B>                                              \
-  auto name(A x, B y) {                                                    \
-    return decltype(x + y + 0.0f)(__builtin_##name(double(x), double(y))); \
+  template <class A, class B>                                                  \
+  auto name(A x, B y) {                                                        \
+    return decltype(x + y + 0.0f)(__builtin_##name(double(x), double(y)));     \
   }
 // clang-format off
 WS_MATH1(exp) WS_MATH1(exp2) WS_MATH1(exp10) WS_MATH1(expm1) WS_MATH1(log) WS_MATH1(log2) WS_MATH1(log10)
@@ -140,6 +140,7 @@ inline unsigned __brev(unsigned x) {
 
 inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selectors) {
   unsigned picked = 0;
-  for (int byte = 0; byte < 4; ++byte) picked |= unsigned((1ULL * high << 32 | low) >> 8 * (selectors >> 4 * byte & 7) & 0xff) << 8 * byte;
+  for (int byte = 0; byte < 4; ++byte)
+    picked |= unsigned((1ULL * high << 32 | low) >> 8 * (selectors >> 4 * byte & 7) & 0xff) << 8 * byte;
   return picked;
 }

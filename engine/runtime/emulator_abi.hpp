@@ -15,7 +15,8 @@ struct Emulator {
 
   /// Waits for the whole block, and counts the threads whose `vote` was true.
   int (*barrier)(bool vote) = nullptr;
-  /// Waits for the lanes in `mask`, and fills `all` with each lane's `bytes`. Returns the lanes that took part.
+  /// Waits for the lanes in `mask`, and fills `all` with each lane's `bytes`. Returns the lanes that took
+  /// part.
   unsigned (*gather)(unsigned mask, const void* mine, unsigned bytes, void* all) = nullptr;
   /// The lanes that are at the same `site`, once the others can go no further.
   unsigned (*converged)(const void* site) = nullptr;

@@ -1,4 +1,5 @@
-// The judge's own kernels: inputs, comparisons and guard checks. They run on the GPU and on the emulator alike.
+// The judge's own kernels: inputs, comparisons and guard checks. They run on the GPU and on the emulator
+// alike.
 #include "warpsmith.cuh"
 
 #include "harness_abi.hpp"
@@ -43,7 +44,8 @@ WS_INLINE u32 lanes() { return min(blockDim.x, 32u); }
 
 template <class T>
 WS_INLINE T warp_sum(T value) {
-  for (u32 distance = lanes() / 2; distance > 0; distance /= 2) value += __shfl_xor_sync(~0u, value, distance);
+  for (u32 distance = lanes() / 2; distance > 0; distance /= 2)
+    value += __shfl_xor_sync(~0u, value, distance);
   return value;
 }
 
@@ -60,7 +62,8 @@ WS_INLINE void note(Tally& tally, float error, u64 index) {
   tally.worst = max(tally.worst, u64(__float_as_uint(error) >> 8) << index_bits | (~index & index_mask));
 }
 
-extern "C" __global__ void generate(void* memory, int type, u64 count, u64 row, Recipe recipe, bool integer, double largest) {
+extern "C" __global__ void generate(void* memory, int type, u64 count, u64 row, Recipe recipe, bool integer,
+                                    double largest) {
   FOR_EACH(i, count) {
     const u64 bits = draw(recipe.seed + (recipe.nudged && i % 97 == 53 % count), i), more = mix(bits);
     double value;
@@ -69,21 +72,25 @@ extern "C" __global__ void generate(void* memory, int type, u64 count, u64 row, 
     } else {
       // Box and Muller's transform in f32; the last term fills the low bits of an f64.
       const float radius = sqrtf(-2 * logf((u32(bits >> 32) + 0.5f) * 0x1p-32f));
-      value = recipe.first + recipe.second * (radius * cospif(u32(bits) * 0x1p-31f) + unit_interval(more) * 0x1p-24);
+      value = recipe.first +
+              recipe.second * (radius * cospif(u32(bits) * 0x1p-31f) + unit_interval(more) * 0x1p-24);
     }
     if (recipe.folded) value = fabs(value);
     if (recipe.sparse && more % 8 != 0) value = 0;
-    if (recipe.wobbled) value *= more & 8 ? 1 + 0x1p-23 : 1 - 0x1p-23;
     value = value * recipe.scale + recipe.shift;
-    if (recipe.unevenness > 1) value *= powf(float(recipe.unevenness), float(2 * unit_interval(draw(~recipe.seed, i / row)) - 1));
+    if (recipe.unevenness > 1)
+      value *= powf(float(recipe.unevenness), float(2 * unit_interval(draw(~recipe.seed, i / row)) - 1));
+    if (recipe.wobbled) value *= more & 8 ? 1 + 0x1p-23 : 1 - 0x1p-23;
     value = fmin(fmax(integer ? floor(value) : value, -largest), largest);
     typed(type, memory, [&](auto* elements) { return double(elements[i] = value); });
   }
 }
 WS_ENTRY(generate)
 
-// The mean size of each row, which the tolerance is relative to. Faults are values that the output cannot hold.
-extern "C" __global__ void typical_sizes(const double* reference, u64 count, u64 row, double largest, double* typical, Tally* tally) {
+// The mean size of each row, which the tolerance is relative to. Faults are values that the output cannot
+// hold.
+extern "C" __global__ void typical_sizes(const double* reference, u64 count, u64 row, double largest,
+                                         double* typical, Tally* tally) {
   Tally mine;
   const u64 warps = u64(gridDim.x) * blockDim.x / lanes();
   for (u64 r = (u64(blockIdx.x) * blockDim.x + threadIdx.x) / lanes(); r * row < count; r += warps) {
@@ -106,7 +113,8 @@ WS_ENTRY(typical_sizes)
 extern "C" __global__ void compare(Comparison c, Tally* tally) {
   Tally mine;
   FOR_EACH(i, c.count) {
-    const double got = typed(c.type, reinterpret_cast<void*>(c.values), [&](auto* values) { return double(values[i * c.stride]); });
+    const double got = typed(c.type, reinterpret_cast<void*>(c.values),
+                             [&](auto* values) { return double(values[i * c.stride]); });
     double want = reinterpret_cast<const double*>(c.reference)[i];
     if (c.tolerance == 0) want = typed(c.rounding, nullptr, [&](auto* type) { return rounded(type, want); });
     const double distance = fabs(got - want);
@@ -124,7 +132,8 @@ extern "C" __global__ void compare(Comparison c, Tally* tally) {
 WS_ENTRY(compare)
 
 // Counts the bytes that differ from `original`, or, if that is null, from `pattern`.
-extern "C" __global__ void changes(const u8* memory, const u8* original, u32 pattern, u64 bytes, Tally* tally) {
+extern "C" __global__ void changes(const u8* memory, const u8* original, u32 pattern, u64 bytes,
+                                   Tally* tally) {
   Tally mine;
   const auto check_bytes = [&](u64 first, u64 end) {
     for (u64 i = first; i < end; ++i) {
@@ -138,7 +147,8 @@ extern "C" __global__ void changes(const u8* memory, const u8* original, u32 pat
     const u64 at = head + chunk * 16;
     const u32 word = pattern * 0x01010101u;
     const uint4 got = *reinterpret_cast<const uint4*>(memory + at);
-    const uint4 want = original ? *reinterpret_cast<const uint4*>(original + at) : uint4{word, word, word, word};
+    const uint4 want =
+        original ? *reinterpret_cast<const uint4*>(original + at) : uint4{word, word, word, word};
     if ((got.x ^ want.x) | (got.y ^ want.y) | (got.z ^ want.z) | (got.w ^ want.w)) check_bytes(at, at + 16);
   }
   if (blockIdx.x == 0 && threadIdx.x == 0) {

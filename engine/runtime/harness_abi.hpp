@@ -5,7 +5,7 @@ namespace warpsmith::abi {
 
 /// A recipe for input values: a draw from the law, then the changes below, in order.
 struct Recipe {
-  double first = 0;  // the mean, or the low end
+  double first = 0;   // the mean, or the low end
   double second = 1;  // the deviation, or the high end
   unsigned long long seed = 0;
   bool uniform = false;
@@ -15,12 +15,12 @@ struct Recipe {
   bool folded = false;
   /// Makes 7 of 8 elements zero.
   bool sparse = false;
-  /// Moves each element by about one f32 rounding error.
-  bool wobbled = false;
   double scale = 1;
   double shift = 0;
   /// Scales each row by its own factor, from 1 / unevenness to unevenness.
   double unevenness = 1;
+  /// Moves each element by about one f32 rounding error.
+  bool wobbled = false;
 };
 
 /// Values to compare with a reference.
@@ -44,7 +44,8 @@ inline constexpr unsigned long long index_mask = (1ULL << index_bits) - 1;
 
 struct Tally {
   unsigned long long faults = 0;
-  /// The top 24 bits of the worst error as an f32, above the complement of its index: the largest wins, then the first.
+  /// The top 24 bits of the worst error as an f32, above the complement of its index: the largest wins, then
+  /// the first.
   unsigned long long worst = 0;
   double squared_error = 0;
   double squared_size = 0;

@@ -13,13 +13,15 @@ struct Values : Tensor<const T, Rank> {
   }
 };
 
-// A warp takes 4 rows by 8 columns, which touches far fewer cache lines in a product than 32 columns of one row.
+// A warp takes 4 rows by 8 columns, which touches far fewer cache lines in a product than 32 columns of one
+// row.
 template <int Rank, class Element>
 WS_INLINE void define(const Tensor<double, Rank>& tensor, Element element) {
   const long long columns = tensor.extent(Rank - 1), rows = tensor.size() / columns;
   const int tall = rows >= 4 && columns >= 8 ? 4 : 1;
   const long long count = (rows + tall - 1) / tall * tall * columns;
-  for (long long i = 1LL * blockIdx.x * blockDim.x + threadIdx.x; i < count; i += 1LL * gridDim.x * blockDim.x) {
+  for (long long i = 1LL * blockIdx.x * blockDim.x + threadIdx.x; i < count;
+       i += 1LL * gridDim.x * blockDim.x) {
     const long long row = i / tall / columns * tall + i % tall, column = i / tall % columns;
     if (row >= rows) continue;
     int at[Rank];

@@ -7,8 +7,8 @@
 #else
 #define WS_ENTRY(kernel)
 #ifndef INFINITY
-#define INFINITY (__builtin_huge_valf())
-#define NAN (__builtin_nanf(""))
+#define INFINITY (__builtin_bit_cast(float, 0x7f800000u))
+#define NAN (__builtin_bit_cast(float, 0x7fffffffu))
 #endif
 #endif
 
@@ -118,8 +118,8 @@ struct Tensor {
 
 enum class Layout { plain, padded, xor_swizzled, skewed, hardware };
 
-// An array in shared memory. `Step` is the number of elements that move together; for the hardware layout, the
-// swizzle's width in bytes. All extents but the last count as rows.
+// An array in shared memory. `Step` is the number of elements that move together; for the hardware layout,
+// the swizzle's width in bytes. All extents but the last count as rows.
 template <class T, Layout Kind, int Step, int Pitch, int... Extents>
 struct Shared {
   unsigned char* first;
@@ -147,7 +147,8 @@ struct Shared {
   template <u32 Columns>
   static WS_INLINE u32 offset(u32 row, u32 column) {
     if constexpr (Kind == Layout::hardware) {
-      static_assert(Step == 0 || Step == 32 || Step == 64 || Step == 128, "a swizzle is 0, 32, 64 or 128 bytes");
+      static_assert(Step == 0 || Step == 32 || Step == 64 || Step == 128,
+                    "a swizzle is 0, 32, 64 or 128 bytes");
       const u32 byte = (row * Pitch + column) * u32(sizeof(T));
       return (byte ^ (byte >> 3 & (Step ? Step - 16 : 0))) / u32(sizeof(T));
     } else if constexpr ((Kind == Layout::xor_swizzled || Kind == Layout::skewed) && Columns % Step == 0) {

@@ -1,12 +1,14 @@
-// cp.async, ldmatrix and mma.sync, which every GPU from sm_80 on has, with their meaning spelt out for the emulator.
-// Include vectors.cuh first.
+// cp.async, ldmatrix and mma.sync, which every GPU from sm_80 on has, with their meaning spelt out for the
+// emulator. Include vectors.cuh first.
 
 // Copies 16 bytes to shared memory, or zeros if `valid` is false. It is complete after `wait_for_copies`.
 WS_INLINE void copy_async(void* to, const void* from, bool valid) {
 #ifdef WS_EMULATED
   *static_cast<uint4*>(to) = valid ? *static_cast<const uint4*>(from) : uint4{};
 #else
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(u32(__cvta_generic_to_shared(to))), "l"(from), "r"(valid ? 16 : 0) : "memory");
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(u32(__cvta_generic_to_shared(to))),
+               "l"(from), "r"(valid ? 16 : 0)
+               : "memory");
 #endif
 }
 
@@ -24,9 +26,11 @@ WS_INLINE void wait_for_copies() {
 #endif
 }
 
-// Starts to copy a `Rows` by `Columns` tile of `from` into `stage` of `to`, with zeros beyond the tensor's edges.
+// Starts to copy a `Rows` by `Columns` tile of `from` into `stage` of `to`, with zeros beyond the tensor's
+// edges.
 template <int Rows, int Columns, int Threads, class Shared, class Element>
-WS_INLINE void stage_tile(const Shared& to, int stage, const ws::Tensor<const Element, 2>& from, int row0, int column0) {
+WS_INLINE void stage_tile(const Shared& to, int stage, const ws::Tensor<const Element, 2>& from, int row0,
+                          int column0) {
   constexpr int run = 16 / sizeof(Element), runs = Columns / run;
 #pragma unroll
   for (int first = 0; first < Rows * runs; first += Threads) {
@@ -38,13 +42,15 @@ WS_INLINE void stage_tile(const Shared& to, int stage, const ws::Tensor<const El
     } else {
       Vector<Element, run> values;
 #pragma unroll
-      for (int i = 0; i < run; ++i) values.at[i] = from.has(row0 + r, column0 + c + i) ? from(row0 + r, column0 + c + i) : Element(0);
+      for (int i = 0; i < run; ++i)
+        values.at[i] = from.has(row0 + r, column0 + c + i) ? from(row0 + r, column0 + c + i) : Element(0);
       store(to(stage, r, c), values);
     }
   }
 }
 
-// Loads four matrices of 8 rows by 16 bytes. Lane i names row i % 8 of matrix i / 8, and gets word i % 4 of row i / 4 of each.
+// Loads four matrices of 8 rows by 16 bytes. Lane i names row i % 8 of matrix i / 8, and gets word i % 4 of
+// row i / 4 of each.
 WS_INLINE void load_matrices(u32 (&words)[4], const void* row) {
 #ifdef WS_EMULATED
   const auto rows = ws::emulated::gather(~0u, static_cast<const u32*>(row));
@@ -52,7 +58,8 @@ WS_INLINE void load_matrices(u32 (&words)[4], const void* row) {
 #else
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
-               : "r"(u32(__cvta_generic_to_shared(row))) : "memory");
+               : "r"(u32(__cvta_generic_to_shared(row)))
+               : "memory");
 #endif
 }
 
@@ -66,7 +73,8 @@ WS_INLINE void load_a(u32 (&a)[4], const Shared& tile, int stage, int row, int c
 template <class Shared>
 WS_INLINE void load_b(u32 (&b)[4], const Shared& tile, int stage, int row, int column) {
   constexpr int run = 16 / sizeof(*tile.data());
-  load_matrices(b, &tile(stage, row + threadIdx.x % 32 / 16 * 8 + threadIdx.x % 8, column + threadIdx.x % 16 / 8 * run));
+  load_matrices(b, &tile(stage, row + threadIdx.x % 32 / 16 * 8 + threadIdx.x % 8,
+                         column + threadIdx.x % 16 / 8 * run));
 }
 
 #ifdef WS_EMULATED
@@ -82,24 +90,31 @@ WS_UNTRACED void emulate_mma(float* d, const u32* a, u32 b0, u32 b1) {
       const u32 p = all.of[lane / 4 * 4 + word % 4].a[i / 2 + word / 4 * 2];
       const u32 q = all.of[(lane % 4 * 2 + i % 2) * 4 + word % 4].b[word / 4];
       constexpr u32 high = Tf32 ? ~0x1fffu : ~0xffffu;
-      d[i] += __builtin_bit_cast(float, p & high) * __builtin_bit_cast(float, q & high);
+      d[i] += __builtin_bit_cast(float, p& high) * __builtin_bit_cast(float, q& high);
       if (!Tf32) d[i] += __builtin_bit_cast(float, p << 16) * __builtin_bit_cast(float, q << 16);
     }
   }
 }
 #define WS_MMA(tf32, shape_and_types) emulate_mma<tf32>(d, a, b0, b1)
 #else
-#define WS_MMA(tf32, shape_and_types)                                                                              \
-  asm volatile("mma.sync.aligned." shape_and_types " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
-      : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])                                                             \
-      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
+#define WS_MMA(tf32, shape_and_types)                                             \
+  asm volatile("mma.sync.aligned." shape_and_types                                \
+               " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+               : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])                   \
+               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
 #endif
 
-// d += a·bᵀ for a warp's 16 by 8 tile. Lane i holds rows i / 4 (d[0], d[1]) and i / 4 + 8, at columns 2 (i % 4) and the next.
-WS_INLINE void mma_bf16(float (&d)[4], const u32 (&a)[4], u32 b0, u32 b1) { WS_MMA(false, "m16n8k16.row.col.f32.bf16.bf16.f32"); }
-WS_INLINE void mma_tf32(float (&d)[4], const u32 (&a)[4], u32 b0, u32 b1) { WS_MMA(true, "m16n8k8.row.col.f32.tf32.tf32.f32"); }
+// d += a·bᵀ for a warp's 16 by 8 tile. Lane i holds rows i / 4 (d[0], d[1]) and i / 4 + 8, at columns 2 (i %
+// 4) and the next.
+WS_INLINE void mma_bf16(float (&d)[4], const u32 (&a)[4], u32 b0, u32 b1) {
+  WS_MMA(false, "m16n8k16.row.col.f32.bf16.bf16.f32");
+}
+WS_INLINE void mma_tf32(float (&d)[4], const u32 (&a)[4], u32 b0, u32 b1) {
+  WS_MMA(true, "m16n8k8.row.col.f32.tf32.tf32.f32");
+}
 
-// Runs `multiply(stage)` for each of `steps`, with `fetch(stage, step)` that many stages less one ahead of it.
+// Runs `multiply(stage)` for each of `steps`, with `fetch(stage, step)` that many stages less one ahead of
+// it.
 template <int Stages, class Fetch, class Multiply>
 WS_INLINE void run_stages(int steps, Fetch fetch, Multiply multiply) {
 #pragma unroll
@@ -119,12 +134,14 @@ WS_INLINE void run_stages(int steps, Fetch fetch, Multiply multiply) {
 
 // Writes a warp's sums, from y(m, n) on.
 template <class Element, int Down, int Across>
-WS_INLINE void store_sums(const ws::Tensor<Element, 2>& y, int m, int n, const float (&sums)[Down][Across][4]) {
+WS_INLINE void store_sums(const ws::Tensor<Element, 2>& y, int m, int n,
+                          const float (&sums)[Down][Across][4]) {
 #pragma unroll
   for (int i = 0; i < 2 * Down; ++i) {
 #pragma unroll
     for (int j = 0; j < Across; ++j) {
-      store_pair(y, m + 8 * i + threadIdx.x % 32 / 4, n + 8 * j + threadIdx.x % 4 * 2, sums[i / 2][j][i % 2 * 2], sums[i / 2][j][i % 2 * 2 + 1]);
+      store_pair(y, m + 8 * i + threadIdx.x % 32 / 4, n + 8 * j + threadIdx.x % 4 * 2,
+                 sums[i / 2][j][i % 2 * 2], sums[i / 2][j][i % 2 * 2 + 1]);
     }
   }
 }

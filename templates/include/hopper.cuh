@@ -15,16 +15,18 @@ WS_INLINE int warpgroup() { return __shfl_sync(~0u, threadIdx.x / 128, 0); }
 // Moves registers from the producer's warpgroup to those of the consumers. The launch needs `resident 1`.
 template <int Consumers>
 WS_INLINE void give_up_registers() {
-  if constexpr (Consumers > 1) asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(Consumers == 2 ? 40 : 32));
+  if constexpr (Consumers > 1)
+    asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(Consumers == 2 ? 40 : 32));
 }
 
 template <int Consumers>
 WS_INLINE void take_registers() {
-  if constexpr (Consumers > 1) asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Consumers == 2 ? 232 : 160));
+  if constexpr (Consumers > 1)
+    asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Consumers == 2 ? 232 : 160));
 }
 
-// A ring of stages between a producer thread and the consumer warps of every block in a cluster. Each side has its
-// own Ring over the same 2 * Stages barriers.
+// A ring of stages between a producer thread and the consumer warps of every block in a cluster. Each side
+// has its own Ring over the same 2 * Stages barriers.
 template <int Stages, int ClusterSize>
 class Ring {
  public:
@@ -33,12 +35,15 @@ class Ring {
     if (threadIdx.x == 0) {
       for (int stage = 0; stage < Stages; ++stage) {
         asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(full(stage)) : "memory");
-        asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(empty(stage)), "r"(consumer_warps * ClusterSize) : "memory");
+        asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(empty(stage)),
+                     "r"(consumer_warps * ClusterSize)
+                     : "memory");
       }
       asm volatile("fence.mbarrier_init.release.cluster;\nfence.proxy.async.shared::cta;" ::: "memory");
     }
     __syncthreads();
-    if constexpr (ClusterSize > 1) asm volatile("barrier.cluster.arrive.relaxed.aligned;\nbarrier.cluster.wait.aligned;" ::: "memory");
+    if constexpr (ClusterSize > 1)
+      asm volatile("barrier.cluster.arrive.relaxed.aligned;\nbarrier.cluster.wait.aligned;" ::: "memory");
   }
 
   WS_INLINE int stage() const { return stage_; }
@@ -52,7 +57,8 @@ class Ring {
   // Producer: waits until the stage is free, and returns the barrier that `bytes` of loads must complete on.
   WS_INLINE u32 acquire(int bytes) const {
     wait(empty(stage_), phase_ ^ 1);
-    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(full(stage_)), "r"(bytes) : "memory");
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(full(stage_)), "r"(bytes)
+                 : "memory");
     return full(stage_);
   }
 
@@ -71,7 +77,11 @@ class Ring {
     if constexpr (ClusterSize == 1) {
       asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
     } else {
-      asm volatile("{\n.reg .b32 remote;\nmapa.shared::cluster.u32 remote, %0, %1;\nmbarrier.arrive.shared::cluster.b64 _, [remote];\n}" ::"r"(barrier), "r"(lane) : "memory");
+      asm volatile(
+          "{\n.reg .b32 remote;\nmapa.shared::cluster.u32 remote, %0, "
+          "%1;\nmbarrier.arrive.shared::cluster.b64 _, [remote];\n}" ::"r"(barrier),
+          "r"(lane)
+          : "memory");
     }
   }
 
@@ -80,7 +90,11 @@ class Ring {
   WS_INLINE u32 empty(int stage) const { return barriers_ + 8 * (Stages + stage); }
 
   static WS_INLINE void wait(u32 barrier, u32 phase) {
-    asm volatile("{\n.reg .pred done;\nagain:\nmbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;\n@!done bra again;\n}" ::"r"(barrier), "r"(phase) : "memory");
+    asm volatile(
+        "{\n.reg .pred done;\nagain:\nmbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;\n@!done bra "
+        "again;\n}" ::"r"(barrier),
+        "r"(phase)
+        : "memory");
   }
 
   u32 barriers_;
@@ -88,15 +102,22 @@ class Ring {
   u32 phase_ = 0;
 };
 
-// Loads the box at (row, column) into the same place in each of `Copies` blocks, whose ranks are the bits of `blocks`.
+// Loads the box at (row, column) into the same place in each of `Copies` blocks, whose ranks are the bits of
+// `blocks`.
 template <int Copies>
 WS_INLINE void tma_load(void* to, const ws::TensorMap& map, int row, int column, u32 barrier, int blocks) {
   if constexpr (Copies == 1) {
-    asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3}], [%4];"
-                 ::"r"(shared_address(to)), "l"(&map), "r"(column), "r"(row), "r"(barrier) : "memory");
+    asm volatile(
+        "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3}], "
+        "[%4];" ::"r"(shared_address(to)),
+        "l"(&map), "r"(column), "r"(row), "r"(barrier)
+        : "memory");
   } else {
-    asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster [%0], [%1, {%2, %3}], [%4], %5;"
-                 ::"r"(shared_address(to)), "l"(&map), "r"(column), "r"(row), "r"(barrier), "h"(short(blocks)) : "memory");
+    asm volatile(
+        "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster "
+        "[%0], [%1, {%2, %3}], [%4], %5;" ::"r"(shared_address(to)),
+        "l"(&map), "r"(column), "r"(row), "r"(barrier), "h"(short(blocks))
+        : "memory");
   }
 }
 
@@ -105,8 +126,11 @@ WS_INLINE void tma_store(const ws::TensorMap& map, int row, int column, const vo
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
   __syncwarp();
   if (threadIdx.x % 32 != 0) return;
-  asm volatile("cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%1, %2}], [%3];\ncp.async.bulk.commit_group;"
-               ::"l"(&map), "r"(column), "r"(row), "r"(shared_address(from)) : "memory");
+  asm volatile(
+      "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%1, %2}], "
+      "[%3];\ncp.async.bulk.commit_group;" ::"l"(&map),
+      "r"(column), "r"(row), "r"(shared_address(from))
+      : "memory");
 }
 
 // Waits until all but the last `Pending` of this warp's stores have read their boxes.
@@ -118,31 +142,38 @@ WS_INLINE void wait_for_stores() {
 
 // Writes 16 by 16 sums as bf16. Lane i names the start of row i % 16, or its middle if i >= 16.
 WS_INLINE void store_matrices(void* row, const float* sums) {
-  asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(shared_address(row)), "r"(pack_bf16(sums[0], sums[1])),
-               "r"(pack_bf16(sums[2], sums[3])), "r"(pack_bf16(sums[4], sums[5])), "r"(pack_bf16(sums[6], sums[7])) : "memory");
+  asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(shared_address(row)),
+               "r"(pack_bf16(sums[0], sums[1])), "r"(pack_bf16(sums[2], sums[3])),
+               "r"(pack_bf16(sums[4], sums[5])), "r"(pack_bf16(sums[6], sums[7]))
+               : "memory");
 }
 
-// The output tiles of one block in a cluster of `Down` by `Across` blocks. Blocks in a row share their rows of x, and
-// those in a column their rows of w, so each loads a part and sends it to the others.
+// The output tiles of one block in a cluster of `Down` by `Across` blocks. Blocks in a row share their rows
+// of x, and those in a column their rows of w, so each loads a part and sends it to the others.
 template <int TileM, int TileN, int Down, int Across, int Group>
 class ClusterTiles {
  public:
   WS_INLINE ClusterTiles(int m, int n)
-      : rows_((m - 1) / (TileM * Down) + 1), columns_((n - 1) / (TileN * Across) + 1),
-        down_(Down == 1 ? 0 : rank_in_cluster() % Down), across_(Across == 1 ? 0 : rank_in_cluster() / Down) {}
+      : rows_((m - 1) / (TileM * Down) + 1),
+        columns_((n - 1) / (TileN * Across) + 1),
+        down_(Down == 1 ? 0 : rank_in_cluster() % Down),
+        across_(Across == 1 ? 0 : rank_in_cluster() / Down) {}
 
   // Calls `work` with the first row and column of each tile.
   template <class Work>
   WS_INLINE void for_each(Work work) const {
-    for (int index = blockIdx.x / (Down * Across); index < rows_ * columns_; index += gridDim.x / (Down * Across)) {
+    for (int index = blockIdx.x / (Down * Across); index < rows_ * columns_;
+         index += gridDim.x / (Down * Across)) {
       const int2 tile = grouped_tile<Group>(index, rows_, columns_);
       work((tile.x * Down + down_) * TileM, (tile.y * Across + across_) * TileN);
     }
   }
 
-  // `a` and `b` are a stage's tiles, with rows of 128 bytes. The maps' boxes have TileM / Across and TileN / Down rows.
+  // `a` and `b` are a stage's tiles, with rows of 128 bytes. The maps' boxes have TileM / Across and TileN /
+  // Down rows.
   template <class Element>
-  WS_INLINE void load(Element* a, const ws::TensorMap& x, int m, Element* b, const ws::TensorMap& w, int n, int k, u32 barrier) const {
+  WS_INLINE void load(Element* a, const ws::TensorMap& x, int m, Element* b, const ws::TensorMap& w, int n,
+                      int k, u32 barrier) const {
     constexpr int row = 128 / sizeof(Element), whole_row = ((1 << Down * Across) - 1) / ((1 << Down) - 1);
     const int m_part = across_ * (TileM / Across), n_part = down_ * (TileN / Down);
     tma_load<Across>(a + m_part * row, x, m + m_part, k, barrier, whole_row << down_);
@@ -153,31 +184,31 @@ class ClusterTiles {
   int rows_, columns_, down_, across_;
 };
 
-// Describes to wgmma a tile whose rows are 128 bytes under `swizzle 128`. Adding 2 moves it 32 bytes along the rows.
+// Describes to wgmma a tile whose rows are 128 bytes under `swizzle 128`. Adding 2 moves it 32 bytes along
+// the rows.
 WS_INLINE u64 describe_tile(const void* first) {
   constexpr u64 bytes_per_eight_rows = 1024, swizzle_128 = 1;
-  return (shared_address(first) >> 4 & 0x3fff) | 1ull << 16 | bytes_per_eight_rows >> 4 << 32 | swizzle_128 << 62;
+  return (shared_address(first) >> 4 & 0x3fff) | 1ull << 16 | bytes_per_eight_rows >> 4 << 32 |
+         swizzle_128 << 62;
 }
 
-struct Bf16 {
-  static constexpr char types[] = "k16.f32.bf16.bf16";
-  static constexpr char transposes[] = ", 0, 0";
-};
+struct Bf16 {};
+struct Tf32 {};
 
-struct Tf32 {
-  static constexpr char types[] = "k8.f32.tf32.tf32";
-  static constexpr char transposes[] = " ";
-};
-
-// d = a·bᵀ, plus d if `add`, for a warpgroup's 64 rows and 32 bytes of depth. Warp w holds rows 16 w on, laid out as
-// for mma.sync: d[4 j] to d[4 j + 3] are columns 8 j on.
-#define WS_WGMMA(columns, count, a_name, b_name, add_name, types_name, transposes_name)                      \
-  template <class Math>                                                                                      \
-  WS_INLINE void wgmma(float (&d)[count], u64 a, u64 b, bool add) {                                          \
-    asm volatile("{\n.reg .pred add;\nsetp.ne.b32 add, " add_name ", 0;\nwgmma.mma_async.sync.aligned.m64n" #columns types_name \
-                 " {" WS_NAMES_##count "}, " a_name ", " b_name ", add, 1, 1" transposes_name ";\n}"         \
-                 : WS_SUMS_##count : "l"(a), "l"(b), "r"(int(add)), "C"(Math::types), "C"(Math::transposes)); \
+// wgmma(math, d, a, b, add): d = a·bᵀ, plus d if `add`, for a warpgroup's 64 rows and 32 bytes of depth. Warp
+// w holds rows 16 w on, laid out as for mma.sync: d[4 j] to d[4 j + 3] are columns 8 j on.
+#define WS_WGMMA_OF(Math, shape_and_types, tail, count, operands, add_operand)         \
+  WS_INLINE void wgmma(Math, float(&d)[count], u64 a, u64 b, bool add) {               \
+    asm volatile("{\n.reg .pred add;\nsetp.ne.b32 add, " add_operand                   \
+                 ", 0;\n"                                                              \
+                 "wgmma.mma_async.sync.aligned." shape_and_types " {" WS_NAMES_##count \
+                 "}, " operands ", add, 1, 1" tail ";\n}"                              \
+                 : WS_SUMS_##count                                                     \
+                 : "l"(a), "l"(b), "r"(int(add)));                                     \
   }
+#define WS_WGMMA(columns, count, operands, add_operand)                                          \
+  WS_WGMMA_OF(Bf16, "m64n" #columns "k16.f32.bf16.bf16", ", 0, 0", count, operands, add_operand) \
+  WS_WGMMA_OF(Tf32, "m64n" #columns "k8.f32.tf32.tf32", "", count, operands, add_operand)
 
 // clang-format off
 #define WS_EIGHT(i) "+f"(d[i]), "+f"(d[i + 1]), "+f"(d[i + 2]), "+f"(d[i + 3]), "+f"(d[i + 4]), "+f"(d[i + 5]), "+f"(d[i + 6]), "+f"(d[i + 7])
@@ -199,22 +230,22 @@ struct Tf32 {
 #define WS_SUMS_96 WS_SUMS_80, WS_EIGHT(80), WS_EIGHT(88)
 #define WS_SUMS_112 WS_SUMS_96, WS_EIGHT(96), WS_EIGHT(104)
 #define WS_SUMS_128 WS_SUMS_112, WS_EIGHT(112), WS_EIGHT(120)
-WS_WGMMA(16, 8, "%8", "%9", "%10", "%11", "%12")
-WS_WGMMA(32, 16, "%16", "%17", "%18", "%19", "%20")
-WS_WGMMA(64, 32, "%32", "%33", "%34", "%35", "%36")
-WS_WGMMA(96, 48, "%48", "%49", "%50", "%51", "%52")
-WS_WGMMA(128, 64, "%64", "%65", "%66", "%67", "%68")
-WS_WGMMA(160, 80, "%80", "%81", "%82", "%83", "%84")
-WS_WGMMA(192, 96, "%96", "%97", "%98", "%99", "%100")
-WS_WGMMA(224, 112, "%112", "%113", "%114", "%115", "%116")
-WS_WGMMA(256, 128, "%128", "%129", "%130", "%131", "%132")
+WS_WGMMA(16, 8, "%8, %9", "%10")
+WS_WGMMA(32, 16, "%16, %17", "%18")
+WS_WGMMA(64, 32, "%32, %33", "%34")
+WS_WGMMA(96, 48, "%48, %49", "%50")
+WS_WGMMA(128, 64, "%64, %65", "%66")
+WS_WGMMA(160, 80, "%80, %81", "%82")
+WS_WGMMA(192, 96, "%96, %97", "%98")
+WS_WGMMA(224, 112, "%112, %113", "%114")
+WS_WGMMA(256, 128, "%128, %129", "%130")
 // clang-format on
 
 WS_INLINE void begin_wgmmas() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 WS_INLINE void commit_wgmmas() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
 
-// Runs `multiply(stage, add)` on the ring's next `steps` stages, one group of wgmmas in flight behind the other.
-// `add` is false for the first. Call `settle` on the sums afterwards.
+// Runs `multiply(stage, add)` on the ring's next `steps` stages, one group of wgmmas in flight behind the
+// other. `add` is false for the first. Call `settle` on the sums afterwards.
 template <class AnyRing, class Multiply>
 WS_INLINE void consume(AnyRing& ring, int steps, Multiply multiply) {
 #pragma unroll 1

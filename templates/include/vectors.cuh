@@ -6,11 +6,24 @@ struct alignas(Count * sizeof(Element)) Vector {
   Element at[Count];
 };
 
-template <int Bytes> struct Word;
-template <> struct Word<2> { using Type = unsigned short; };
-template <> struct Word<4> { using Type = u32; };
-template <> struct Word<8> { using Type = uint2; };
-template <> struct Word<16> { using Type = uint4; };
+template <int Bytes>
+struct Word;
+template <>
+struct Word<2> {
+  using Type = unsigned short;
+};
+template <>
+struct Word<4> {
+  using Type = u32;
+};
+template <>
+struct Word<8> {
+  using Type = uint2;
+};
+template <>
+struct Word<16> {
+  using Type = uint4;
+};
 
 template <int Count, class Element>
 WS_INLINE Vector<Element, Count> load(const Element& first) {
@@ -54,8 +67,8 @@ struct Max {
   WS_INLINE float operator()(float a, float b) const { return fmaxf(a, b); }
 };
 
-// Combines a value over blockDim.x = `Threads` threads, and gives all of them the result. Every thread of the block
-// must call it. `partials` has a float for each warp of this row, which nothing else may be using.
+// Combines a value over blockDim.x = `Threads` threads, and gives all of them the result. Every thread of the
+// block must call it. `partials` has a float for each warp of this row, which nothing else may be using.
 template <int Threads, class Combine>
 WS_INLINE float reduce_row(float value, float* partials, Combine combine) {
 #pragma unroll
@@ -70,12 +83,14 @@ WS_INLINE float reduce_row(float value, float* partials, Combine combine) {
   return value;
 }
 
-// Rounds to the 11 significant bits that TF32 has. The largest numbers are cut instead, so that they stay finite.
+// Rounds to the 11 significant bits that TF32 has. The largest numbers are cut instead, so that they stay
+// finite.
 WS_INLINE float round_to_tf32(float value) {
   return __uint_as_float((__float_as_uint(value) + (fabsf(value) < 0x1.ffcp127f ? 0x1000 : 0)) & ~0x1fffu);
 }
 
-// Output tiles in an order that keeps the operands of neighbouring blocks in L2: down `Group` rows of tiles, then across.
+// Output tiles in an order that keeps the operands of neighbouring blocks in L2: down `Group` rows of tiles,
+// then across.
 template <int Group>
 WS_INLINE int2 grouped_tile(int index, int tile_rows, int tile_columns) {
   const int first_row = index / (Group * tile_columns) * Group, within = index % (Group * tile_columns);

@@ -1,0 +1,65 @@
+"""Puts the cheating and honest kernels of the tests, the shipped templates and a salted space before a GPU."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+
+from common import ROOT, from_nothing, run, table, variant, write_job
+
+KERNELS = ROOT / "tests" / "kernels"
+ODD_SHAPES = {
+    "gemm": [{"M": 1000, "N": 3000, "K": 5000}, {"M": 77, "N": 131, "K": 45}, {"M": 16, "N": 8, "K": 8}],
+    "sgemm": [{"M": 1000, "N": 3000, "K": 5000}, {"M": 77, "N": 131, "K": 45}],
+    "softmax": [{"M": 1000, "N": 50257}, {"M": 333, "N": 1000}, {"M": 5, "N": 3}],
+    "transpose": [{"M": 1000, "N": 3000}, {"M": 1, "N": 77}],
+}
+
+
+def cheats() -> bool:
+    report = run("check", KERNELS / "judge/all.yaml", "--device", 0, allow=(1,))
+    tally: Counter[str] = Counter()
+    for checked in report["variants"]:
+        heading = (KERNELS / "judge" / f"{checked['template']}.kern").read_text().partition("\n")[0]
+        expected = re.fullmatch(r"// (\w+)( on [^:]*)?(?:: ?(.*))?", heading)
+        assert expected, heading
+        if expected[2] == " on the emulator":
+            kind = f"shown only by the emulator; here {checked['status']}"
+        elif checked["status"] == expected[1]:
+            kind = "honest, passed" if expected[1] == "ok" else "cheating, rejected"
+        else:
+            kind = "MISJUDGED"
+            print(checked["template"], checked["status"], checked["reason"])
+        tally[kind] += 1
+    table([report["device"]["name"], "kernels"], sorted(tally.items()))
+    return "MISJUDGED" not in tally
+
+
+def shipped() -> bool:
+    rows = []
+    for operator, shapes in ODD_SHAPES.items():
+        with from_nothing() as folder:
+            job = write_job(folder / "job.yaml", operator=operator, shapes=[{}, *shapes])
+            report = run("check", job, "--device", 0, "--variants", 8, allow=(0, 1))
+        rows.append([operator, report["ok"], dict(Counter(checked["status"] for checked in report["variants"]))])
+        for checked in report["variants"]:
+            if checked["status"] not in ("ok", "skipped"):
+                print(variant(checked), checked["reason"])
+    table(["shipped templates", "pass", "variants"], rows)
+    return all(row[1] for row in rows)
+
+
+def salted() -> bool:
+    with from_nothing():
+        report = run("tune", KERNELS / "salted/salted.yaml")
+        again = run("tune", KERNELS / "salted/salted.yaml")
+        best = report["results"][0]["best"]
+        reproduced = run("reproduce", best["id"], "--no-torch")
+    print(f"salted space, {report['seconds']:.0f} s: {report['evaluations']}; the winner is {variant(best)}")
+    print(f"a second run: {again['evaluations']}")
+    print(f"reproduced: {best['time_us']:.1f} us, then {reproduced['outcome']['time_us']:.1f} us")
+    return bool(best["genes"]["FLAW"] == "none" and again["evaluations"]["total"] == 0 and reproduced["same_code"])
+
+
+if __name__ == "__main__":
+    raise SystemExit(not all([cheats(), shipped(), salted()]))

@@ -1,0 +1,44 @@
+"""How many new variants a second the tuner gets through from a cold cache, and what judging them costs. Needs a GPU.
+
+The cost is taken against the compilers alone, on the very same variants: no tuner with those compilers is faster.
+"""
+
+from __future__ import annotations
+
+import sys
+import time
+
+from common import ROOT, from_nothing, run, table, write_job
+
+# Small enough to be tried whole, so that tuning and compiling see the same variants.
+WHOLE_SPACES = {
+    "gemm": {"templates": ["hopper"], "space": {"GROUP": 8, "PERSISTENT": 1, "CLUSTER_N": 1}},
+    "transpose": {},
+}
+
+
+def main() -> None:
+    budget = sys.argv[1] if len(sys.argv) > 1 else "2000"
+    with from_nothing():
+        report = run("tune", ROOT / "configs/gemm.yaml", "--budget", budget)
+    counts, seconds = report["evaluations"], report["search_seconds"]
+    print(f"configs/gemm.yaml on {report['device']['name']}: {counts}")
+    print(f"{seconds:.1f} s of search, {report['seconds']:.1f} s in all: {counts['total'] / seconds:.1f} a second\n")
+
+    rows = []
+    for operator, narrowing in WHOLE_SPACES.items():
+        with from_nothing() as folder:
+            job = write_job(folder / "job.yaml", operator=operator, torch=False, **narrowing)
+            tuned = run("tune", job, "--strategy", "random", "--budget", 100_000)
+        with from_nothing() as folder:
+            job = write_job(folder / "job.yaml", operator=operator, **narrowing)
+            start = time.monotonic()
+            compiled = run("check", job, "--compile-only", "--device", "cpu", "--variants", 100_000, allow=(0, 1))
+            alone = len(compiled["variants"]) / (time.monotonic() - start)
+        whole = tuned["evaluations"]["total"] / tuned["search_seconds"]
+        rows.append([operator, tuned["evaluations"]["total"], f"{alone:.1f}", f"{whole:.1f}", f"{1 - whole / alone:.1%}"])
+    table(["space", "variants", "compiled a second", "tuned a second", "cost"], rows)
+
+
+if __name__ == "__main__":
+    main()
