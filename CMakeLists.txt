@@ -16,7 +16,7 @@ add_subdirectory(bench)
 
 include(CTest)
 if(BUILD_TESTING)
-#  add_subdirectory(tests)
+  add_subdirectory(tests)
 endif()
 
 include(cmake/Install.cmake)

@@ -55,6 +55,8 @@ Source read_table(const fs::path& path, const std::function<void(TableRow)>& vis
     end = std::min(text.find('\n', start), text.size());
     const std::string line = text.substr(start, end - start);
     if (line.find_first_not_of(" \t,;\"") == std::string::npos || line.starts_with("sep=")) continue;
+    // A title above the header has one cell.
+    if (separator.empty() && line.find_first_of(",;\t") > line.find_last_not_of(",;\t")) continue;
     if (separator.empty())
       separator =
           std::ranges::max({',', ';', '\t'}, {}, [&](char mark) { return std::ranges::count(line, mark); });
@@ -62,6 +64,10 @@ Source read_table(const fs::path& path, const std::function<void(TableRow)>& vis
     for (const auto& cell : boost::tokenizer<boost::escaped_list_separator<char>>(
              line, boost::escaped_list_separator<char>("", separator, "\"")))
       row.cells.emplace_back(trimmed(cell));
+    // Where the separator is a semicolon, the comma is the decimal mark.
+    for (auto& cell : row.cells) {
+      if (separator == ";" && cell.find_first_not_of("0123456789,eE+-") == std::string::npos) std::ranges::replace(cell, ',', '.');
+    }
     while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
     visit(std::move(row));
   }

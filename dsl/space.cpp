@@ -212,14 +212,18 @@ SpaceSize Space::size() const {
   return {std::max(1.0, std::round(total / static_cast<double>(probes))), false};
 }
 
-std::optional<Point> Space::sample(Rng& rng) const {
+std::optional<Point> Space::draw(Rng& rng) const {
   if (rows_) return rows_->sorted.empty() ? std::nullopt : std::optional(rng.pick(rows_->sorted));
+  Point point(genes_.size());
+  for (std::size_t gene = 0; gene < point.size(); ++gene) point[gene] = rng.pick(ascending_[gene]);
+  return valid(point) ? std::optional(std::move(point)) : std::nullopt;
+}
+
+std::optional<Point> Space::sample(Rng& rng) const {
   constexpr int blind_tries = 200;
   constexpr int guided_tries = 200;
-  Point point(genes_.size());
   for (int i = 0; i < blind_tries; ++i) {
-    for (std::size_t gene = 0; gene < point.size(); ++gene) point[gene] = rng.pick(ascending_[gene]);
-    if (valid(point)) return point;
+    if (auto point = draw(rng); point || rows_) return point;
   }
   auto order = indices<std::size_t>(genes_.size());
   const auto shuffled = [&](std::size_t gene, const Point&) {

@@ -48,6 +48,8 @@ class Space {
   /// Exact up to a million combinations, and an estimate beyond.
   [[nodiscard]] SpaceSize size() const;
 
+  /// One uniform draw from all combinations, if it happens to be valid.
+  [[nodiscard]] std::optional<Point> draw(Rng& rng) const;
   /// A random valid point: uniform, unless valid points are rare.
   [[nodiscard]] std::optional<Point> sample(Rng& rng) const;
   /// A valid point near `point`, with gene `pinned` unchanged. Gives up soon.

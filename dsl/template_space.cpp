@@ -30,9 +30,11 @@ GeneValue value_for(const Gene& gene, const Word& written) {
 
 std::vector<Gene> overridden(std::vector<Gene> genes, const std::vector<Override>& overrides) {
   const auto names = names_of(genes);
+  std::set<std::size_t> seen;
   for (const auto& override : overrides) {
     const auto index = find_name(names, override.gene.text);
     if (!index) continue;
+    if (!seen.insert(*index).second) fail(override.gene.where, fmt::format("the key '{}' is repeated", override.gene.text));
     Gene& gene = genes[*index];
     std::vector<GeneValue> values;
     values.reserve(override.values.size());

@@ -12,6 +12,11 @@
 
 namespace warpsmith {
 
+void in_parallel(std::size_t count, const std::function<void(std::size_t)>& work) {
+  // Isolated, so that a thread that waits here never picks up a pipeline task that blocks on a compiler.
+  tbb::this_task_arena::isolate([&] { tbb::parallel_for(std::size_t{0}, count, work); });
+}
+
 class Forest::Grower {
  public:
   Grower(const TrainingSet& data, std::uint64_t seed) : data_(data), rng_(seed) {}
@@ -87,11 +92,7 @@ class Forest::Grower {
 };
 
 Forest::Forest(const TrainingSet& data, std::size_t trees, std::uint64_t seed) : trees_(trees) {
-  // Isolated, so that a thread that waits here never picks up a pipeline task that blocks on a compiler.
-  tbb::this_task_arena::isolate([&] {
-    tbb::parallel_for(std::size_t{0}, trees,
-                      [&](std::size_t i) { trees_[i] = Grower(data, seed + i).grow(); });
-  });
+  in_parallel(trees, [&](std::size_t i) { trees_[i] = Grower(data, seed + i).grow(); });
 }
 
 Prediction Forest::predict(std::span<const float> row) const {

@@ -3,10 +3,14 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
 namespace warpsmith {
+
+/// Calls `work` with 0 to count - 1, on TBB's threads.
+void in_parallel(std::size_t count, const std::function<void(std::size_t)>& work);
 
 struct TrainingSet {
   std::size_t width = 0;

@@ -30,6 +30,15 @@ std::optional<Point> Population::untried(Rng& rng) {
   return next_untried();
 }
 
+std::vector<Point> Population::strangers(std::size_t count, Rng& rng) const {
+  constexpr std::size_t draws_each = 50;
+  std::vector<Point> points;
+  for (std::size_t i = 0; i < count * draws_each && points.size() < count; ++i) {
+    if (auto point = space_.draw(rng); point && !tried(*point)) points.push_back(std::move(*point));
+  }
+  return points;
+}
+
 std::optional<Point> Population::next_untried() {
   while (!spent_ && (!cursor_ || tried(*cursor_))) {
     cursor_ = space_.next(cursor_);

@@ -35,6 +35,8 @@ class Population {
 
   /// A random point that has not been tried. Nothing only if the space is spent.
   std::optional<Point> untried(Rng& rng);
+  /// Up to `count` random untried points: fewer, where valid ones are slow to find.
+  [[nodiscard]] std::vector<Point> strangers(std::size_t count, Rng& rng) const;
   /// The next such point in the space's own order.
   std::optional<Point> next_untried();
 

@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
+
+#include "search/knob.hpp"
+#include "search/variation.hpp"
 
 namespace warpsmith {
 namespace {
@@ -45,14 +49,19 @@ Prior::Prior(const Space& space, const std::vector<std::pair<Genes, double>>& ti
   if (points.empty()) return;
   std::ranges::stable_sort(points, std::greater{}, [&](const Point& point) { return scores_.at(point); });
 
+  std::set<std::pair<std::size_t, std::uint16_t>> values;
+  for (std::size_t i = 0; i < points.size() && scores_.at(points[i]) > 0; ++i) {
+    const std::size_t before = values.size();
+    for (std::size_t gene = 0; gene < points[i].size(); ++gene) values.emplace(gene, points[i][gene]);
+    if (i < most_favourites || values.size() > before) favourites_.push_back(points[i]);
+  }
+
   constexpr std::size_t most_learnt = 1000;
   constexpr std::size_t trees = 8;
   TrainingSet data{features_.count(), features_.simple_count(), {}, {}};
   for (std::size_t i = 0; i < points.size(); i += i < most_favourites ? 1 : points.size() / most_learnt + 1) {
-    const float score = scores_.at(points[i]);
-    if (i < most_favourites && score > 0) favourites_.push_back(points[i]);
     features_.append(points[i], data.rows);
-    data.targets.push_back(score);
+    data.targets.push_back(scores_.at(points[i]));
   }
   model_.emplace(data, trees, 0);
 }
@@ -83,13 +92,21 @@ void Advisor::reconsider(const Population& population) {
     trust_[i] = std::max(0.0, agreement(*priors_[i], population.members()));
 }
 
-std::optional<Point> Advisor::opening(const Population& population) {
-  constexpr std::size_t best_on_average = 3;
-  while (!priors_.empty() && openings_ < priors_.size() + best_on_average) {
+std::optional<Point> Advisor::opening(const Population& population, Rng& rng) {
+  const auto best_on_average = static_cast<std::size_t>(knob("AVG", 2));
+  if (priors_.empty()) return std::nullopt;
+  while (openings_ < priors_.size() + best_on_average) {
     const std::size_t turn = openings_++;
-    const auto points = turn < priors_.size() ? std::vector<Point>{priors_[turn]->favourites().front()}
-                                              : suggestions(population, 1);
+    const auto points = turn < priors_.size() ? std::vector<Point>{priors_[turn]->favourites().front()} : suggestions(population, 1);
     if (!points.empty() && !population.tried(points.front())) return points.front();
+  }
+  const Space& space = population.space();
+  while (flipped_ < space.genes().size() && can_breed(population, 0)) {
+    const std::size_t gene = flipped_++;
+    if (space.genes()[gene].values.size() != 2) continue;
+    Point point = population.members().front().point;
+    point[gene] ^= 1U;
+    if (auto repaired = space.repair(std::move(point), rng, gene); repaired && !population.tried(*repaired)) return repaired;
   }
   return std::nullopt;
 }
@@ -98,8 +115,7 @@ std::vector<Point> Advisor::suggestions(const Population& population, std::size_
   std::vector<std::pair<double, std::size_t>> ranked;
   for (std::size_t i = 0; i < pool_.size(); ++i) {
     double score = 0;
-    for (std::size_t prior = 0; prior < priors_.size(); ++prior)
-      score += trust_[prior] * trust_[prior] * pool_scores_[i][prior];
+    for (std::size_t prior = 0; prior < priors_.size(); ++prior) score += trust_[prior] * trust_[prior] * pool_scores_[i][prior];
     if (score > 0 && !population.tried(pool_[i])) ranked.emplace_back(-score, i);
   }
   std::ranges::sort(ranked);

@@ -19,7 +19,7 @@ class Prior {
   /// The source's best time over this point's, from 0 to 1: measured if the source has the point, else
   /// predicted.
   [[nodiscard]] float score(const Point& point) const;
-  /// Its best points, best first.
+  /// Its best points, and its best with each value of each gene. Best first.
   [[nodiscard]] const std::vector<Point>& favourites() const { return favourites_; }
 
  private:
@@ -41,8 +41,9 @@ class Advisor {
   [[nodiscard]] const std::vector<double>& trust() const { return trust_; }
 
   void reconsider(const Population& population);
-  /// Each prior's best, then the best few on average. Nothing once those are tried.
-  std::optional<Point> opening(const Population& population);
+  /// Each prior's best; the best few on average; then the best so far with each two-valued gene flipped, since a
+  /// switch that pays on one GPU may not on the next. Nothing once those are tried.
+  std::optional<Point> opening(const Population& population, Rng& rng);
   /// Untried points that the trusted priors like best.
   [[nodiscard]] std::vector<Point> suggestions(const Population& population, std::size_t count) const;
 
@@ -53,6 +54,7 @@ class Advisor {
   /// For each point of the pool, each prior's score.
   std::vector<std::vector<float>> pool_scores_;
   std::size_t openings_ = 0;
+  std::size_t flipped_ = 0;
 };
 
 }  // namespace warpsmith

@@ -51,7 +51,7 @@ std::optional<Point> Search::advice(Lane& lane) {
   Advisor& advisor = lane.advisor;
   if (advisor.priors().empty()) return std::nullopt;
   advisor.reconsider(lane.population);
-  if (auto point = advisor.opening(lane.population)) return point;
+  if (auto point = advisor.opening(lane.population, rng_)) return point;
   const double fading =
       knob("FADE", 20) / (knob("FADE", 20) + static_cast<double>(lane.population.tried_count()));
   if (!rng_.chance(knob("ADV", 1) * std::ranges::max(advisor.trust()) * fading)) return std::nullopt;

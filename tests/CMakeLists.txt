@@ -1,0 +1,25 @@
+find_package(Catch2 CONFIG REQUIRED)
+include(Catch)
+
+add_executable(warpsmith-tests EXCLUDE_FROM_ALL
+  support.cpp
+  app/cli_test.cpp app/job_test.cpp app/tune_test.cpp app/verdict_test.cpp
+  corpus/corpus_test.cpp corpus/recording_test.cpp
+  dsl/expr_test.cpp dsl/parse_test.cpp dsl/space_test.cpp
+  engine/judge_test.cpp engine/measures_test.cpp engine/templates_test.cpp
+  search/front_test.cpp search/search_test.cpp)
+target_link_libraries(warpsmith-tests PRIVATE warpsmith_app)
+if(Catch2_VERSION VERSION_LESS 3)
+  target_sources(warpsmith-tests PRIVATE catch2_main.cpp)
+  target_link_libraries(warpsmith-tests PRIVATE Catch2::Catch2)
+else()
+  target_link_libraries(warpsmith-tests PRIVATE Catch2::Catch2WithMain)
+endif()
+target_compile_definitions(warpsmith-tests PRIVATE WARPSMITH_SOURCE="${PROJECT_SOURCE_DIR}")
+target_compile_options(warpsmith-tests PRIVATE -O0)
+add_dependencies(warpsmith-tests warpsmith)
+
+catch_discover_tests(warpsmith-tests PROPERTIES
+  ENVIRONMENT WARPSMITH_CACHE=${PROJECT_BINARY_DIR}/test-cache SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 900)
+add_test(NAME "an installed tree works after it is moved"
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/app/install_test.sh ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR})

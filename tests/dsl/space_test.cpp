@@ -1,0 +1,60 @@
+#include "tests/support.hpp"
+
+namespace warpsmith::test {
+namespace {
+
+TEST_CASE("counting and walking a space agree with trying every point") {
+  for (const char* rule : {"A * B <= 12 && C != A", "A % B == 0 || C > 5", "(A + B + C) % 7 == 3", "12 / (A - B) > C", "A > 3 ? B == 1 : C == 2"}) {
+    INFO(rule);
+    const Space space = lettered_space(3, 6, {rule});
+    std::vector<Point> valid;
+    for (std::uint16_t i = 0; i < 216; ++i) {
+      const Point point{static_cast<std::uint16_t>(i / 36), static_cast<std::uint16_t>(i / 6 % 6), static_cast<std::uint16_t>(i % 6)};
+      if (space.valid(point)) valid.push_back(point);
+    }
+    std::vector<Point> walked;
+    for (auto point = space.next(std::nullopt); point; point = space.next(point)) walked.push_back(*point);
+    CHECK(walked == valid);
+    CHECK(space.size().valid == static_cast<double>(valid.size()));
+    CHECK(space.size().exact);
+  }
+}
+
+TEST_CASE("a huge and sparse space is sampled and sized without being listed") {
+  const Space space = lettered_space(12, 10, {"A == B", "C + D == 11", "E == F", "G + H == 11", "I == J"});
+  CHECK_FALSE(space.size().exact);
+  CHECK(near(space.size().valid, 1e7));
+  Rng rng(1);
+  PointSet seen;
+  for (int i = 0; i < 100; ++i) {
+    const Point point = space.sample(rng).value_or(Point(12));
+    REQUIRE(space.valid(point));
+    seen.insert(point);
+  }
+  CHECK(seen.size() > 95);
+}
+
+TEST_CASE("an empty space names the constraint that empties it") {
+  CHECK(lettered_space(12, 10, {"A < B", "K * L > 100", "C > 0"}).culprit().value_or(Constraint{}).text == "K * L > 100");
+  CHECK(lettered_space(12, 10, {"K < L", "A > 0", "L < K"}).culprit().value_or(Constraint{}).text == "L < K");
+  CHECK(lettered_space(12, 10, {"L % 11 == 0"}).culprit().has_value());
+  CHECK_FALSE(lettered_space(2, 3, {"A > B"}).culprit().has_value());
+}
+
+TEST_CASE("repair keeps the pinned gene and moves the others least") {
+  const Space space = lettered_space(3, 8, {"A * B <= 16"});
+  Rng rng(1);
+  CHECK(space.repair({7, 3, 5}, rng, 0) == Point{7, 1, 5});
+  CHECK(space.repair({7, 3, 5}, rng, 1) == Point{3, 3, 5});
+  CHECK(lettered_space(2, 8, {"A >= 3"}).origin() == Point{2, 0});
+}
+
+TEST_CASE("genes from another space move to the nearest values") {
+  const Space space = lettered_space(2, 8);
+  CHECK(space.closest({{"A", "100"}, {"Z", "1"}}) == Point{7, 0});
+  CHECK_FALSE(space.point_of({{"A", "100"}, {"B", "1"}}).has_value());
+  CHECK(space.point_of({{"A", "8"}, {"B", "2"}}) == Point{7, 1});
+}
+
+}  // namespace
+}  // namespace warpsmith::test

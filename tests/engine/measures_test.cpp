@@ -1,0 +1,85 @@
+#include "engine/build.hpp"
+#include "engine/floor.hpp"
+#include "engine/judge/inputs.hpp"
+#include "engine/statistics.hpp"
+#include "search/arms.hpp"
+#include "tests/support.hpp"
+
+namespace warpsmith::test {
+namespace {
+
+Operator library_operator(const std::string& name) { return Library().find_operator({name, {}}, "/nowhere"); }
+
+TEST_CASE("the interval of a speed-up is the sign test's") {
+  std::vector<double> baseline(41);
+  for (std::size_t i = 0; i < baseline.size(); ++i) baseline[i] = static_cast<double>(i + 1);
+  const Ratio ratio = speedup(baseline, std::vector<double>(41, 1));
+  CHECK(ratio.value == 21);
+  CHECK(ratio.low == 14);
+  CHECK(ratio.high == 28);
+}
+
+TEST_CASE("under drift and outliers equal kernels tie and a slower one is found") {
+  Rng rng(1);
+  int ties = 0;
+  int found = 0;
+  for (int trial = 0; trial < 400; ++trial) {
+    std::array<std::vector<double>, 3> samples;
+    for (int round = 0; round < 41; ++round) {
+      for (std::size_t i = 0; i < 3; ++i) samples[i].push_back((100 + round) * (1 + 0.02 * standard_normal(rng)) * (rng.chance(0.03) ? 2 : 1) * (i == 2 ? 1.05 : 1));
+    }
+    ties += speedup(samples[0], samples[1]).measurable() ? 0 : 1;
+    found += speedup(samples[0], samples[2]).high < 1 ? 1 : 0;
+  }
+  CHECK(ties >= 380);
+  CHECK(found >= 396);
+}
+
+TEST_CASE("racing dismisses losers early and samples contenders more") {
+  const auto samples_needed = [](double time, double best) {
+    std::vector<double> samples;
+    while (!race_is_decided(samples, best)) samples.push_back(time);
+    return samples.size();
+  };
+  CHECK(samples_needed(200, 100) == 2);
+  CHECK(samples_needed(110, 100) == 4);
+  CHECK(samples_needed(101, 100) == 11);
+  CHECK(samples_needed(100, 0) == 11);
+  CHECK(samples_needed(1e6, 100) == 1);
+}
+
+TEST_CASE("the floor is the larger of arithmetic and memory less what stays in L2") {
+  const Ceilings card{2e12, 1e12, {1e12, 1e13, 5e14, 1e15, 1e15}, 0x1p20};
+  const Floor gemm = floor_of(library_operator("gemm"), {{"M", 4096}, {"N", 4096}, {"K", 4096}}, card);
+  CHECK(gemm.bound == "tensor");
+  CHECK(near(gemm.time_us, 137.438953));
+  CHECK(floor_of(library_operator("gemm"), {{"M", 1}, {"N", 4096}, {"K", 4096}}, card).bound == "memory");
+  CHECK(near(floor_of(library_operator("transpose"), {{"M", 1024}, {"N", 1024}}, card).time_us, 7 * 0x1p20 / 2e6));
+}
+
+TEST_CASE("shrinking keeps a shape's evenness and a template's requirements") {
+  const Operator op = library_operator("transpose");
+  CHECK(shrunk_to_emulate(op, {{"M", 8192}, {"N", 8192}}, [](const Shape&) { return true; }) == Shape{{"M", 64}, {"N", 4096}});
+  CHECK(shrunk_to_emulate(op, {{"M", 1001}, {"N", 3000}}, [](const Shape&) { return true; }) == Shape{{"M", 105}, {"N", 1976}});
+  CHECK(shrunk_to_emulate(op, {{"M", 8192}, {"N", 8192}}, [](const Shape& shape) { return shape.at("M") >= 512; }) == Shape{{"M", 512}, {"N", 512}});
+}
+
+TEST_CASE("a compiler that overruns is killed and the pool goes on") {
+  CompilerPool hasty(1e-4);
+  CHECK(hasty.compile({"#error slow", Backend::gpu, {}}).status == Status::timeout);
+  CHECK(hasty.toolchain().compiler.starts_with("NVRTC"));
+}
+
+TEST_CASE("genes that change nothing give the same code hash") {
+  const Scratch scratch;
+  scratch.write("triple.op", triple_operator());
+  const auto opened = Library().open_template(scratch.write("plain.kern", triple_template("choice C in {1, 2, 3};", "if (C == 3) __syncthreads();")));
+  CompilerPool compilers;
+  const auto build = [&](const char* value) { return build_variant(compilers, opened.first, opened.second, {{"C", value}}, opened.first.default_shape(), {}).outcome; };
+  CHECK(build("1").code_hash == build("2").code_hash);
+  CHECK(build("1").code_hash != build("3").code_hash);
+  CHECK(build("1").resources.registers > 0);
+}
+
+}  // namespace
+}  // namespace warpsmith::test
