@@ -66,7 +66,8 @@ Source read_table(const fs::path& path, const std::function<void(TableRow)>& vis
       row.cells.emplace_back(trimmed(cell));
     // Where the separator is a semicolon, the comma is the decimal mark.
     for (auto& cell : row.cells) {
-      if (separator == ";" && cell.find_first_not_of("0123456789,eE+-") == std::string::npos) std::ranges::replace(cell, ',', '.');
+      if (separator == ";" && cell.find_first_not_of("0123456789,eE+-") == std::string::npos)
+        std::ranges::replace(cell, ',', '.');
     }
     while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
     visit(std::move(row));

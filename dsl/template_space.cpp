@@ -34,7 +34,8 @@ std::vector<Gene> overridden(std::vector<Gene> genes, const std::vector<Override
   for (const auto& override : overrides) {
     const auto index = find_name(names, override.gene.text);
     if (!index) continue;
-    if (!seen.insert(*index).second) fail(override.gene.where, fmt::format("the key '{}' is repeated", override.gene.text));
+    if (!seen.insert(*index).second)
+      fail(override.gene.where, fmt::format("the key '{}' is repeated", override.gene.text));
     Gene& gene = genes[*index];
     std::vector<GeneValue> values;
     values.reserve(override.values.size());

@@ -1,20 +1,22 @@
-// Genetic search with a surrogate. Many offspring are bred, a forest predicts how each would rank, and only the one
-// with the highest expected improvement is tried.
+// Genetic search with a surrogate. Many offspring are bred, a forest predicts how each would rank, and only
+// the one with the highest expected improvement is tried.
 #include <algorithm>
 #include <cmath>
 
 #include "search/breeder.hpp"
-#include "search/knob.hpp"
 #include "search/strategy.hpp"
 
 namespace warpsmith {
 namespace {
 
-// Over the best so far, whose target is 1.
+// The best so far has a target of 1, and no tree predicts more than it has seen. Aiming well above that makes
+// the search prefer offspring that the trees disagree on to near-copies of the best.
 double expected_improvement(const Prediction& prediction) {
+  constexpr double aim = 1.6;
   const double deviation = prediction.deviation + 1e-3;
-  const double z = (prediction.mean - knob("T", 1)) / deviation;
-  return deviation * (z * std::erfc(-z / std::numbers::sqrt2) / 2 + std::exp(-z * z / 2) / std::sqrt(2 * std::numbers::pi));
+  const double z = (prediction.mean - aim) / deviation;
+  return deviation * (z * std::erfc(-z / std::numbers::sqrt2) / 2 +
+                      std::exp(-z * z / 2) / std::sqrt(2 * std::numbers::pi));
 }
 
 class Auto final : public Strategy {
@@ -24,9 +26,7 @@ class Auto final : public Strategy {
   std::optional<Point> propose(Population& population, const Advisor& advisor, Rng& rng) override {
     constexpr std::size_t founders = 10;
     if (!can_breed(population, founders) || population.members().size() < founders / 2) return std::nullopt;
-    // A model that keeps failing to find better may be hiding it, so it is then given fewer offspring to choose from.
-    const bool doubted = rng.chance(std::min(knob("MAXD", 0.5), (stale_ - knob("D0", 10)) / knob("DS", 60)));
-    auto candidates = doubted ? breeder_.breed(population, static_cast<std::size_t>(knob("DB", 8)), static_cast<std::size_t>(knob("DC", 2)), rng) : brood(population, advisor, rng);
+    auto candidates = brood(population, advisor, rng);
     if (candidates.empty()) return std::nullopt;
 
     const Forest forest = fit(population, advisor, rng);
@@ -36,13 +36,11 @@ class Auto final : public Strategy {
       describe(candidates[i].point, advisor, row);
       promise[i] = expected_improvement(forest.predict(row));
     });
-    return breeder_.adopt(std::move(candidates[static_cast<std::size_t>(std::ranges::max_element(promise) - promise.begin())]));
+    return breeder_.adopt(
+        std::move(candidates[static_cast<std::size_t>(std::ranges::max_element(promise) - promise.begin())]));
   }
 
-  void learn(const Point& point, double reward) override {
-    breeder_.learn(point, reward);
-    stale_ = reward < 1 ? stale_ + 1 : 0;
-  }
+  void learn(const Point& point, double reward) override { breeder_.learn(point, reward); }
 
  private:
   std::vector<Offspring> brood(const Population& population, const Advisor& advisor, Rng& rng) const {
@@ -52,7 +50,8 @@ class Auto final : public Strategy {
     constexpr std::size_t suggestions = 20;
     auto candidates = breeder_.breed(population, parents, children, rng);
     for (auto& point : population.strangers(strangers, rng)) candidates.push_back({std::move(point), {}});
-    for (auto& point : advisor.suggestions(population, suggestions)) candidates.push_back({std::move(point), {}});
+    for (auto& point : advisor.suggestions(population, suggestions))
+      candidates.push_back({std::move(point), {}});
     return candidates;
   }
 
@@ -64,8 +63,8 @@ class Auto final : public Strategy {
     features_.append(point, row);
   }
 
-  // The target blends rank, which ignores outliers, with speed, which tells a big step from a small one. Both are
-  // raised to a power, so that the trees spend their cuts on the top.
+  // The target blends rank, which ignores outliers, with speed, which tells a big step from a small one. Both
+  // are raised to a power, so that the trees spend their cuts on the top.
   Forest fit(const Population& population, const Advisor& advisor, Rng& rng) const {
     constexpr std::size_t trees = 20;
     const auto& members = population.members();
@@ -75,14 +74,15 @@ class Auto final : public Strategy {
       describe(members[rank].point, advisor, data.rows);
       const double standing = 1 - static_cast<double>(rank) / static_cast<double>(members.size());
       const double speed = members.front().regret / members[rank].regret;
-      data.targets.push_back(members[rank].performance.ok() ? static_cast<float>((std::pow(standing, 4) + speed * speed) / 2) : 0);
+      data.targets.push_back(members[rank].performance.ok()
+                                 ? static_cast<float>((std::pow(standing, 4) + speed * speed) / 2)
+                                 : 0);
     }
     return {data, trees, rng.next()};
   }
 
   Features features_;
   Breeder breeder_;
-  double stale_ = 0;
 };
 
 }  // namespace

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "search/breeder.hpp"
-#include "search/knob.hpp"
 #include "search/strategy.hpp"
 
 namespace warpsmith {
@@ -14,10 +13,13 @@ using Worths = std::vector<std::vector<double>>;
 Worths draw_worths(const Population& population, Rng& rng) {
   const auto& genes = population.space().genes();
   const auto& members = population.members();
+  constexpr double untried = 0.7;
+  constexpr double doubt = 0.3;
+  constexpr double optimism = 0.5;
   Worths worths;
   for (std::size_t gene = 0; gene < genes.size(); ++gene) {
     // An arm is worth its best member: the mean would punish it for the poor company that it was tried in.
-    auto& worth = worths.emplace_back(genes[gene].values.size(), knob("BP", 0.7));
+    auto& worth = worths.emplace_back(genes[gene].values.size(), untried);
     std::vector<double> pulls(worth.size());
     for (std::size_t rank = 0; rank < members.size(); ++rank) {
       const auto value = members[rank].point[gene];
@@ -25,8 +27,7 @@ Worths draw_worths(const Population& population, Rng& rng) {
         worth[value] = 1 - static_cast<double>(rank) / static_cast<double>(members.size());
     }
     for (std::size_t value = 0; value < worth.size(); ++value)
-      worth[value] +=
-          knob("BS", 0.3) * (knob("BU", 0.5) + standard_normal(rng)) / std::sqrt(pulls[value] + 1);
+      worth[value] += doubt * (optimism + standard_normal(rng)) / std::sqrt(pulls[value] + 1);
   }
   return worths;
 }
@@ -34,9 +35,9 @@ Worths draw_worths(const Population& population, Rng& rng) {
 class Bandit final : public Strategy {
  public:
   std::optional<Point> propose(Population& population, const Advisor& /*advisor*/, Rng& rng) override {
-    const auto founders = static_cast<std::size_t>(knob("BF", 16));
-    const auto breadth = static_cast<std::size_t>(knob("BB", 5));
-    const auto choices = static_cast<std::size_t>(knob("BC", 6));
+    constexpr std::size_t founders = 16;
+    constexpr std::size_t breadth = 5;
+    constexpr std::size_t choices = 6;
     if (!can_breed(population, founders)) return std::nullopt;
     auto children = breeder_.breed(population, breadth, choices, rng);
     if (children.empty()) return std::nullopt;

@@ -4,7 +4,6 @@
 #include <bit>
 #include <cmath>
 
-#include "search/knob.hpp"
 #include "search/variation.hpp"
 
 namespace warpsmith {
@@ -30,11 +29,11 @@ Features::Features(const Space& space) {
       if (add([](std::int64_t number) { return std::log2(static_cast<double>(number)); }))
         logarithms.push_back(columns_.size() - 1);
       if (gene.values.size() <= 2) continue;
-      add([](std::int64_t number) { return std::has_single_bit(static_cast<std::uint64_t>(number)); });
-      if (knob("CTZ", 1) > 0 && !std::ranges::all_of(gene.values, [](const GeneValue& value) {
-            return std::has_single_bit(static_cast<std::uint64_t>(value.number));
-          }))
+      // How often 2 divides a size tells whole warps from partial ones. Among powers of two it says nothing
+      // new.
+      if (add([](std::int64_t number) { return std::has_single_bit(static_cast<std::uint64_t>(number)); })) {
         add([](std::int64_t number) { return std::countr_zero(static_cast<std::uint64_t>(number)); });
+      }
     } else if (ordered(gene) || gene.values.size() <= 2 || gene.values.size() > most_categories) {
       add([](std::int64_t number) { return std::asinh(static_cast<double>(number)); });
     } else {
@@ -46,7 +45,7 @@ Features::Features(const Space& space) {
   for (std::size_t i = 0; i < logarithms.size(); ++i) {
     for (std::size_t j = 0; j < i; ++j) {
       pairs_.push_back({logarithms[i], logarithms[j], 1});
-      if (knob("RATIO", 1) > 0) pairs_.push_back({logarithms[i], logarithms[j], -1});
+      pairs_.push_back({logarithms[i], logarithms[j], -1});
     }
   }
 }

@@ -8,7 +8,6 @@
 #include <numeric>
 
 #include "dsl/random.hpp"
-#include "search/knob.hpp"
 
 namespace warpsmith {
 
@@ -34,20 +33,20 @@ class Forest::Grower {
   }
 
   std::uint32_t draw_column() {
-    const bool favoured = data_.favoured == data_.width || rng_.chance(knob("FAV", 0.5));
+    const bool favoured = data_.favoured == data_.width || rng_.chance(0.5);
     return static_cast<std::uint32_t>(favoured ? rng_.below(data_.favoured)
                                                : data_.favoured + rng_.below(data_.width - data_.favoured));
   }
 
   // The best of a few random cuts, by the variance that it removes.
   void grow(std::span<std::uint32_t> rows) {
-    const int cuts = static_cast<int>(knob("CUTS", 8));
+    constexpr int cuts = 8;
     float total = 0;
     for (const auto row : rows) total += data_.targets[row];
     const auto count = static_cast<float>(rows.size());
     const std::size_t self = nodes_.size();
     nodes_.push_back({total / count});
-    if (rows.size() < static_cast<std::size_t>(knob("LEAF", 2)) || data_.width == 0) return;
+    if (rows.size() < 2 || data_.width == 0) return;
 
     Node best;
     float best_gain = -1;

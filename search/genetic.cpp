@@ -1,7 +1,6 @@
 // A steady-state genetic algorithm. Members are ranked by regret against the front, which gives each level of
 // error its own niche.
 #include "search/breeder.hpp"
-#include "search/knob.hpp"
 #include "search/strategy.hpp"
 
 namespace warpsmith {
@@ -10,9 +9,9 @@ namespace {
 class Genetic final : public Strategy {
  public:
   std::optional<Point> propose(Population& population, const Advisor& /*advisor*/, Rng& rng) override {
-    const auto founders = static_cast<std::size_t>(knob("GF", 16));
-    const auto breadth = static_cast<std::size_t>(knob("GB", 6));
-    const double immigrants = knob("GI", 0.05);
+    constexpr std::size_t founders = 16;
+    constexpr std::size_t breadth = 6;
+    constexpr double immigrants = 0.05;
     if (!can_breed(population, founders) || rng.chance(immigrants)) return std::nullopt;
     auto children = breeder_.breed(population, breadth, 1, rng);
     if (children.empty()) return std::nullopt;

@@ -5,7 +5,6 @@
 #include <numeric>
 #include <set>
 
-#include "search/knob.hpp"
 #include "search/variation.hpp"
 
 namespace warpsmith {
@@ -93,11 +92,12 @@ void Advisor::reconsider(const Population& population) {
 }
 
 std::optional<Point> Advisor::opening(const Population& population, Rng& rng) {
-  const auto best_on_average = static_cast<std::size_t>(knob("AVG", 2));
+  constexpr std::size_t best_on_average = 2;
   if (priors_.empty()) return std::nullopt;
   while (openings_ < priors_.size() + best_on_average) {
     const std::size_t turn = openings_++;
-    const auto points = turn < priors_.size() ? std::vector<Point>{priors_[turn]->favourites().front()} : suggestions(population, 1);
+    const auto points = turn < priors_.size() ? std::vector<Point>{priors_[turn]->favourites().front()}
+                                              : suggestions(population, 1);
     if (!points.empty() && !population.tried(points.front())) return points.front();
   }
   const Space& space = population.space();
@@ -106,7 +106,8 @@ std::optional<Point> Advisor::opening(const Population& population, Rng& rng) {
     if (space.genes()[gene].values.size() != 2) continue;
     Point point = population.members().front().point;
     point[gene] ^= 1U;
-    if (auto repaired = space.repair(std::move(point), rng, gene); repaired && !population.tried(*repaired)) return repaired;
+    if (auto repaired = space.repair(std::move(point), rng, gene); repaired && !population.tried(*repaired))
+      return repaired;
   }
   return std::nullopt;
 }
@@ -115,7 +116,8 @@ std::vector<Point> Advisor::suggestions(const Population& population, std::size_
   std::vector<std::pair<double, std::size_t>> ranked;
   for (std::size_t i = 0; i < pool_.size(); ++i) {
     double score = 0;
-    for (std::size_t prior = 0; prior < priors_.size(); ++prior) score += trust_[prior] * trust_[prior] * pool_scores_[i][prior];
+    for (std::size_t prior = 0; prior < priors_.size(); ++prior)
+      score += trust_[prior] * trust_[prior] * pool_scores_[i][prior];
     if (score > 0 && !population.tried(pool_[i])) ranked.emplace_back(-score, i);
   }
   std::ranges::sort(ranked);

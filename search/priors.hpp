@@ -41,8 +41,8 @@ class Advisor {
   [[nodiscard]] const std::vector<double>& trust() const { return trust_; }
 
   void reconsider(const Population& population);
-  /// Each prior's best; the best few on average; then the best so far with each two-valued gene flipped, since a
-  /// switch that pays on one GPU may not on the next. Nothing once those are tried.
+  /// Each prior's best; the best few on average; then the best so far with each two-valued gene flipped,
+  /// since a switch that pays on one GPU may not on the next. Nothing once those are tried.
   std::optional<Point> opening(const Population& population, Rng& rng);
   /// Untried points that the trusted priors like best.
   [[nodiscard]] std::vector<Point> suggestions(const Population& population, std::size_t count) const;

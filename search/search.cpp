@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "dsl/outcome.hpp"
-#include "search/knob.hpp"
 
 namespace warpsmith {
 
@@ -52,10 +51,11 @@ std::optional<Point> Search::advice(Lane& lane) {
   if (advisor.priors().empty()) return std::nullopt;
   advisor.reconsider(lane.population);
   if (auto point = advisor.opening(lane.population, rng_)) return point;
-  const double fading =
-      knob("FADE", 20) / (knob("FADE", 20) + static_cast<double>(lane.population.tried_count()));
-  if (!rng_.chance(knob("ADV", 1) * std::ranges::max(advisor.trust()) * fading)) return std::nullopt;
-  const auto points = advisor.suggestions(lane.population, static_cast<std::size_t>(knob("TOP", 8)));
+  constexpr double half_life = 20;
+  constexpr std::size_t shortlist = 8;
+  const double fading = half_life / (half_life + static_cast<double>(lane.population.tried_count()));
+  if (!rng_.chance(std::ranges::max(advisor.trust()) / 2 * fading)) return std::nullopt;
+  const auto points = advisor.suggestions(lane.population, shortlist);
   return points.empty() ? std::nullopt : std::optional(rng_.pick(points));
 }
 

@@ -28,7 +28,9 @@ std::string input_error(const std::function<void()>& action) {
   return "no error";
 }
 
-Expr expression(const std::string& text) { return parse_expression({make_source("rule", text), 0, text.size()}); }
+Expr expression(const std::string& text) {
+  return parse_expression({make_source("rule", text), 0, text.size()});
+}
 
 Space lettered_space(int genes, int values, const std::vector<std::string>& rules) {
   std::vector<Gene> all;
@@ -53,7 +55,8 @@ Finished run_warpsmith(std::vector<std::string> arguments) {
 }
 
 std::string triple_operator() {
-  return "op triple {\n  dims M = 8 varies, N = 32;\n  in f32 x[M, N];\n  out f32 y[M, N];\n  tolerance 1e-5;\n"
+  return "op triple {\n  dims M = 8 varies, N = 32;\n  in f32 x[M, N];\n  out f32 y[M, N];\n  tolerance "
+         "1e-5;\n"
          "  reference y[m, n] { return 3 * x(m, n); }\n}\n";
 }
 

@@ -28,7 +28,9 @@ class Scratch : public TemporaryFolder {
 /// The message of the InputError that `action` throws, or "no error".
 std::string input_error(const std::function<void()>& action);
 
-inline bool contains(const std::string& text, const std::string& part) { return text.find(part) != std::string::npos; }
+inline bool contains(const std::string& text, const std::string& part) {
+  return text.find(part) != std::string::npos;
+}
 inline bool near(double value, double wanted) { return std::abs(value - wanted) <= 1e-6 * std::abs(wanted); }
 
 Expr expression(const std::string& text);
@@ -43,7 +45,8 @@ struct Finished {
 };
 Finished run_warpsmith(std::vector<std::string> arguments);
 
-/// y = 3x, as the text of an operator named `triple`, and a template for it with these declarations and statements.
+/// y = 3x, as the text of an operator named `triple`, and a template for it with these declarations and
+/// statements.
 std::string triple_operator();
 std::string triple_template(const std::string& declarations, const std::string& statements = "");
 

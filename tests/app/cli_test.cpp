@@ -16,7 +16,11 @@ std::string quickstart() { return source_folder() / "configs/quickstart.yaml"; }
 std::string recordings() { return source_folder() / "corpus/recordings"; }
 
 // Progress comes before the document.
-Json document(const Finished& finished) { return Json::parse(finished.output.substr(finished.output.find('{'))); }
+Json document(const Finished& finished) {
+  INFO(finished.output);
+  REQUIRE(finished.code <= 1);
+  return Json::parse(finished.output.substr(finished.output.find('{')));
+}
 
 TEST_CASE("exit codes tell rejection from bad input from a machine that lacks something") {
   const Scratch scratch;
@@ -49,41 +53,60 @@ TEST_CASE("exit codes tell rejection from bad input from a machine that lacks so
 
 TEST_CASE("the documents of tune and corpus have the contract's keys") {
   const Scratch scratch;
-  const Json tuned = document(run_warpsmith({"tune", quickstart(), "--replay", recordings(), "--budget", "5", "--corpus", scratch / "c.db", "--json"}));
-  CHECK((tuned.at("format") == 1 && tuned.at("source") == "replayed" && tuned.at("device").at("arch") == "sm_90"));
+  const Json tuned = document(run_warpsmith({"tune", quickstart(), "--replay", recordings(), "--budget", "5",
+                                             "--corpus", scratch / "c.db", "--json"}));
+  CHECK((tuned.at("format") == 1 && tuned.at("source") == "replayed" &&
+         tuned.at("device").at("arch") == "sm_90"));
   CHECK(tuned.at("search_seconds") <= tuned.at("seconds"));
-  for (const char* key : {"reused", "compile_error", "wrong", "crash", "timeout"}) CHECK(tuned.at("evaluations").at(key) == 0);
+  for (const char* key : {"reused", "compile_error", "wrong", "crash", "timeout"})
+    CHECK(tuned.at("evaluations").at(key) == 0);
   CHECK((tuned.at("evaluations").at("total") == 5 && tuned.at("evaluations").at("ok") == 5));
   const Json& result = tuned.at("results").at(0);
-  CHECK((result.at("name") == "transpose" && result.at("operator") == "transpose" && result.at("shape").at("M") == 8192));
-  CHECK((result.at("time_share") == 1 && result.at("budget_share") == 1 && result.at("baseline").at("kind") == "default_variant"));
+  CHECK((result.at("name") == "transpose" && result.at("operator") == "transpose" &&
+         result.at("shape").at("M") == 8192));
+  CHECK((result.at("time_share") == 1 && result.at("budget_share") == 1 &&
+         result.at("baseline").at("kind") == "default_variant"));
   const Json& best = result.at("best");
-  CHECK((best == result.at("front").at(0) && best.at("template") == "staged" && best.at("genes").at("TM").is_number_integer()));
-  CHECK((best.at("time_us") > 0 && best.at("error") == 0 && best.at("efficiency") < 1 && best.at("bound") == "memory"));
-  CHECK((result.at("speedup").at("low") <= result.at("speedup").at("value") && result.at("speedup").at("value") <= result.at("speedup").at("high")));
+  CHECK((best == result.at("front").at(0) && best.at("template") == "staged" &&
+         best.at("genes").at("TM").is_number_integer()));
+  CHECK((best.at("time_us") > 0 && best.at("error") == 0 && best.at("efficiency") < 1 &&
+         best.at("bound") == "memory"));
+  CHECK((result.at("speedup").at("low") <= result.at("speedup").at("value") &&
+         result.at("speedup").at("value") <= result.at("speedup").at("high")));
   CHECK_CONTAINS(result.at("verdict").at("timing").get<std::string>(), "replayed");
-  CHECK(document(run_warpsmith({"corpus", "list", "--corpus", scratch / "c.db", "--json"})).at("outcomes") == 5);
-  CHECK_CONTAINS(run_warpsmith({"corpus", "show", best.at("id"), "--corpus", scratch / "c.db"}).output, "(replayed)");
+  CHECK(document(run_warpsmith({"corpus", "list", "--corpus", scratch / "c.db", "--json"})).at("outcomes") ==
+        5);
+  CHECK_CONTAINS(run_warpsmith({"corpus", "show", best.at("id"), "--corpus", scratch / "c.db"}).output,
+                 "(replayed)");
 }
 
 TEST_CASE("the documents of check and replay have the contract's keys") {
-  const Json checked = document(run_warpsmith({"check", source_folder() / "tests/kernels/judge/skips_the_tail.kern", "--json"}));
+  const Json checked = document(
+      run_warpsmith({"check", source_folder() / "tests/kernels/judge/skips_the_tail.kern", "--json"}));
   CHECK((checked.at("ok") == false && checked.at("space").at("size") == 1));
-  CHECK((checked.at("variants").at(0).at("status") == "wrong" && checked.at("variants").at(0).at("genes").is_object()));
+  CHECK((checked.at("variants").at(0).at("status") == "wrong" &&
+         checked.at("variants").at(0).at("genes").is_object()));
 
   const Scratch scratch;
-  const std::string space = scratch.write("space.csv", "size,kind,status,time_ms\n8,a,ok,1\n16,a,compile_error,\n16,b,ok,2\n");
-  const Json replayed = document(run_warpsmith({"replay", space, "--strategy", "exhaustive", "--budget", "9", "--seeds", "2", "--prior", space, "--json"}));
+  const std::string space =
+      scratch.write("space.csv", "size,kind,status,time_ms\n8,a,ok,1\n16,a,compile_error,\n16,b,ok,2\n");
+  const Json replayed = document(run_warpsmith({"replay", space, "--strategy", "exhaustive", "--budget", "9",
+                                                "--seeds", "2", "--prior", space, "--json"}));
   CHECK(replayed.at("runs").at(1).at("seed") == 1);
-  CHECK(replayed.at("runs").at(0).at("evaluated") == Json::parse(R"([{"size": "8", "kind": "a"}, {"size": "16", "kind": "a"}, {"size": "16", "kind": "b"}])"));
+  CHECK(replayed.at("runs").at(0).at("evaluated") ==
+        Json::parse(
+            R"([{"size": "8", "kind": "a"}, {"size": "16", "kind": "a"}, {"size": "16", "kind": "b"}])"));
 }
 
 TEST_CASE("a signal ends a run with its outcomes saved") {
   const Scratch scratch;
   // The run has a cold cache and 600 variants before it, and is signalled as soon as it reports its first.
-  const std::string script = R"(WARPSMITH_CACHE="$1/cache" "$0" tune "$2" --replay "$3" --budget 1h -j 1 --corpus "$1/c.db" --json >"$1/out" 2>"$1/log" &
+  const std::string script =
+      R"(WARPSMITH_CACHE="$1/cache" "$0" tune "$2" --replay "$3" --budget 1h -j 1 --corpus "$1/c.db" --json >"$1/out" 2>"$1/log" &
     until grep -q tried "$1/log"; do kill -0 $! || exit 1; sleep 0.05; done; kill -TERM $!; wait $!)";
-  const int status = Child({"sh", "-c", script, install_root() / "bin/warpsmith", scratch.path(), quickstart(), recordings()}).wait();
+  const int status = Child({"sh", "-c", script, install_root() / "bin/warpsmith", scratch.path(),
+                            quickstart(), recordings()})
+                         .wait();
   CHECK(WEXITSTATUS(status) == 128 + SIGTERM);
   const Json report = Json::parse(read_bytes(scratch / "out").value_or(""));
   CHECK(report.at("interrupted") == true);

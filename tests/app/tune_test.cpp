@@ -10,16 +10,23 @@ namespace {
 struct Fixture {
   Scratch scratch;
   fs::path op = scratch.write("triple.op", triple_operator());
-  TuneOptions options{.job = scratch.write("job.yaml", "operator: triple"), .corpus = scratch / "corpus.db", .replay = scratch / "recordings", .jobs = 2};
+  TuneOptions options{.job = scratch.write("job.yaml", "operator: triple"),
+                      .corpus = scratch / "corpus.db",
+                      .replay = scratch / "recordings",
+                      .jobs = 2};
 
   // Writes the template, and a recording of its whole space whose fastest variant has A = 12 and B = 3.
-  void record(const std::string& genes, const std::string& statements = "", RecordingLabel label = {.device = "made-up card"}, double scale = 1) const {
-    const auto [triple, kernel] = Library().open_template(scratch.write("plain.kern", triple_template(genes, statements)));
+  void record(const std::string& genes, const std::string& statements = "",
+              RecordingLabel label = {.device = "made-up card"}, double scale = 1) const {
+    const auto [triple, kernel] =
+        Library().open_template(scratch.write("plain.kern", triple_template(genes, statements)));
     const Space space(kernel.genes, {});
     std::vector<RecordedRow> rows;
     for (auto point = space.next(std::nullopt); point; point = space.next(point)) {
       Genes values = space.genes_at(*point);
-      const auto away = [&](const char* gene, int best) { return static_cast<double>(std::abs(parse_integer(values.at(gene)).value_or(0) - best)); };
+      const auto away = [&](const char* gene, int best) {
+        return static_cast<double>(std::abs(parse_integer(values.at(gene)).value_or(0) - best));
+      };
       rows.push_back({values, Status::ok, scale * (10 + away("A", 12) + away("B", 3))});
     }
     if (label.shape.empty()) label.shape = triple.default_shape();
@@ -36,9 +43,13 @@ struct Fixture {
 };
 
 constexpr const char* few = "tile A in {1, 12, 20}; tile B in {1, 3};";
-constexpr const char* many = "tile A in {1, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30}; tile B in {20, 1, 3, 5, 7, 9, 11, 13, 15, 17};";
+constexpr const char* many =
+    "tile A in {1, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30}; tile B in {20, 1, 3, 5, 7, 9, "
+    "11, 13, 15, 17};";
 
-const FrontPoint& winner(const TuneResult& result) { return result.results.at(0).front.at(result.results.at(0).best.value_or(1000)); }
+const FrontPoint& winner(const TuneResult& result) {
+  return result.results.at(0).front.at(result.results.at(0).best.value_or(1000));
+}
 
 TEST_CASE_METHOD(Fixture, "a second run tries nothing twice") {
   record(few);
@@ -85,8 +96,10 @@ TEST_CASE_METHOD(Fixture, "the same seed gives the same replay with any number o
   CHECK(tried(6, 6) != alone);
 }
 
-TEST_CASE_METHOD(Fixture, "outcomes from another architecture with other genes make a search better than a cold one") {
-  record("tile A in {2, 7, 13, 19, 40}; tile B in {2, 8, 16}; choice OLD in {0, 1};", "", {.device = "old card", .target = Target::named("sm_80")}, 3);
+TEST_CASE_METHOD(Fixture,
+                 "outcomes from another architecture with other genes make a search better than a cold one") {
+  record("tile A in {2, 7, 13, 19, 40}; tile B in {2, 8, 16}; choice OLD in {0, 1};", "",
+         {.device = "old card", .target = Target::named("sm_80")}, 3);
   run(30);
   record(std::string(many) + " choice NEW in {0, 1};");
   const fs::path seeded = scratch / "seeded.db";

@@ -6,7 +6,8 @@ namespace warpsmith::test {
 namespace {
 
 // The first finalist is the default variant.
-EntryResult concluded(const std::vector<Performance>& variants, const std::vector<Entrant>& libraries, std::optional<double> max_error = {}) {
+EntryResult concluded(const std::vector<Performance>& variants, const std::vector<Entrant>& libraries,
+                      std::optional<double> max_error = {}) {
   Finals finals{.default_variant = 0, .max_error = max_error};
   for (const auto& [time, error] : variants) {
     finals.finalists.push_back({.outcome = {.error = error, .checks = {.full = true}}});
@@ -18,7 +19,8 @@ EntryResult concluded(const std::vector<Performance>& variants, const std::vecto
   return result;
 }
 
-Entrant library(const std::string& name, bool full_precision, double time, double error, const std::string& failure = "") {
+Entrant library(const std::string& name, bool full_precision, double time, double error,
+                const std::string& failure = "") {
   return {name, EntrantKind::library, full_precision, failure, error, std::vector<double>(9, time)};
 }
 
@@ -26,7 +28,8 @@ std::string rival(const FrontPoint& point) { return point.baseline.value_or(Base
 
 TEST_CASE("each point answers to the fastest library that is about as accurate") {
   const auto result = concluded({{400, 1e-7}, {100, 3e-4}, {200, 1.5e-6}},
-                                {library("exact", true, 1000, 1e-6), library("rough", false, 80, 3e-4), library("broken", true, 1, 0, "wrong")});
+                                {library("exact", true, 1000, 1e-6), library("rough", false, 80, 3e-4),
+                                 library("broken", true, 1, 0, "wrong")});
   REQUIRE(result.front.size() == 3);
   CHECK((rival(result.front[0]) == "rough" && result.front[0].speedup.value == 0.8));
   CHECK((rival(result.front[1]) == "exact" && result.front[1].speedup.value == 5));
@@ -51,13 +54,19 @@ TEST_CASE("a gain over the default variant is never called a gain over a library
 }
 
 TEST_CASE("a tie and a time below the floor are both said") {
-  CHECK_CONTAINS(concluded({{100, 0}}, {library("same", true, 100, 0)}).verdict.baseline, "no measurable difference");
+  CHECK_CONTAINS(concluded({{100, 0}}, {library("same", true, 100, 0)}).verdict.baseline,
+                 "no measurable difference");
   CHECK_CONTAINS(concluded({{40, 0}}, {}).verdict.timing, "SUSPECT");
 }
 
 TEST_CASE("failures that differ only in their numbers are one cause") {
-  const auto failed = [](Status status, const char* reason) { return Record{.outcome = Outcome::failure(status, reason)}; };
-  const auto groups = group_failures({failed(Status::crash, "trap"), failed(Status::wrong, "y[1] is 2.5"), failed(Status::wrong, "y[77] is -1e-05"), {}});
+  const auto failed = [](Status status, const char* reason) {
+    return Record{.outcome = Outcome::failure(status, reason)};
+  };
+  const auto groups = group_failures({failed(Status::crash, "trap"),
+                                      failed(Status::wrong, "y[1] is 2.5"),
+                                      failed(Status::wrong, "y[77] is -1e-05"),
+                                      {}});
   REQUIRE(groups.size() == 2);
   CHECK((groups[0].count == 2 && groups[0].status == Status::wrong));
 }

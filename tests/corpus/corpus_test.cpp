@@ -14,15 +14,25 @@ struct Fixture {
   Operator op = Library().find_operator({"transpose", {}}, scratch.path());
   Template kernel = Library().find_template({"staged", {}}, scratch.path(), op);
 
-  [[nodiscard]] Setting setting(const std::string& device, const std::string& source = "measured", std::int64_t rows = 64) const {
-    return {source, device, {}, "NVRTC 13.0", "--std=c++20", "0", op.name, op.source(), {{"M", rows}, {"N", 64}}, "CUDA 13.0", 1.5, "memory"};
+  [[nodiscard]] Setting setting(const std::string& device, const std::string& source = "measured",
+                                std::int64_t rows = 64) const {
+    return {source,       device,        {},
+            "NVRTC 13.0", "--std=c++20", "0",
+            op.name,      op.source(),   {{"M", rows}, {"N", 64}},
+            "CUDA 13.0",  1.5,           "memory"};
   }
 
-  Record store(Corpus& corpus, const Setting& where, int tile, const Outcome& outcome) const {  // NOLINT(modernize-use-nodiscard)
+  Record store(Corpus& corpus, const Setting& where, int tile,
+               const Outcome& outcome) const {  // NOLINT(modernize-use-nodiscard)
     corpus.add(where);
     corpus.add(StoredTemplate::of(kernel));
     const Genes genes{{"TM", std::to_string(tile)}};
-    Record record{outcome_id(where.key(), kernel.hash(), genes), where.key(), kernel.name, kernel.hash(), genes, outcome};
+    Record record{outcome_id(where.key(), kernel.hash(), genes),
+                  where.key(),
+                  kernel.name,
+                  kernel.hash(),
+                  genes,
+                  outcome};
     corpus.store(record);
     return record;
   }
@@ -31,7 +41,15 @@ struct Fixture {
 TEST_CASE_METHOD(Fixture, "an outcome comes back whole with its template and operator") {
   const std::string hostile = "'); DROP TABLE outcomes; --";
   Corpus writer(path, Corpus::Access::write);
-  const Record good = store(writer, setting(hostile), 32, {.time_us = 12.5, .samples = 4, .error = 1e-3, .worst = 2e-3, .checks = {true, 50, 9, 10}, .resources = {40, 8, 512}, .code_hash = "abc", .seed = ~0ULL});
+  const Record good = store(writer, setting(hostile), 32,
+                            {.time_us = 12.5,
+                             .samples = 4,
+                             .error = 1e-3,
+                             .worst = 2e-3,
+                             .checks = {true, 50, 9, 10},
+                             .resources = {40, 8, 512},
+                             .code_hash = "abc",
+                             .seed = ~0ULL});
   store(writer, setting(hostile), 64, Outcome::failure(Status::timeout, hostile));
 
   // A second connection sees them at once: nothing waits for the first to close.
@@ -39,8 +57,10 @@ TEST_CASE_METHOD(Fixture, "an outcome comes back whole with its template and ope
   const auto records = corpus.records(good.setting);
   REQUIRE(records.size() == 2);
   const Outcome& outcome = records[0].outcome;
-  CHECK((outcome.time_us == 12.5 && outcome.samples == 4 && outcome.error == 1e-3 && outcome.worst == 2e-3 && outcome.seed == ~0ULL));
-  CHECK((outcome.checks.full && outcome.checks.shapes == 9 && outcome.resources.spill_bytes == 8 && outcome.code_hash == "abc"));
+  CHECK((outcome.time_us == 12.5 && outcome.samples == 4 && outcome.error == 1e-3 && outcome.worst == 2e-3 &&
+         outcome.seed == ~0ULL));
+  CHECK((outcome.checks.full && outcome.checks.shapes == 9 && outcome.resources.spill_bytes == 8 &&
+         outcome.code_hash == "abc"));
   CHECK((records[1].outcome.status == Status::timeout && records[1].outcome.reason == hostile));
   CHECK(corpus.setting(good.setting).key() == good.setting);
   CHECK(corpus.stored_template(kernel.hash()).parse(op).hash() == kernel.hash());
@@ -59,7 +79,8 @@ TEST_CASE_METHOD(Fixture, "storing a variant again replaces its outcome") {
 TEST_CASE_METHOD(Fixture, "a file that is foreign or damaged or newer is refused and left alone") {
   const auto refusal = [&] {
     const auto before = read_bytes(path);
-    std::string message = input_error([&] { static_cast<void>(Corpus(path, Corpus::Access::write).count()); });
+    std::string message =
+        input_error([&] { static_cast<void>(Corpus(path, Corpus::Access::write).count()); });
     CHECK(read_bytes(path) == before);
     fs::remove(path);
     return message;
@@ -89,7 +110,9 @@ TEST_CASE_METHOD(Fixture, "two writers can share a new corpus") {
 
 TEST_CASE_METHOD(Fixture, "hints come from the nearest settings and never from replayed ones") {
   Corpus corpus(path, Corpus::Access::write);
-  for (const auto& where : {setting("new"), setting("old", "measured", 4096), setting("old"), setting("recorded", "replayed")}) store(corpus, where, 32, {.time_us = 1});
+  for (const auto& where :
+       {setting("new"), setting("old", "measured", 4096), setting("old"), setting("recorded", "replayed")})
+    store(corpus, where, 32, {.time_us = 1});
   const auto hints = experience_for(corpus, setting("new"), {kernel}).front();
   REQUIRE(hints.size() == 2);
   CHECK(hints[0].origin == "old at M=64 N=64");

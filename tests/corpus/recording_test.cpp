@@ -8,7 +8,10 @@ namespace {
 TEST_CASE("a recording reads back as it was written") {
   const Scratch scratch;
   const fs::path path = scratch / "card.csv.gz";
-  write_recording(path, {{{{"T", "32"}, {"U", "1"}, {"L", "xor"}}, Status::ok, 12.5, 1e-3}, {{{"T", "64"}, {"U", "1"}}, Status::timeout}}, {.device = "card", .shape = {{"M", 3}}});
+  write_recording(path,
+                  {{{{"T", "32"}, {"U", "1"}, {"L", "xor"}}, Status::ok, 12.5, 1e-3},
+                   {{{"T", "64"}, {"U", "1"}}, Status::timeout}},
+                  {.device = "card", .shape = {{"M", 3}}});
   const Recording recording = read_recording(path);
   CHECK(recording.columns == std::vector<std::string>{"L", "T"});
   REQUIRE(recording.rows.size() == 2);
@@ -24,12 +27,15 @@ TEST_CASE("a recording reads back as it was written") {
 
 TEST_CASE("a table reads the same as spreadsheets save it") {
   const Scratch scratch;
-  for (const char* text : {"T,status,time_ms\n8,ok,1.5\n16,wrong,\n", "\xef\xbb\xbfT;Status;Time_ms\r\n8;OK;1,5\r\n;;\r\n16;wrong\r\n",
-                           "\"T\"\t\"status\"\t\"time_ms\"\n\n 8\t\"ok\"\t1.5\n16\twrong\t", "My runs\n\nT,status,time_ms,,\n8,ok,1.5,,\n16,wrong,,,\n"}) {
+  for (const char* text : {"T,status,time_ms\n8,ok,1.5\n16,wrong,\n",
+                           "\xef\xbb\xbfT;Status;Time_ms\r\n8;OK;1,5\r\n;;\r\n16;wrong\r\n",
+                           "\"T\"\t\"status\"\t\"time_ms\"\n\n 8\t\"ok\"\t1.5\n16\twrong\t",
+                           "My runs\n\nT,status,time_ms,,\n8,ok,1.5,,\n16,wrong,,,\n"}) {
     INFO(text);
     const Recording recording = read_recording(scratch.write("space.csv", text));
     REQUIRE(recording.rows.size() == 2);
-    CHECK((recording.rows[0].genes == Genes{{"T", "8"}} && recording.rows[0].time_us == 1500 && recording.rows[1].status == Status::wrong));
+    CHECK((recording.rows[0].genes == Genes{{"T", "8"}} && recording.rows[0].time_us == 1500 &&
+           recording.rows[1].status == Status::wrong));
   }
 }
 
@@ -44,7 +50,9 @@ TEST_CASE("each mistake in a recording has its message") {
       {"T,status,time_ms\n8,ok,1,5\n", "4 fields"},
       {"T,status,time_ms\n8,ok,1\n8,ok,2\n", "space.csv:3:1: error: this configuration has a row already"},
   };
-  for (const auto& mistake : cases) CHECK_CONTAINS(input_error([&] { read_recording(scratch.write("space.csv", mistake.first)); }), mistake.second);
+  for (const auto& mistake : cases)
+    CHECK_CONTAINS(input_error([&] { read_recording(scratch.write("space.csv", mistake.first)); }),
+                   mistake.second);
   scratch.write("space.json", "{\"format\": 2}");
   CHECK_CONTAINS(input_error([&] { read_recording(scratch / "space.csv"); }), "newer warpsmith");
 }

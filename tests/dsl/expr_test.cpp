@@ -5,7 +5,9 @@ namespace warpsmith::test {
 namespace {
 
 Expr random_expression(Rng& rng, int depth) {
-  if (depth == 0) return rng.chance(0.6) ? Expr::named({rng.chance(0.5) ? "A" : "B", {}}) : Expr(static_cast<std::int64_t>(rng.below(9)) - 3);
+  if (depth == 0)
+    return rng.chance(0.6) ? Expr::named({rng.chance(0.5) ? "A" : "B", {}})
+                           : Expr(static_cast<std::int64_t>(rng.below(9)) - 3);
   const auto op = static_cast<Op>(static_cast<std::size_t>(Op::negate) + rng.below(25));
   const int count = 1 + (op > Op::bit_not ? 1 : 0) + (op == Op::select ? 1 : 0);
   std::vector<Expr> operands(static_cast<std::size_t>(count));
@@ -15,9 +17,12 @@ Expr random_expression(Rng& rng, int depth) {
 
 TEST_CASE("expressions have C's precedence and rounding") {
   const std::vector<std::pair<std::string, std::int64_t>> cases{
-      {"1 + 2 * 3", 7}, {"(1 + 2) * 3", 9}, {"10 - 3 - 2", 5}, {"1 << 2 + 1", 8}, {"1 | 2 & 4 ^ 3", 3}, {"1 < 2 == 1", 1},
-      {"-7 / 2", -3}, {"-7 % 2", -1}, {"cdiv(7, 2)", 4}, {"cdiv(-7, 2)", -3}, {"cdiv(8, 2)", 4}, {"min(3, 1, 2) + max(4, 5)", 6},
-      {"!0 + ~0", 0}, {"0 ? 1 : 0 ? 2 : 3", 3}, {"0x10 /* sixteen */ + 1", 17}, {"1 || 1 / 0", 1}, {"0 && 1 / 0", 0}, {"2 - -1", 3}};
+      {"1 + 2 * 3", 7},    {"(1 + 2) * 3", 9},       {"10 - 3 - 2", 5},
+      {"1 << 2 + 1", 8},   {"1 | 2 & 4 ^ 3", 3},     {"1 < 2 == 1", 1},
+      {"-7 / 2", -3},      {"-7 % 2", -1},           {"cdiv(7, 2)", 4},
+      {"cdiv(-7, 2)", -3}, {"cdiv(8, 2)", 4},        {"min(3, 1, 2) + max(4, 5)", 6},
+      {"!0 + ~0", 0},      {"0 ? 1 : 0 ? 2 : 3", 3}, {"0x10 /* sixteen */ + 1", 17},
+      {"1 || 1 / 0", 1},   {"0 && 1 / 0", 0},        {"2 - -1", 3}};
   for (const auto& [text, value] : cases) {
     INFO(text);
     CHECK(expression(text).evaluate() == value);
@@ -25,7 +30,8 @@ TEST_CASE("expressions have C's precedence and rounding") {
 }
 
 TEST_CASE("overflow and division by zero give no value") {
-  for (const char* text : {"1 / 0", "1 % 0", "cdiv(1, 0)", "1 << 64", "1 << -1", "9223372036854775807 + 1", "(-9223372036854775807 - 1) / -1"}) {
+  for (const char* text : {"1 / 0", "1 % 0", "cdiv(1, 0)", "1 << 64", "1 << -1", "9223372036854775807 + 1",
+                           "(-9223372036854775807 - 1) / -1"}) {
     INFO(text);
     CHECK_FALSE(expression(text).evaluate().has_value());
   }
@@ -47,7 +53,8 @@ TEST_CASE("an expression's text reads back as the same expression and its bounds
   for (int trial = 0; trial < 1500; ++trial) {
     const Expr expr = random_expression(rng, 3);
     const Interval range = bounds(expr.substitute({{"A", Expr::slot(0)}, {"B", Expr::slot(1)}}), ranges);
-    const Shape at{{"A", static_cast<std::int64_t>(rng.below(8)) - 2}, {"B", static_cast<std::int64_t>(rng.below(4)) + 1}};
+    const Shape at{{"A", static_cast<std::int64_t>(rng.below(8)) - 2},
+                   {"B", static_cast<std::int64_t>(rng.below(4)) + 1}};
     INFO(expr.text() << " at " << describe(at));
     const auto value = expr.at(at);
     REQUIRE(expression(expr.text()).at(at) == value);

@@ -11,16 +11,22 @@ std::pair<Operator, Template> open(const std::string& kernel, const std::string&
   return Library().open_template(scratch.write("plain.kern", kernel));
 }
 
-std::string replaced(std::string text, const std::string& old, const std::string& with) { return text.replace(text.find(old), old.size(), with); }
+std::string replaced(std::string text, const std::string& old, const std::string& with) {
+  return text.replace(text.find(old), old.size(), with);
+}
 
 TEST_CASE("an error has a file and line and column and caret") {
-  CHECK_CONTAINS(input_error([] { open(triple_template("  unroll U in {1}; let STEPS = 4;\n  require U <= STEP;")); }),
-                 "plain.kern:3:16: error: unknown name 'STEP'; did you mean 'STEPS'?\n  require U <= STEP;\n               ^~~~");
+  CHECK_CONTAINS(
+      input_error([] { open(triple_template("  unroll U in {1}; let STEPS = 4;\n  require U <= STEP;")); }),
+      "plain.kern:3:16: error: unknown name 'STEP'; did you mean 'STEPS'?\n  require U <= STEP;\n            "
+      "   ^~~~");
 }
 
 TEST_CASE("each mistake in a template has its message") {
   std::string doubling = "let L0 = M;";
-  for (int i = 1; i < 40; ++i) doubling += "let L" + std::to_string(i) + " = L" + std::to_string(i - 1) + " + L" + std::to_string(i - 1) + ";";
+  for (int i = 1; i < 40; ++i)
+    doubling +=
+        "let L" + std::to_string(i) + " = L" + std::to_string(i - 1) + " + L" + std::to_string(i - 1) + ";";
   const std::vector<std::pair<std::string, std::string>> cases{
       {"tiel T in {1};", ":2:1: error: unknown declaration 'tiel'; did you mean 'tile'?"},
       {"tile T in {1}", ":2:14: error: expected ';'"},
@@ -46,10 +52,17 @@ TEST_CASE("each mistake in a template has its message") {
       {"tile \xc3\xa9 in {1};", "expected a name"},
       {doubling, "too large"},
   };
-  for (const auto& mistake : cases) CHECK_CONTAINS(input_error([&] { open(triple_template(mistake.first)); }), mistake.second);
+  for (const auto& mistake : cases)
+    CHECK_CONTAINS(input_error([&] { open(triple_template(mistake.first)); }), mistake.second);
   CHECK_CONTAINS(input_error([] { open("kernel k : triple { grid 1; cuda {} }"); }), "has no 'block'");
   CHECK_CONTAINS(input_error([] { open("kernel k : gem { }"); }), "did you mean 'gemm'?");
-  CHECK_CONTAINS(input_error([] { open(std::string("\x7f" "ELF\0\0", 6)); }), "not a text file");
+  CHECK_CONTAINS(input_error([] {
+                   open(
+                       std::string("\x7f"
+                                   "ELF\0\0",
+                                   6));
+                 }),
+                 "not a text file");
   CHECK_CONTAINS(input_error([] { open(std::string(max_source_bytes + 1, ' ')); }), "limit of 1 MiB");
 }
 
@@ -67,7 +80,9 @@ TEST_CASE("each mistake in an operator has its message") {
       {"tolerance", "distribution d: y ~ normal(0, 1); tolerance", "not an input"},
   };
   for (const auto& mistake : cases) {
-    CHECK_CONTAINS(input_error([&] { open(triple_template(""), replaced(triple_operator(), mistake[0], mistake[1])); }), mistake[2]);
+    CHECK_CONTAINS(
+        input_error([&] { open(triple_template(""), replaced(triple_operator(), mistake[0], mistake[1])); }),
+        mistake[2]);
   }
 }
 
@@ -78,7 +93,8 @@ TEST_CASE("files read the same however they were saved") {
   const std::string latin = replaced(plain, "\xc3\xa9", "\xe9");
   for (const char letter : plain) crlf += letter == '\n' ? std::string("\r\n") : std::string(1, letter);
   for (const char letter : latin) utf16 += {letter, '\0'};
-  for (const auto& saved : {"\xef\xbb\xbf" + plain, crlf, latin, utf16}) CHECK(open(saved).second.hash() == open(plain).second.hash());
+  for (const auto& saved : {"\xef\xbb\xbf" + plain, crlf, latin, utf16})
+    CHECK(open(saved).second.hash() == open(plain).second.hash());
   CHECK(open(triple_template("TILE T IN {2, 4,};")).second.genes.front().values.size() == 2);
 }
 
@@ -89,10 +105,14 @@ TEST_CASE("a body ends at its own brace") {
 
 TEST_CASE("a plan is symbolic in the dims that vary and only in those") {
   const auto [op, kernel] = open(
-      "kernel k : triple { tile T in {4}; let TILES = cdiv(M, T); require M % 2 == 0 && N > 1; scratch f32 part[TILES, N] zeroed;\n"
+      "kernel k : triple { tile T in {4}; let TILES = cdiv(M, T); require M % 2 == 0 && N > 1; scratch f32 "
+      "part[TILES, N] zeroed;\n"
       "launch first { shared f32 a[T, N], b[3]; grid TILES; block N; cuda { part(TILES - 1, 0) = 0; } }\n"
-      "launch never { when T > 4; grid 1; block 1; cuda {} } launch tail { when M > 100; grid 1; block 2000; cuda {} } }");
-  const Plan plan = render(op, kernel, {{"T", "4"}, {"a_layout", "padded"}, {"b_layout", "plain"}}, op.default_shape(), {}).plan;
+      "launch never { when T > 4; grid 1; block 1; cuda {} } launch tail { when M > 100; grid 1; block 2000; "
+      "cuda {} } }");
+  const Plan plan =
+      render(op, kernel, {{"T", "4"}, {"a_layout", "padded"}, {"b_layout", "plain"}}, op.default_shape(), {})
+          .plan;
   REQUIRE(plan.launches.size() == 2);
   CHECK(plan.launches[0].grid[0].text() == "cdiv(M, 4)");
   CHECK(plan.launches[0].block[0].text() == "32");
@@ -107,7 +127,8 @@ TEST_CASE("a plan is symbolic in the dims that vary and only in those") {
 
 TEST_CASE("variants that need too much shared memory are not in the space") {
   const auto [op, kernel] = open(triple_template("tile T in {64, 227, 228}; shared f32 s[T, 256];"));
-  CHECK(space_of(kernel, op.default_shape(), Target::named("sm_90a")).size().valid == 4 + 3);  // 227 rows fit only unpadded
+  CHECK(space_of(kernel, op.default_shape(), Target::named("sm_90a")).size().valid ==
+        4 + 3);  // 227 rows fit only unpadded
   CHECK(space_of(kernel, op.default_shape(), Target::named("89")).size().valid == 4);
   CHECK(space_of(kernel, op.default_shape(), std::nullopt).size().valid == 12);
 }

@@ -4,12 +4,14 @@ namespace warpsmith::test {
 namespace {
 
 TEST_CASE("counting and walking a space agree with trying every point") {
-  for (const char* rule : {"A * B <= 12 && C != A", "A % B == 0 || C > 5", "(A + B + C) % 7 == 3", "12 / (A - B) > C", "A > 3 ? B == 1 : C == 2"}) {
+  for (const char* rule : {"A * B <= 12 && C != A", "A % B == 0 || C > 5", "(A + B + C) % 7 == 3",
+                           "12 / (A - B) > C", "A > 3 ? B == 1 : C == 2"}) {
     INFO(rule);
     const Space space = lettered_space(3, 6, {rule});
     std::vector<Point> valid;
     for (std::uint16_t i = 0; i < 216; ++i) {
-      const Point point{static_cast<std::uint16_t>(i / 36), static_cast<std::uint16_t>(i / 6 % 6), static_cast<std::uint16_t>(i % 6)};
+      const Point point{static_cast<std::uint16_t>(i / 36), static_cast<std::uint16_t>(i / 6 % 6),
+                        static_cast<std::uint16_t>(i % 6)};
       if (space.valid(point)) valid.push_back(point);
     }
     std::vector<Point> walked;
@@ -35,7 +37,8 @@ TEST_CASE("a huge and sparse space is sampled and sized without being listed") {
 }
 
 TEST_CASE("an empty space names the constraint that empties it") {
-  CHECK(lettered_space(12, 10, {"A < B", "K * L > 100", "C > 0"}).culprit().value_or(Constraint{}).text == "K * L > 100");
+  CHECK(lettered_space(12, 10, {"A < B", "K * L > 100", "C > 0"}).culprit().value_or(Constraint{}).text ==
+        "K * L > 100");
   CHECK(lettered_space(12, 10, {"K < L", "A > 0", "L < K"}).culprit().value_or(Constraint{}).text == "L < K");
   CHECK(lettered_space(12, 10, {"L % 11 == 0"}).culprit().has_value());
   CHECK_FALSE(lettered_space(2, 3, {"A > B"}).culprit().has_value());

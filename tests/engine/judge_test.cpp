@@ -11,7 +11,8 @@ CheckReport check_on_cpu(const fs::path& file, std::size_t variants = 1) {
 
 std::string operator_error(const std::string& declarations) {
   const Scratch scratch;
-  scratch.write("triple.op", "op triple { dims M = 8 varies, N = 32; in f32 x[M, N]; out f32 y[M, N];\n" + declarations + " }");
+  scratch.write("triple.op", "op triple { dims M = 8 varies, N = 32; in f32 x[M, N]; out f32 y[M, N];\n" +
+                                 declarations + " }");
   return input_error([&] { check_on_cpu(scratch.write("plain.kern", triple_template(""))); });
 }
 
@@ -25,7 +26,8 @@ TEST_CASE("the emulator rejects each cheat for its own reason and passes each ho
     if (contains(heading, "on a GPU")) continue;
     INFO(variant.template_name << ": " << variant.outcome.reason);
     CHECK(name_of(variant.outcome.status) == heading.substr(0, heading.find_first_of(" :")));
-    if (const auto colon = heading.find(':'); colon != std::string::npos) CHECK(contains(variant.outcome.reason, std::string(trimmed(heading.substr(colon + 1)))));
+    if (const auto colon = heading.find(':'); colon != std::string::npos)
+      CHECK(contains(variant.outcome.reason, std::string(trimmed(heading.substr(colon + 1)))));
     CHECK(variant.outcome.checks.full == variant.outcome.ok());
     ++(variant.outcome.ok() ? honest : cheats);
   }
@@ -34,31 +36,42 @@ TEST_CASE("the emulator rejects each cheat for its own reason and passes each ho
 }
 
 TEST_CASE("an operator that a trivial kernel would pass is refused") {
-  CHECK_CONTAINS(operator_error("tolerance 1; reference y[m, n] { return 3 * x(m, n); }"), "writes zeros to y would pass");
-  CHECK_CONTAINS(operator_error("tolerance 1e-2; reference y[m, n] { return 7 + x(m, n) / 1000; }"), "writes the constant");
-  CHECK_CONTAINS(operator_error("tolerance 1e-2; reference y[m, n] { return 1.001 * x(m, n); }"), "writes a copy of x to y");
+  CHECK_CONTAINS(operator_error("tolerance 1; reference y[m, n] { return 3 * x(m, n); }"),
+                 "writes zeros to y would pass");
+  CHECK_CONTAINS(operator_error("tolerance 1e-2; reference y[m, n] { return 7 + x(m, n) / 1000; }"),
+                 "writes the constant");
+  CHECK_CONTAINS(operator_error("tolerance 1e-2; reference y[m, n] { return 1.001 * x(m, n); }"),
+                 "writes a copy of x to y");
 }
 
 TEST_CASE("a faulty reference is the operator's error") {
-  CHECK_CONTAINS(operator_error("tolerance 1e-2; reference y[m, n] { return x(m, n + 1); }"), "y[0, 31] = nan");
-  CHECK_CONTAINS(operator_error("tolerance 1e-2; reference y[m, n] { return log(x(m, n)); }"), "uniform(low, high)");
-  CHECK_CONTAINS(operator_error("tolerance 1e-2; reference y[m, n] { return z; }"), "triple.op:2: error: identifier \"z\" is undefined");
+  CHECK_CONTAINS(operator_error("tolerance 1e-2; reference y[m, n] { return x(m, n + 1); }"),
+                 "y[0, 31] = nan");
+  CHECK_CONTAINS(operator_error("tolerance 1e-2; reference y[m, n] { return log(x(m, n)); }"),
+                 "uniform(low, high)");
+  CHECK_CONTAINS(operator_error("tolerance 1e-2; reference y[m, n] { return z; }"),
+                 "triple.op:2: error: identifier \"z\" is undefined");
 }
 
 TEST_CASE("a shape at which a sound operator happens to be trivial is accepted") {
   const Scratch scratch;
-  CHECK(check_on_cpu(scratch.write("job.yaml", "operator: transpose\nshape: {M: 1, N: 64}")).count(Status::ok) == 1);
+  CHECK(check_on_cpu(scratch.write("job.yaml", "operator: transpose\nshape: {M: 1, N: 64}"))
+            .count(Status::ok) == 1);
 }
 
 TEST_CASE("a variant that fails in any way costs only its own slot") {
   const Scratch scratch;
   scratch.write("triple.op", triple_operator());
   scratch.write("plain.kern",
-                "kernel plain : triple {\nchoice FLAW in {0, 1, 2, 3, 4, 5, 6}; let PART = 1 / (FLAW - 5);\ngrid M; block FLAW == 4 ? 2048 : N;\ncuda {\n"
-                "static_assert(FLAW != 1 + 0 * PART);\nif (FLAW == 2) __trap();\nwhile (FLAW == 3 && *(volatile float*)x.data() < 1e9f) {}\n"
+                "kernel plain : triple {\nchoice FLAW in {0, 1, 2, 3, 4, 5, 6}; let PART = 1 / (FLAW - "
+                "5);\ngrid M; block FLAW == 4 ? 2048 : N;\ncuda {\n"
+                "static_assert(FLAW != 1 + 0 * PART);\nif (FLAW == 2) __trap();\nwhile (FLAW == 3 && "
+                "*(volatile float*)x.data() < 1e9f) {}\n"
                 "y(blockIdx.x, threadIdx.x) = 3 * x(blockIdx.x, threadIdx.x); } }");
   std::map<std::string, Outcome> outcomes;
-  for (const auto& variant : check_on_cpu(scratch.write("job.yaml", "operator: triple\nsearch: {timeout: 1s}"), 7).variants) outcomes[variant.genes.at("FLAW")] = variant.outcome;
+  for (const auto& variant :
+       check_on_cpu(scratch.write("job.yaml", "operator: triple\nsearch: {timeout: 1s}"), 7).variants)
+    outcomes[variant.genes.at("FLAW")] = variant.outcome;
   CHECK(outcomes.at("0").ok());
   CHECK_CONTAINS(outcomes.at("1").reason, "plain.kern:5: error: static assertion failed");
   CHECK(outcomes.at("2").status == Status::crash);
@@ -71,7 +84,8 @@ TEST_CASE("a variant that fails in any way costs only its own slot") {
 TEST_CASE("every layout keeps every element and every run") {
   const Scratch scratch;
   scratch.write("triple.op", triple_operator());
-  // Each array is filled through its view and read back; any two elements that share a place spoil the output.
+  // Each array is filled through its view and read back; any two elements that share a place spoil the
+  // output.
   const std::string kernel = R"(kernel plain : triple {
     shared f32 a[2, 5, 12] by 4;
     shared bf16 b[9, 64] layout xor, c[7, 6] layout skewed, d[3, 5] layout padded, e[16, 64] swizzle 128;

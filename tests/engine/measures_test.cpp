@@ -26,7 +26,9 @@ TEST_CASE("under drift and outliers equal kernels tie and a slower one is found"
   for (int trial = 0; trial < 400; ++trial) {
     std::array<std::vector<double>, 3> samples;
     for (int round = 0; round < 41; ++round) {
-      for (std::size_t i = 0; i < 3; ++i) samples[i].push_back((100 + round) * (1 + 0.02 * standard_normal(rng)) * (rng.chance(0.03) ? 2 : 1) * (i == 2 ? 1.05 : 1));
+      for (std::size_t i = 0; i < 3; ++i)
+        samples[i].push_back((100 + round) * (1 + 0.02 * standard_normal(rng)) * (rng.chance(0.03) ? 2 : 1) *
+                             (i == 2 ? 1.05 : 1));
     }
     ties += speedup(samples[0], samples[1]).measurable() ? 0 : 1;
     found += speedup(samples[0], samples[2]).high < 1 ? 1 : 0;
@@ -54,14 +56,19 @@ TEST_CASE("the floor is the larger of arithmetic and memory less what stays in L
   CHECK(gemm.bound == "tensor");
   CHECK(near(gemm.time_us, 137.438953));
   CHECK(floor_of(library_operator("gemm"), {{"M", 1}, {"N", 4096}, {"K", 4096}}, card).bound == "memory");
-  CHECK(near(floor_of(library_operator("transpose"), {{"M", 1024}, {"N", 1024}}, card).time_us, 7 * 0x1p20 / 2e6));
+  CHECK(near(floor_of(library_operator("transpose"), {{"M", 1024}, {"N", 1024}}, card).time_us,
+             7 * 0x1p20 / 2e6));
 }
 
 TEST_CASE("shrinking keeps a shape's evenness and a template's requirements") {
   const Operator op = library_operator("transpose");
-  CHECK(shrunk_to_emulate(op, {{"M", 8192}, {"N", 8192}}, [](const Shape&) { return true; }) == Shape{{"M", 64}, {"N", 4096}});
-  CHECK(shrunk_to_emulate(op, {{"M", 1001}, {"N", 3000}}, [](const Shape&) { return true; }) == Shape{{"M", 105}, {"N", 1976}});
-  CHECK(shrunk_to_emulate(op, {{"M", 8192}, {"N", 8192}}, [](const Shape& shape) { return shape.at("M") >= 512; }) == Shape{{"M", 512}, {"N", 512}});
+  CHECK(shrunk_to_emulate(op, {{"M", 8192}, {"N", 8192}}, [](const Shape&) { return true; }) ==
+        Shape{{"M", 64}, {"N", 4096}});
+  CHECK(shrunk_to_emulate(op, {{"M", 1001}, {"N", 3000}}, [](const Shape&) { return true; }) ==
+        Shape{{"M", 105}, {"N", 1976}});
+  CHECK(shrunk_to_emulate(op, {{"M", 8192}, {"N", 8192}}, [](const Shape& shape) {
+          return shape.at("M") >= 512;
+        }) == Shape{{"M", 512}, {"N", 512}});
 }
 
 TEST_CASE("a compiler that overruns is killed and the pool goes on") {
@@ -73,9 +80,14 @@ TEST_CASE("a compiler that overruns is killed and the pool goes on") {
 TEST_CASE("genes that change nothing give the same code hash") {
   const Scratch scratch;
   scratch.write("triple.op", triple_operator());
-  const auto opened = Library().open_template(scratch.write("plain.kern", triple_template("choice C in {1, 2, 3};", "if (C == 3) __syncthreads();")));
+  const auto opened = Library().open_template(
+      scratch.write("plain.kern", triple_template("choice C in {1, 2, 3};", "if (C == 3) __syncthreads();")));
   CompilerPool compilers;
-  const auto build = [&](const char* value) { return build_variant(compilers, opened.first, opened.second, {{"C", value}}, opened.first.default_shape(), {}).outcome; };
+  const auto build = [&](const char* value) {
+    return build_variant(compilers, opened.first, opened.second, {{"C", value}}, opened.first.default_shape(),
+                         {})
+        .outcome;
+  };
   CHECK(build("1").code_hash == build("2").code_hash);
   CHECK(build("1").code_hash != build("3").code_hash);
   CHECK(build("1").resources.registers > 0);

@@ -9,14 +9,16 @@ namespace {
 void expect_pass(const CheckOptions& options) {
   const CheckReport report = check(options);
   for (const auto& variant : report.variants) {
-    INFO(variant.entry << " " << variant.template_name << " " << describe(variant.genes) << ": " << variant.outcome.reason);
+    INFO(variant.entry << " " << variant.template_name << " " << describe(variant.genes) << ": "
+                       << variant.outcome.reason);
     CHECK((variant.outcome.ok() || variant.outcome.status == Status::skipped));
   }
   CHECK(report.unchecked.empty());
 }
 
 TEST_CASE("the shipped jobs pass on the emulator") {
-  for (const auto& job : fs::directory_iterator(source_folder() / "configs")) expect_pass({.file = job, .device = cpu_device, .variants = 2, .jobs = 2});
+  for (const auto& job : fs::directory_iterator(source_folder() / "configs"))
+    expect_pass({.file = job, .device = cpu_device, .variants = 2, .jobs = 2});
 }
 
 TEST_CASE("the portable templates take any shape") {
@@ -36,15 +38,26 @@ TEST_CASE("every operator has a template for each architecture from Ampere on") 
   for (const char* name : {"sm_80", "sm_89", "sm_90a", "sm_100", "sm_120"}) {
     INFO(name);
     const Target target = Target::named(name);
-    expect_pass({.file = scratch.write("job.yaml", workload), .device = cpu_device, .arch = target, .variants = 1, .jobs = 2, .compile_only = true});
+    expect_pass({.file = scratch.write("job.yaml", workload),
+                 .device = cpu_device,
+                 .arch = target,
+                 .variants = 1,
+                 .jobs = 2,
+                 .compile_only = true});
     CompilerPool compilers;
-    for (const char* own : {"harness.cu", "stopwatch.cu", "ceilings.cu"}) CHECK(compilers.compile({runtime_file(own), Backend::gpu, target}).reason.empty());
+    for (const char* own : {"harness.cu", "stopwatch.cu", "ceilings.cu"})
+      CHECK(compilers.compile({runtime_file(own), Backend::gpu, target}).reason.empty());
   }
 }
 
 TEST_CASE("variants of the Hopper templates compile") {
   for (const char* file : {"templates/gemm/hopper.kern", "templates/sgemm/hopper.kern"}) {
-    CHECK(check({.file = source_folder() / file, .device = cpu_device, .variants = 12, .jobs = 2, .compile_only = true}).count(Status::ok) == 12);
+    CHECK(check({.file = source_folder() / file,
+                 .device = cpu_device,
+                 .variants = 12,
+                 .jobs = 2,
+                 .compile_only = true})
+              .count(Status::ok) == 12);
   }
 }
 

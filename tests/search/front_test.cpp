@@ -1,5 +1,5 @@
-#include "search/allocator.hpp"
 #include "search/front.hpp"
+#include "search/allocator.hpp"
 #include "tests/support.hpp"
 
 namespace warpsmith::test {
@@ -14,7 +14,9 @@ TEST_CASE("the front has what nothing beats beyond noise") {
   CHECK(pareto_front({{100, 0}, {90, 0}}) == Front{1});
 }
 
-TEST_CASE("no tie hides the only point within max_error") { CHECK(pareto_front({{100, 1.1e-3}, {150, 1e-3}}, 1.05e-3) == Front{0, 1}); }
+TEST_CASE("no tie hides the only point within max_error") {
+  CHECK(pareto_front({{100, 1.1e-3}, {150, 1e-3}}, 1.05e-3) == Front{0, 1});
+}
 
 TEST_CASE("regret is measured within a level of error") {
   Frontier frontier;

@@ -13,12 +13,14 @@ using Landscape = std::function<Performance(const Variant&)>;
 // Fastest, at 1, where gene i has its value number i + 1.
 Performance bowl(const Variant& variant) {
   double time = 1;
-  for (std::size_t i = 0; i < variant.point.size(); ++i) time += std::abs(variant.point[i] - static_cast<double>(i + 1)) / 4;
+  for (std::size_t i = 0; i < variant.point.size(); ++i)
+    time += std::abs(variant.point[i] - static_cast<double>(i + 1)) / 4;
   return {time};
 }
 
 // Keeps `window` proposals in flight.
-std::vector<Variant> run(Search& search, const Landscape& landscape, std::size_t budget, std::size_t window = 1) {
+std::vector<Variant> run(Search& search, const Landscape& landscape, std::size_t budget,
+                         std::size_t window = 1) {
   std::vector<Variant> tried;
   for (std::size_t told = 0;; ++told) {
     while (tried.size() < std::min(budget, told + window)) {
@@ -43,14 +45,21 @@ double mean_best(const std::string& strategy, std::size_t budget, const Priors& 
 }
 
 TEST_CASE("every strategy tries each valid variant once and then ends") {
-  const std::vector<Space> spaces{lettered_space(3, 5, {"A <= B"}), lettered_space(1, 2, {"A > 9"}), lettered_space(0, 0)};
+  const std::vector<Space> spaces{lettered_space(3, 5, {"A <= B"}), lettered_space(1, 2, {"A > 9"}),
+                                  lettered_space(0, 0)};
   for (const auto& strategy : strategies()) {
     INFO(strategy.name);
     Search search(spaces, strategy, {});
-    const auto tried = run(search, [](const Variant& variant) { return variant.point.size() == 3 && variant.point[2] == 0 ? Performance{} : bowl(variant); }, 1000, 7);
+    const auto tried = run(
+        search,
+        [](const Variant& variant) {
+          return variant.point.size() == 3 && variant.point[2] == 0 ? Performance{} : bowl(variant);
+        },
+        1000, 7);
     CHECK(tried.size() == 76);
     CHECK(std::set(tried.begin(), tried.end()).size() == 76);
-    CHECK(std::ranges::all_of(tried, [&](const Variant& variant) { return spaces[variant.space].valid(variant.point); }));
+    CHECK(std::ranges::all_of(
+        tried, [&](const Variant& variant) { return spaces[variant.space].valid(variant.point); }));
   }
 }
 
@@ -62,14 +71,23 @@ TEST_CASE("the strategies that learn beat random") {
 TEST_CASE("the better template gets most of the budget") {
   const std::vector<Space> spaces{lettered_space(4, 8), lettered_space(4, 8)};
   Search search(spaces, strategy_named({"auto", {}}), {});
-  const auto tried = run(search, [](const Variant& variant) { return Performance{bowl(variant).time * (variant.space == 0 ? 3 : 1)}; }, 150);
+  const auto tried = run(
+      search,
+      [](const Variant& variant) { return Performance{bowl(variant).time * (variant.space == 0 ? 3 : 1)}; },
+      150);
   CHECK(std::ranges::count(tried, 1U, &Variant::space) > 120);
 }
 
 TEST_CASE("the slow and accurate end of the front is searched too") {
   const std::vector<Space> spaces{lettered_space(4, 8)};
   Search search(spaces, strategy_named({"auto", {}}), {});
-  run(search, [](const Variant& variant) { return variant.point[0] == 7 ? Performance{10 * bowl(variant).time, 1e-7} : Performance{bowl(variant).time, 1e-3}; }, 200);
+  run(
+      search,
+      [](const Variant& variant) {
+        return variant.point[0] == 7 ? Performance{10 * bowl(variant).time, 1e-7}
+                                     : Performance{bowl(variant).time, 1e-3};
+      },
+      200);
   CHECK(search.frontier().regret({25, 1e-7}) == 1);
   CHECK(search.frontier().regret({1, 1e-3}) == 1);
 }
@@ -102,9 +120,13 @@ TEST_CASE("on real recorded spaces auto leads Kernel Tuner's best at 50 evaluati
   const auto spaces = shared_data("spaces");
   if (!spaces) return;
   double total = 0;
-  for (const char* name : {"convolution_a/a100", "convolution_a/a4000", "convolution_a/mi250x", "convolution_a/w7800", "gemm_a/rtx2080ti",
-                           "gemm_a/rtx3090", "pnpoly_a/rtx3090", "pnpoly_b/rtx2080ti"}) {
-    for (const auto& one : replay({.space = *spaces / (std::string(name) + ".csv.gz"), .budget = 50, .seeds = 20, .jobs = 2}).runs) total += one.fraction.back();
+  for (const char* name :
+       {"convolution_a/a100", "convolution_a/a4000", "convolution_a/mi250x", "convolution_a/w7800",
+        "gemm_a/rtx2080ti", "gemm_a/rtx3090", "pnpoly_a/rtx3090", "pnpoly_b/rtx2080ti"}) {
+    for (const auto& one :
+         replay({.space = *spaces / (std::string(name) + ".csv.gz"), .budget = 50, .seeds = 20, .jobs = 2})
+             .runs)
+      total += one.fraction.back();
   }
   CHECK(total / 160 > 0.87);  // Kernel Tuner's best strategy has 0.837
 }
