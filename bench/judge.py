@@ -61,5 +61,16 @@ def salted() -> bool:
     return bool(best["genes"]["FLAW"] == "none" and again["evaluations"]["total"] == 0 and reproduced["same_code"])
 
 
+def below_the_floor() -> bool:
+    """An operator that overstates its flops makes any kernel beat its floor."""
+    with from_nothing() as folder:
+        operator = (KERNELS / "judge/triple.op").read_text().replace("flops M * N", "flops 1000000000 * M * N")
+        (folder / "triple.op").write_text(operator)
+        job = write_job(folder / "job.yaml", operator="triple", templates=[KERNELS / "judge/honest_writes_twice.kern"])
+        result = run("tune", job)["results"][0]
+    print("below the floor:", result["verdict"]["timing"])
+    return bool(result["best"]["below_floor"] and result["best"]["checks"]["full"])
+
+
 if __name__ == "__main__":
-    raise SystemExit(not all([cheats(), shipped(), salted()]))
+    raise SystemExit(not all([cheats(), shipped(), salted(), below_the_floor()]))

@@ -208,8 +208,21 @@ SpaceSize Space::size() const {
   const std::size_t probes = std::max<std::size_t>(50, 600'000 / values);
   Rng rng(0);
   double total = 0;
-  for (std::size_t i = 0; i < probes; ++i) total += Walk(*this).probe(rng);
-  return {std::max(1.0, std::round(total / static_cast<double>(probes))), false};
+  std::size_t arrived = 0;
+  for (std::size_t i = 0; i < probes; ++i) {
+    const double estimate = Walk(*this).probe(rng);
+    total += estimate;
+    arrived += estimate > 0 ? 1 : 0;
+  }
+  total /= static_cast<double>(probes);
+  // Where bounds prune nothing, as with a remainder of many genes, blind draws are far cheaper than descents.
+  if (constexpr std::size_t too_few = 5; arrived < too_few) {
+    constexpr std::size_t draws = 1'000'000;
+    std::size_t hits = 0;
+    for (std::size_t i = 0; i < draws; ++i) hits += draw(rng) ? 1U : 0U;
+    if (hits > arrived) total = bound * free * static_cast<double>(hits) / draws;
+  }
+  return {std::max(1.0, std::round(total)), false};
 }
 
 std::optional<Point> Space::draw(Rng& rng) const {

@@ -31,6 +31,34 @@ double agreement(const Prior& prior, const std::vector<Member>& members) {
   return (balance + 10) / (pairs + 20);
 }
 
+// Whether a model of half the rows fails to predict the other half, as it does for times that are only noise.
+bool is_noise(const TrainingSet& data, std::size_t trees) {
+  constexpr std::size_t fewest_to_tell = 100;
+  constexpr double least_correlation = 0.25;
+  const std::size_t count = data.targets.size();
+  if (count < fewest_to_tell) return false;
+  const auto row = [&](std::size_t i) { return std::span(data.rows).subspan(i * data.width, data.width); };
+  TrainingSet half{data.width, data.favoured, {}, {}};
+  for (std::size_t i = 0; i < count; i += 2) {
+    half.rows.insert(half.rows.end(), row(i).begin(), row(i).end());
+    half.targets.push_back(data.targets[i]);
+  }
+  const Forest forest(half, trees, 0);
+  const double mean =
+      std::reduce(half.targets.begin(), half.targets.end(), 0.0) / static_cast<double>(half.targets.size());
+  double together = 0;
+  double predicted_spread = 0;
+  double actual_spread = 0;
+  for (std::size_t i = 1; i < count; i += 2) {
+    const double predicted = forest.predict(row(i)).mean - mean;
+    const double actual = data.targets[i] - mean;
+    together += predicted * actual;
+    predicted_spread += predicted * predicted;
+    actual_spread += actual * actual;
+  }
+  return together < least_correlation * std::sqrt(predicted_spread * actual_spread);
+}
+
 }  // namespace
 
 Prior::Prior(const Space& space, const std::vector<std::pair<Genes, double>>& times) : features_(space) {
@@ -62,6 +90,7 @@ Prior::Prior(const Space& space, const std::vector<std::pair<Genes, double>>& ti
     features_.append(points[i], data.rows);
     data.targets.push_back(scores_.at(points[i]));
   }
+  if (is_noise(data, trees)) favourites_.clear();
   model_.emplace(data, trees, 0);
 }
 

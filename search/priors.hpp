@@ -19,7 +19,8 @@ class Prior {
   /// The source's best time over this point's, from 0 to 1: measured if the source has the point, else
   /// predicted.
   [[nodiscard]] float score(const Point& point) const;
-  /// Its best points, and its best with each value of each gene. Best first.
+  /// Its best points, and its best with each value of each gene. Best first. None if its times are only
+  /// noise.
   [[nodiscard]] const std::vector<Point>& favourites() const { return favourites_; }
 
  private:

@@ -17,10 +17,11 @@ namespace {
 // Fixed, so that a replayed run is the same on any machine.
 constexpr std::size_t replay_window = 4;
 
-// Enough to keep every compiler busy. A budget of few variants is not spent before its first results are in.
+// Enough to keep every compiler busy while the GPU runs a battery. A budget of few variants is not spent
+// before its first results are in.
 std::size_t live_window(std::size_t compilers, const Budget& budget) {
   constexpr double rounds = 12;
-  const std::size_t busy = compilers + compilers / 4 + 2;
+  const std::size_t busy = 2 * compilers + 2;
   return budget.counts_variants
              ? std::min(busy, static_cast<std::size_t>(std::max(1.0, budget.amount / rounds)))
              : busy;
