@@ -36,7 +36,9 @@ def main() -> None:
             compiled = run("check", job, "--compile-only", "--device", "cpu", "--variants", 100_000, allow=(0, 1))
             alone = len(compiled["variants"]) / (time.monotonic() - start)
         whole = tuned["evaluations"]["total"] / tuned["search_seconds"]
-        rows.append([operator, tuned["evaluations"]["total"], f"{alone:.1f}", f"{whole:.1f}", f"{1 - whole / alone:.1%}"])
+        rows.append(
+            [operator, tuned["evaluations"]["total"], f"{alone:.1f}", f"{whole:.1f}", f"{1 - whole / alone:.1%}"]
+        )
     table(["space", "variants", "compiled a second", "tuned a second", "cost"], rows)
 
 
