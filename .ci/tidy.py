@@ -14,6 +14,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 TIDY = "clang-tidy-19"
+# GCC 12's own stable_sort calls a function that it has deprecated.
+OPTIONS = ["--quiet", "--extra-arg=-Wno-deprecated-declarations"]
 ROOT = Path(__file__).resolve().parent.parent
 
 
@@ -43,7 +45,7 @@ def main() -> int:
     def passes(unit: dict[str, str]) -> bool:
         stamp = cache / key_of(build, unit, version)
         if not stamp.exists():
-            done = subprocess.run([TIDY, "--quiet", "-p", build, unit["file"]], capture_output=True, text=True)
+            done = subprocess.run([TIDY, *OPTIONS, "-p", build, unit["file"]], capture_output=True, text=True)
             if done.returncode != 0:
                 print(done.stdout or done.stderr, flush=True)
                 return False

@@ -73,7 +73,7 @@ class Module {
 
   template <class... Argument>
   void call(const std::string& entry, const Geometry& geometry, Argument... values) {
-    std::array<void*, sizeof...(Argument)> arguments{&values...};
+    std::array<void*, sizeof...(Argument)> arguments{static_cast<void*>(&values)...};
     launch(entry, geometry, arguments);
   }
 

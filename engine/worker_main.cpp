@@ -23,7 +23,7 @@ class Worker {
 
   Reply answer(const Request& request) {
     try {
-      return std::visit([this](const auto& held) { return handle(held); }, request);
+      return std::visit([this](const auto& held) { return this->handle(held); }, request);
     } catch (const DeviceFault& fault) {
       return Fault{fault.status, fault.what()};
     } catch (const OutOfMemory& error) {

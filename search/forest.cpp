@@ -76,8 +76,8 @@ class Forest::Grower {
     }
     if (best_gain < 0) return;
     const auto left = static_cast<std::size_t>(
-        std::partition(rows.begin(), rows.end(),
-                       [&](std::uint32_t row) { return cell(row, best.column) < best.value; }) -
+        std::ranges::partition(rows, [&](std::uint32_t row) { return cell(row, best.column) < best.value; })
+            .begin() -
         rows.begin());
     grow(rows.first(left));
     best.right = static_cast<std::uint32_t>(nodes_.size());

@@ -8,7 +8,7 @@
 namespace warpsmith::test {
 
 std::optional<fs::path> shared_data(const fs::path& path) {
-  const fs::path full = source_folder() / ".." / "shared" / path;
+  fs::path full = source_folder() / ".." / "shared" / path;
   if (fs::exists(full)) return full;
   WARN("SKIPPED: " << full << " is absent");
   return std::nullopt;

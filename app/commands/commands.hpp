@@ -109,7 +109,7 @@ struct CorpusListing {
   std::int64_t outcomes = 0;
   std::vector<SettingSummary> settings;
 };
-CorpusListing list_corpus(const fs::path& corpus);
+CorpusListing list_corpus(const fs::path& path);
 
 /// A setting's fastest outcome, and how the winners on other GPUs do in it.
 struct Leader {
@@ -129,7 +129,7 @@ struct CorpusView {
   bool one_outcome = false;
 };
 /// `what` is an operator's name, an outcome's id, or empty for all.
-CorpusView show_corpus(const fs::path& corpus, const std::string& what);
+CorpusView show_corpus(const fs::path& path, const std::string& what);
 
 struct Finding {
   std::string part;

@@ -114,7 +114,7 @@ Reproduction reproduce(const ReproduceOptions& options) {
   }
   Record again = record;
   again.outcome = result.outcome;
-  EntryResult timing{.name = op.name, .setting = evaluator->setting(), .notes = evaluator->notes()};
+  EntryResult timing{.name = op.name, .setting = evaluator->setting()};
   conclude({.finalists = {again}, .standings = std::move(*standings), .max_error = again.outcome.error},
            timing);
   result.outcome.time_us = timing.front.front().time_us;

@@ -130,8 +130,8 @@ class JobReader {
     }
   }
 
-  std::vector<Template> read_templates(const Yaml& node, const Operator& op,
-                                       const Location& operator_at) const {
+  [[nodiscard]] std::vector<Template> read_templates(const Yaml& node, const Operator& op,
+                                                     const Location& operator_at) const {
     std::vector<Template> templates;
     if (const Yaml* listed = node.find("templates")) {
       if (listed->items.size() > max_entries)

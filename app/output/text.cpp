@@ -216,6 +216,7 @@ std::string as_text(const Diagnosis& report) {
     text += format_paragraph(part, (ok ? "ok: " : "missing: ") + detail);
   if (!report.gpu) return text;
   std::vector<std::string> rates;
+  rates.reserve(unit_names().size());
   for (std::size_t unit = 0; unit < unit_names().size(); ++unit)
     rates.push_back(fmt::format("{} {:.0f}", unit_names()[unit], report.ceilings.flops[unit] / 1e12));
   return text +

@@ -26,10 +26,7 @@ class LiveEvaluator final : public Evaluator {
   [[nodiscard]] std::vector<Space> spaces() const override { return entry_.spaces(setting_.target); }
   [[nodiscard]] double noise() const override { return time_tie - 1; }
 
-  [[nodiscard]] std::vector<std::string> notes() const override {
-    if (options_.torch || entry_.op.torch.empty()) return {};
-    return {"PyTorch was not timed: it is switched off"};
-  }
+  [[nodiscard]] std::vector<std::string> notes() const override { return {}; }
 
   // Other genes often give the same machine code and launch, which is measured once.
   Outcome measure(const Finalist& /*variant*/, const Built& built, const std::vector<Rival>& front) override {
@@ -56,7 +53,10 @@ class LiveEvaluator final : public Evaluator {
                     .timeout_seconds = timeout({})};
     if (!final) contest.rounds = stage == Stage::opening ? 1 : 15;
     for (const auto& finalist : finalists) contest.candidates.push_back(build(finalist).candidate);
-    return runner_.contest(contest);
+    auto standings = runner_.contest(contest);
+    if (standings && !options_.torch && !entry_.op.torch.empty())
+      standings->missing.emplace_back("PyTorch was not timed: it is switched off");
+    return standings;
   }
 
  private:

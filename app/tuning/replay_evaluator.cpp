@@ -103,10 +103,14 @@ class ReplayEvaluator final : public Evaluator {
       notes_.push_back(fmt::format(
           "template {} has changed since the recording, so its times may no longer be its own", kernel.name));
     }
+    const auto names = names_of(space.genes());
     std::vector<Point> points;
     for (const auto& row : recording.rows) {
       Genes genes = label_.fixed;
-      genes.insert(row.genes.begin(), row.genes.end());
+      for (const auto& [column, value] : row.genes) {
+        const auto index = find_name(names, column);
+        genes[index ? names[*index] : column] = value;
+      }
       const auto named = genes.extract(Recording::template_column);
       if (named && named.mapped() != kernel.name) continue;
       // A gene that is newer than the recording keeps its default.

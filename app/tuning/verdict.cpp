@@ -125,7 +125,6 @@ void conclude(const Finals& finals, EntryResult& result) {
       finals.default_variant ? &finals.finalists[*finals.default_variant].outcome : nullptr;
   result.max_error = finals.max_error ? finals.max_error : default_max_error(entrants, fallback_outcome);
   const double limit = result.max_error.value_or(no_error_limit);
-  result.notes.insert(result.notes.end(), finals.standings.missing.begin(), finals.standings.missing.end());
   for (const auto& entrant : entrants) {
     if (entrant.kind != EntrantKind::variant && !entrant.failure.empty()) {
       result.notes.push_back(fmt::format("{} is no baseline here: {}", entrant.name, entrant.failure));
@@ -164,6 +163,7 @@ void conclude(const Finals& finals, EntryResult& result) {
       result.copy_fraction = ratio_of(entrant, entrants[front[best]], finals.noise);
   }
   result.verdict = verdict_on(result.front[best], result);
+  for (const auto& missing : finals.standings.missing) result.verdict.baseline += ". " + missing;
 }
 
 std::vector<FailureGroup> group_failures(const std::vector<Record>& records) {

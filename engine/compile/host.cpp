@@ -46,7 +46,7 @@ Binary compile_for_emulator(const Program& program) {
                                    "-lc",
                                    "-lgcc"};
   if (program.backend == Backend::cpu_traced) {
-    command.insert(command.end(), {"-O1", "-fsanitize=thread"});
+    command.insert(command.end(), {"-O1", "-fsanitize=thread", "-ftrivial-auto-var-init=pattern"});
   } else {
     command.emplace_back("-O2");
   }

@@ -16,8 +16,8 @@ namespace {
 void* pointer(Address address) { return reinterpret_cast<void*>(address); }
 
 // The loader's own way to find a module's thread-local storage, which it makes on first use.
-extern "C" void* __tls_get_addr(
-    std::array<std::size_t, 2>* module_and_offset);  // NOLINT(bugprone-reserved-identifier)
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" void* __tls_get_addr(std::array<std::size_t, 2>* module_and_offset);
 
 std::span<unsigned char> thread_local_storage(const SharedLibrary& library) {
   struct Search {

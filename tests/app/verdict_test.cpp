@@ -8,7 +8,8 @@ namespace {
 // The first finalist is the default variant.
 EntryResult concluded(const std::vector<Performance>& variants, const std::vector<Entrant>& libraries,
                       std::optional<double> max_error = {}) {
-  Finals finals{.default_variant = 0, .max_error = max_error};
+  Finals finals{
+      .default_variant = 0, .standings = {.missing = {"PyTorch was not timed"}}, .max_error = max_error};
   for (const auto& [time, error] : variants) {
     finals.finalists.push_back({.outcome = {.error = error, .checks = {.full = true}}});
     finals.standings.entrants.push_back({.error = error, .samples_us = std::vector<double>(9, time)});
@@ -51,6 +52,7 @@ TEST_CASE("a gain over the default variant is never called a gain over a library
   CHECK(result.front.at(0).baseline.value_or(Baseline{}).kind == "default_variant");
   CHECK_CONTAINS(result.verdict.baseline, "4.000x (4.000 to 4.000) against the template's own default");
   CHECK_CONTAINS(result.verdict.baseline, "No library was timed");
+  CHECK_CONTAINS(result.verdict.baseline, "PyTorch was not timed");
 }
 
 TEST_CASE("a tie and a time below the floor are both said") {

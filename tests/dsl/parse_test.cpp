@@ -116,9 +116,9 @@ TEST_CASE("a plan is symbolic in the dims that vary and only in those") {
   REQUIRE(plan.launches.size() == 2);
   CHECK(plan.launches[0].grid[0].text() == "cdiv(M, 4)");
   CHECK(plan.launches[0].block[0].text() == "32");
-  CHECK(plan.launches[0].shared_bytes == (4 * 33 + 3) * 4);
+  CHECK(plan.launches[0].shared_bytes == (4L * 33 + 3) * 4);
   CHECK(plan.scalars.size() == 2);
-  CHECK(plan.scratch[0].bytes_at({{"M", 10}}) == 3 * 32 * 4);
+  CHECK(plan.scratch[0].bytes_at({{"M", 10}}) == 3L * 32 * 4);
   CHECK(plan.admits({{"M", 10}}));
   CHECK_FALSE(plan.admits({{"M", 11}}));
   CHECK_FALSE(plan.obstacle({{"M", 10}}, {}).has_value());
