@@ -1,5 +1,5 @@
 // The command line: arguments in, a report on standard output, and an exit code.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>

@@ -1,6 +1,6 @@
 // warpsmith-duel FILE.kern [GENE=VALUE]: times a template's default against itself, or against the variant
 // with that gene changed, 100 times by the method of the final timing, and counts what each time concluded.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "app/input/job.hpp"
 #include "app/tuning/evaluator.hpp"

@@ -1,6 +1,6 @@
 // warpsmith-proposing: how quickly a search starts in a huge, sparse space, and proposes when much is known.
 // The times that it learns from are a made-up function, since only the search's own speed is measured.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "corpus/sqlite.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sqlite3.h>
 
 #include "dsl/errors.hpp"

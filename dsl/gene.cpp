@@ -1,6 +1,6 @@
 #include "dsl/gene.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

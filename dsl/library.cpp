@@ -1,6 +1,6 @@
 #include "dsl/library.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

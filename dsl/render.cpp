@@ -1,6 +1,6 @@
 #include "dsl/render.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>

@@ -1,6 +1,6 @@
 #include "dsl/source.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <iconv.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "dsl/target.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

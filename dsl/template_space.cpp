@@ -1,6 +1,6 @@
 #include "dsl/template_space.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

@@ -1,7 +1,7 @@
 #include "engine/shared_library.hpp"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <link.h>
 
 #include "dsl/errors.hpp"

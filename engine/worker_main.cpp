@@ -1,6 +1,6 @@
 // warpsmith-worker: the process in which candidates are compiled or run, so that it can die in the tuner's
 // place.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 #include <unistd.h>
 

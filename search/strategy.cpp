@@ -1,6 +1,6 @@
 #include "search/strategy.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "dsl/text.hpp"
 

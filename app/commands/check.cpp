@@ -1,5 +1,5 @@
 // warpsmith check: every check on a few variants of each template, with no timing.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <mutex>

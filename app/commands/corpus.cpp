@@ -1,5 +1,5 @@
 // warpsmith corpus list and show, and reproduce: what the store holds, and whether it still holds true.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "app/commands/commands.hpp"
 #include "app/tuning/evaluator.hpp"

@@ -1,5 +1,5 @@
 // warpsmith doctor: what this machine can do, found by trying each part.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "app/commands/commands.hpp"
 #include "dsl/library.hpp"

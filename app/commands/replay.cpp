@@ -1,5 +1,5 @@
 // warpsmith replay: a strategy on a recorded space. It sees only the rows that it has paid to evaluate.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // warpsmith tune: a job goes in, and verified, timed kernels come out.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

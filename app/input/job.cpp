@@ -1,6 +1,6 @@
 #include "app/input/job.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

@@ -2,7 +2,7 @@
 // and then in a log.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "app/output/format.hpp"

@@ -1,5 +1,5 @@
 // Reports as text.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "app/tuning/checker.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "dsl/template_space.hpp"
 #include "dsl/text.hpp"

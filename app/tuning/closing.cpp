@@ -1,6 +1,6 @@
 #include "app/tuning/closing.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

@@ -1,6 +1,6 @@
 // Outcomes whose times come from a recording. Candidates are still compiled, and winners verified on the
 // emulator.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -31,7 +31,8 @@ class ReplayEvaluator final : public Evaluator {
   ReplayEvaluator(const Entry& entry, CompilerPool& compilers, const Recording& recording, std::uint64_t seed)
       : entry_(entry),
         compilers_(compilers),
-        label_(recording.label.value_or(RecordingLabel{.device = "an unnamed GPU"})),
+        label_(recording.label.value_or(
+            RecordingLabel{.device = "an unnamed GPU", .compiler = "an unnamed compiler"})),
         seed_(seed) {
     setting_ = {"replayed",      label_.device, label_.target,     label_.compiler, "",
                 recording.hash,  entry.op.name, entry.op.source(), entry.shape,     "",

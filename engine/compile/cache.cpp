@@ -1,6 +1,6 @@
 #include "engine/compile/cache.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <map>

@@ -1,5 +1,5 @@
 // CUDA source to a shared library for the emulator, with the host's C++ compiler.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/compile/cache.hpp"
 #include "engine/compile/compilers.hpp"

@@ -1,5 +1,5 @@
 // CUDA source to a cubin, with NVRTC.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nvrtc.h>
 
 #include <algorithm>

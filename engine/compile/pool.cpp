@@ -1,6 +1,6 @@
 #include "engine/compile/pool.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/wire.hpp"
 

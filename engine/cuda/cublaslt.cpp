@@ -1,7 +1,7 @@
 #include "engine/cuda/cublaslt.hpp"
 
 #include <cublasLt.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/shared_library.hpp"
 

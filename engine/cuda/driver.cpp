@@ -1,6 +1,6 @@
 #include "engine/cuda/driver.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/device.hpp"
 

@@ -1,6 +1,6 @@
 // The Device that is a real GPU. All work goes to the default stream of the primary context, which the
 // libraries share.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 #include <map>

@@ -1,6 +1,6 @@
 // The Device that is the CPU. It decides whether a portable kernel is right, and never yields a time.
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <link.h>
 #include <sys/mman.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "engine/judge/contest.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <deque>
 #include <numeric>

@@ -1,6 +1,6 @@
 #include "engine/judge/loaded_variant.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

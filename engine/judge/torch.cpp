@@ -1,5 +1,5 @@
 // PyTorch as a baseline. Tensors cross to runtime/torch_baseline.py as files, once; samples cross as numbers.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

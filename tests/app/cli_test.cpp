@@ -4,6 +4,8 @@
 #include <nlohmann/json.hpp>
 
 #include "app/commands/commands.hpp"
+#include "app/input/job.hpp"
+#include "corpus/recording.hpp"
 #include "engine/process.hpp"
 #include "tests/support.hpp"
 
@@ -13,7 +15,25 @@ namespace {
 using Json = nlohmann::json;
 
 std::string quickstart() { return source_folder() / "configs/quickstart.yaml"; }
-std::string recordings() { return source_folder() / "corpus/recordings"; }
+
+// A folder with made-up times for the quickstart's whole space.
+std::string recordings() {
+  static const Scratch folder;
+  if (!fs::is_empty(folder.path())) return folder.path();
+  const Entry entry = read_job(quickstart()).entries.front();
+  const Space space = entry.spaces(Target{}).front();
+  Rng rng(1);
+  std::vector<RecordedRow> rows;
+  for (auto point = space.next(std::nullopt); point; point = space.next(point))
+    rows.push_back({space.genes_at(*point), Status::ok, 200 + 100 * rng.uniform()});
+  write_recording(folder / "card.csv.gz", rows,
+                  {.device = "made-up card",
+                   .operator_name = entry.op.name,
+                   .shape = entry.shape,
+                   .floor_us = 100,
+                   .bound = "memory"});
+  return folder.path();
+}
 
 // Progress comes before the document.
 Json document(const Finished& finished) {
