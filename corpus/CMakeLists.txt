@@ -1,2 +1,2 @@
 warpsmith_library(corpus corpus.cpp recording.cpp sqlite.cpp table.cpp transfer.cpp)
-target_link_libraries(warpsmith_corpus PUBLIC warpsmith_dsl PRIVATE Boost::headers SQLite::SQLite3 ZLIB::ZLIB)
+target_link_libraries(warpsmith_corpus PUBLIC warpsmith_dsl PRIVATE Boost::headers SQLite3::SQLite3 ZLIB::ZLIB)

@@ -38,7 +38,8 @@ std::shared_ptr<const Prior> read_prior(const fs::path& path, const Space& space
 }  // namespace
 
 ReplayReport replay(const ReplayOptions& options) {
-  const StrategyKind& strategy = strategy_named({options.strategy, {}});
+  const Word name{options.strategy, {}};
+  const StrategyKind& strategy = strategy_named(name);
   const Recording recording = read_recording(options.space);
   std::vector<Point> points;
   const std::vector<Space> spaces{recording.space(points)};

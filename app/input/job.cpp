@@ -174,7 +174,8 @@ class JobReader {
     const Yaml* many = node.find("shapes");
     if (one != nullptr && many != nullptr) fail(many->where, "give 'shape' or 'shapes', not both");
     const Yaml* written = one != nullptr ? one : many;
-    const auto shapes = written != nullptr ? written->list() : std::vector{Yaml{.where = entry.where}};
+    auto shapes = written != nullptr ? written->list() : std::vector<Yaml>(1);
+    if (written == nullptr) shapes.front().where = entry.where;
     if (written != nullptr && shapes.empty())
       fail(written->where, "there is no shape here; leave the key out to use the operator's own");
     for (const auto& shape : shapes) add_shape(entry, shape, shapes.size() > 1);
