@@ -1,5 +1,7 @@
 #include "search/search.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "app/commands/commands.hpp"
