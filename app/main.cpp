@@ -163,7 +163,7 @@ class CommandLine {
     CLI::App& replaying = command(app_, "replay", "Run a strategy on a recorded space", [this] {
       replay_.first_seed = seed_.value_or(0);
       replay_.jobs = jobs_;
-      replay_.priors.assign(priors_.begin(), priors_.end());
+      replay_.priors.assign(files_.begin(), files_.end());
       return print(replay(replay_));
     });
     option(replaying, "space", "SPACE.csv.gz", "The recording", path(replay_.space))->required();
@@ -171,7 +171,7 @@ class CommandLine {
            [this](const std::string& text) { replay_.strategy = text; });
     add_count(replaying, "--budget", "Evaluations in each run (default: 100)", replay_.budget, 100'000'000);
     add_count(replaying, "--seeds", "How many runs (default: 1)", replay_.seeds, 100'000);
-    replaying.add_option("--prior", priors_, "A recording from another GPU, as a hint")
+    replaying.add_option("--prior", files_, "A recording from another GPU, as a hint")
         ->type_name("OTHER.csv.gz")
         ->allow_extra_args(false);
     add_seed_and_jobs(replaying);
@@ -185,6 +185,26 @@ class CommandLine {
     command(corpus, "show", "Show the fastest variants, and compare GPUs", [this] {
       return print(show_corpus(corpus_, subject_));
     }).add_option("what", subject_, "An operator, or an outcome's id");
+    command(corpus, "merge", "Add the outcomes of other corpora",
+            [this] { return print(merge_corpora(corpus_, {files_.begin(), files_.end()})); })
+        .add_option("files", files_, "The other corpora")
+        ->required();
+
+    CLI::App& importing = command(corpus, "import", "Add another tuner's results, as hints", [this] {
+      import_.corpus = corpus_;
+      return print(import_file(import_));
+    });
+    option(importing, "file", "FILE", "T4 results, a Kernel Tuner cache or a recording", path(import_.file))
+        ->required();
+    importing.add_option("--operator", import_.operator_name, "The operator that they are hints for");
+    importing.add_option("--card", import_.card, "The GPU that they were measured on");
+
+    CLI::App& exporting = command(corpus, "export", "Write outcomes for other programs",
+                                  [this] { return print(export_outcomes(corpus_, subject_, output_)); });
+    exporting.add_option("what", subject_, "An operator, or an outcome's id for all of its setting");
+    option(exporting, "-o,--output", "FILE",
+           "FILE.json (T4), FILE.csv (a table) or FILE.csv.gz (a recording)", path(output_))
+        ->required();
   }
 
   void add_reproduce() {
@@ -208,7 +228,9 @@ class CommandLine {
   std::optional<double> timeout_;
   std::size_t jobs_ = static_cast<std::size_t>(core_count());
   std::string subject_;
-  std::vector<std::string> priors_;
+  std::vector<std::string> files_;
+  fs::path output_;
+  ImportOptions import_;
   TuneOptions tune_;
   CheckOptions check_;
   ReplayOptions replay_;

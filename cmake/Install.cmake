@@ -13,3 +13,14 @@ if(WARPSMITH_BUNDLE)
   install(RUNTIME_DEPENDENCY_SET libraries DESTINATION lib/warpsmith
     PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+)\\.so")
 endif()
+
+# `cpack --config build/CPackConfig.cmake` makes a tarball and a .deb.
+set(CPACK_GENERATOR TGZ DEB)
+set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "An evolutionary search engine for CUDA kernels")
+set(CPACK_PACKAGE_CONTACT "warpsmith maintainers")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS g++)
+include(CPack)

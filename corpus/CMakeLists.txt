@@ -1,2 +1,2 @@
-warpsmith_library(corpus corpus.cpp recording.cpp sqlite.cpp table.cpp transfer.cpp)
+warpsmith_library(corpus corpus.cpp export.cpp import.cpp recording.cpp sqlite.cpp table.cpp transfer.cpp)
 target_link_libraries(warpsmith_corpus PUBLIC warpsmith_dsl PRIVATE Boost::headers SQLite3::SQLite3 ZLIB::ZLIB)

@@ -210,6 +210,43 @@ void Corpus::store(const Record& record, const Plan* plan) {
       .step();
 }
 
+std::int64_t Corpus::atomically(const std::function<void()>& changes) {
+  database_.execute("BEGIN IMMEDIATE");
+  try {
+    const std::int64_t before = count();
+    changes();
+    const std::int64_t added = count() - before;
+    database_.execute("COMMIT");
+    return added;
+  } catch (...) {
+    database_.roll_back();
+    throw;
+  }
+}
+
+std::int64_t Corpus::merge(const fs::path& other) {
+  if (fs::equivalent(other, database_.path()) || Corpus(other, Access::read).count() == 0) return 0;
+  // Each ranking ends with the remaining columns, so that only equal rows tie.
+  const auto take = [&](const char* table, const char* key, const char* ranking) {
+    const auto of = [&](const char* row) { return fmt::format(fmt::runtime(ranking), row); };
+    database_.execute(
+        fmt::format("REPLACE INTO main.{0} SELECT * FROM other.{0} AS theirs WHERE NOT EXISTS "
+                    "(SELECT 1 FROM main.{0} AS ours WHERE ours.{1} = theirs.{1} AND ({2}) >= ({3}))",
+                    table, key, of("ours"), of("theirs")));
+  };
+  database_.query("ATTACH ? AS other", fs::absolute(other).string()).step();
+  const std::int64_t added = atomically([&] {
+    take("settings", "key", "{0}.driver, {0}.floor_us, {0}.bound, {0}.operator_file");
+    take("templates", "hash", "{0}.files");
+    take("outcomes", "id",
+         "{0}.status != 'ok', json_extract({0}.evidence, '$.checks.full'), json_extract({0}.evidence, "
+         "'$.samples'), {0}.stored_at, "
+         "coalesce({0}.time_us, 0), {0}.error, {0}.status, {0}.reason, {0}.evidence, coalesce({0}.plan, '')");
+  });
+  database_.execute("DETACH other");
+  return added;
+}
+
 std::int64_t Corpus::count() const { return empty_ ? 0 : database_.scalar("SELECT count(*) FROM outcomes"); }
 
 std::vector<SettingSummary> Corpus::settings(const std::string& operator_name) const {

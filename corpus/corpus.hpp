@@ -10,7 +10,7 @@ namespace warpsmith {
 
 /// Where times came from and what they are times of. Outcomes are comparable only within one setting.
 struct Setting {
-  /// "measured" or "replayed".
+  /// "measured", "replayed" or "imported".
   std::string source;
   std::string device;
   Target target;
@@ -73,6 +73,12 @@ class Corpus {
   /// Committed before it returns. An outcome with the same id is replaced, and keeps its plan if none is
   /// given.
   void store(const Record& record, const Plan* plan = nullptr);
+
+  /// Commits all that `changes` stores, or none of it. Returns how many outcomes were new.
+  std::int64_t atomically(const std::function<void()>& changes);
+  /// Adds another corpus's outcomes, and returns how many were new. Where both have one, the same one is kept
+  /// whichever is merged into which: a rejection before a pass, then the one with more evidence.
+  std::int64_t merge(const fs::path& other);
 
   [[nodiscard]] std::int64_t count() const;
   /// Of one operator, or of all.

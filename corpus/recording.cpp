@@ -174,7 +174,6 @@ void write_recording(const fs::path& path, std::vector<RecordedRow> rows, Record
       columns.push_back(name);
     }
   }
-  // Names and values of genes are identifiers and integers, so none needs quoting.
   std::vector<std::vector<std::string>> table{columns};
   table.front().insert(table.front().end(), {"status", "time_ms", error_column});
   for (auto& row : rows) {

@@ -58,6 +58,8 @@ void Database::execute(const std::string& statements) const {
   check(sqlite3_exec(handle(), statements.c_str(), nullptr, nullptr, nullptr));
 }
 
+void Database::roll_back() const { sqlite3_exec(handle(), "ROLLBACK", nullptr, nullptr, nullptr); }
+
 void Database::check(int code) const {
   if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE) return;
   const char* cause = sqlite3_errmsg(handle());

@@ -67,6 +67,9 @@ class Database {
 
   /// Throws InputError for a file that is damaged or not a database, and MachineError for the rest.
   void check(int code) const;
+  /// Does nothing outside a transaction.
+  void roll_back() const;
+  [[nodiscard]] const fs::path& path() const { return path_; }
   [[nodiscard]] sqlite3* handle() const { return connection_.get(); }
 
  private:

@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/tokenizer.hpp>
 #include <cstring>
 
@@ -47,8 +48,10 @@ std::string gzipped(std::string text) {
 
 }  // namespace
 
+Source read_data_file(const fs::path& path) { return make_source(path.string(), read_maybe_gzipped(path)); }
+
 Source read_table(const fs::path& path, const std::function<void(TableRow)>& visit) {
-  Source source = make_source(path.string(), read_maybe_gzipped(path));
+  Source source = read_data_file(path);
   const std::string& text = source->text;
   std::string separator;
   for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {
@@ -77,7 +80,13 @@ Source read_table(const fs::path& path, const std::function<void(TableRow)>& vis
 
 void write_table(const fs::path& path, const std::vector<std::vector<std::string>>& rows) {
   std::string text;
-  for (const auto& row : rows) text += join(row, ",") + "\n";
+  for (auto row : rows) {
+    for (auto& cell : row) {
+      if (cell.find_first_of(",;\"\t\n") != std::string::npos)
+        cell = '"' + boost::replace_all_copy(cell, "\"", "\"\"") + '"';
+    }
+    text += join(row, ",") + "\n";
+  }
   write_bytes(path, lowercase(path.extension().string()) == ".csv" ? text : gzipped(text));
 }
 

@@ -15,10 +15,13 @@ struct TableRow {
   Location where;
 };
 
+/// A text file of up to `max_table_bytes`, gzipped or plain.
+Source read_data_file(const fs::path& path);
+
 /// Calls `visit` with each row that is not blank. The separator is a comma, a semicolon or a tab.
 Source read_table(const fs::path& path, const std::function<void(TableRow)>& visit);
 
-/// Gzipped unless the name ends in .csv. No cell may need quoting.
+/// Gzipped unless the name ends in .csv.
 void write_table(const fs::path& path, const std::vector<std::vector<std::string>>& rows);
 
 }  // namespace warpsmith

@@ -35,7 +35,7 @@ std::vector<Group> groups_near(const Corpus& corpus, const Setting& setting,
                                const std::vector<Template>& templates) {
   auto others = corpus.settings(setting.operator_name);
   std::erase_if(others, [&](const SettingSummary& other) {
-    return other.setting.source != setting.source || other.ok == 0;
+    return (other.setting.source != setting.source && other.setting.source != "imported") || other.ok == 0;
   });
   std::ranges::stable_sort(others, {},
                            [&](const SettingSummary& other) { return distance(setting, other.setting); });

@@ -15,7 +15,8 @@ struct Experience {
 };
 
 /// For each template, the few most relevant. They are those of a template with its name; failing that, of one
-/// that shares genes with it. Measured and replayed outcomes never inform each other.
+/// that shares genes with it. Measured and replayed outcomes never inform each other; imported ones inform
+/// both.
 std::vector<std::vector<Experience>> experience_for(const Corpus& corpus, const Setting& setting,
                                                     const std::vector<Template>& templates);
 

@@ -7,6 +7,7 @@
 #include "dsl/outcome.hpp"
 #include "dsl/parse.hpp"
 #include "dsl/plan.hpp"
+#include "dsl/text.hpp"
 
 namespace warpsmith {
 
@@ -16,6 +17,16 @@ inline void to_json(Json& json, const Expr& expr) { json = expr.text(); }
 inline void from_json(const Json& json, Expr& expr) {
   const Source source = make_source("plan", json.get<std::string>());
   expr = parse_expression({source, 0, source->text.size()});
+}
+
+/// With numbers as numbers.
+inline Json genes_json(const Genes& genes) {
+  Json json = Json::object();
+  for (const auto& [name, value] : genes) {
+    const auto number = parse_integer(value);
+    json[name] = number ? Json(*number) : Json(value);
+  }
+  return json;
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceFile, path, text)

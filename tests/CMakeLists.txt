@@ -4,7 +4,7 @@ include(Catch)
 add_executable(warpsmith-tests EXCLUDE_FROM_ALL
   support.cpp
   app/cli_test.cpp app/job_test.cpp app/tune_test.cpp app/verdict_test.cpp
-  corpus/corpus_test.cpp corpus/recording_test.cpp
+  corpus/corpus_test.cpp corpus/interchange_test.cpp corpus/recording_test.cpp
   dsl/expr_test.cpp dsl/parse_test.cpp dsl/space_test.cpp
   engine/judge_test.cpp engine/measures_test.cpp engine/templates_test.cpp
   search/front_test.cpp search/search_test.cpp)

@@ -131,6 +131,30 @@ struct CorpusView {
 /// `what` is an operator's name, an outcome's id, or empty for all.
 CorpusView show_corpus(const fs::path& path, const std::string& what);
 
+/// Fails unless exactly one outcome's id starts with `id`. `hint` is added to the error if none does.
+Record record_with_id(const Corpus& corpus, const std::string& id, const std::string& hint = "");
+
+struct Moved {
+  /// Completes "N outcomes were ...".
+  std::string whither;
+  std::int64_t outcomes = 0;
+  /// Those that were there already too.
+  std::int64_t read = 0;
+};
+
+struct ImportOptions {
+  fs::path file;
+  fs::path corpus;
+  /// In place of what the file says.
+  std::string operator_name;
+  std::string card;
+};
+
+Moved merge_corpora(const fs::path& into, const std::vector<fs::path>& others);
+Moved import_file(const ImportOptions& options);
+/// `what` is as for `show_corpus`; an id stands for all the outcomes of its setting.
+Moved export_outcomes(const fs::path& path, const std::string& what, const fs::path& output);
+
 struct Finding {
   std::string part;
   bool ok = false;

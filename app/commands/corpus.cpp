@@ -9,14 +9,6 @@
 namespace warpsmith {
 namespace {
 
-Record record_with_id(const Corpus& corpus, const std::string& id, const std::string& hint = "") {
-  auto found = corpus.matching(id);
-  if (found.empty()) fail({}, fmt::format("the corpus has no outcome whose id starts with '{}'{}", id, hint));
-  if (found.size() > 1)
-    fail({}, fmt::format("'{}' starts both {} and {}; give more of the id", id, found[0].id, found[1].id));
-  return std::move(found.front());
-}
-
 std::vector<std::string> differences(const Setting& then, const DeviceInfo& device,
                                      const Toolchain& toolchain) {
   std::vector<std::string> found;
@@ -43,6 +35,14 @@ Checker open_checker(CompilerPool& compilers, std::optional<int> device, const T
 }
 
 }  // namespace
+
+Record record_with_id(const Corpus& corpus, const std::string& id, const std::string& hint) {
+  auto found = corpus.matching(id);
+  if (found.empty()) fail({}, fmt::format("the corpus has no outcome whose id starts with '{}'{}", id, hint));
+  if (found.size() > 1)
+    fail({}, fmt::format("'{}' starts both {} and {}; give more of the id", id, found[0].id, found[1].id));
+  return std::move(found.front());
+}
 
 CorpusListing list_corpus(const fs::path& path) {
   if (!fs::exists(path)) return {};
@@ -79,6 +79,8 @@ Reproduction reproduce(const ReproduceOptions& options) {
   Reproduction result{.original = record_with_id(corpus, options.id)};
   const Record& record = result.original;
   const Setting& setting = result.setting = corpus.setting(record.setting);
+  if (setting.source == "imported")
+    fail({}, fmt::format("{} was imported, so the corpus has no kernel to rebuild", record.id));
   const Operator op = read_operator(make_source(setting.op.path, setting.op.text));
   const Entry entry{
       op.name, op, {corpus.stored_template(record.template_hash).parse(op)}, setting.shape, op.where};

@@ -8,7 +8,7 @@
 #include "app/signals.hpp"
 #include "app/tuning/closing.hpp"
 #include "app/tuning/pipeline.hpp"
-#include "corpus/recording.hpp"
+#include "corpus/interchange.hpp"
 #include "engine/judge/testbed.hpp"
 
 namespace warpsmith {
@@ -48,28 +48,14 @@ std::size_t slice_length(const Job& job, const std::optional<Runner>& runner, st
 }
 
 void record(const fs::path& path, const Campaign& campaign, const EntryResult& result) {
-  const Setting& setting = result.setting;
-  RecordingLabel label{setting.device,
-                       setting.target,
-                       setting.compiler,
-                       setting.operator_name,
-                       campaign.entry().op.hash(),
-                       setting.shape,
-                       {},
-                       setting.floor_us,
-                       setting.bound};
+  RecordingLabel label;
   if (const FrontPoint* winner = result.winner()) label.noise = winner->noise;
   for (const auto& [name, kind, full_precision, time_us, error] : result.baselines) {
     if (kind != "default_variant") label.baselines.push_back({name, kind, full_precision, time_us, error});
   }
-  std::vector<RecordedRow> rows;
-  for (const auto& [variant, outcome] : campaign.outcomes()) {
-    Record stored = campaign.record(variant);
-    label.templates[stored.template_name] = stored.template_hash;
-    stored.genes[Recording::template_column] = stored.template_name;
-    rows.push_back({std::move(stored.genes), outcome.status, outcome.time_us, outcome.error});
-  }
-  write_recording(path, std::move(rows), std::move(label));
+  std::vector<Record> records;
+  for (const auto& [variant, outcome] : campaign.outcomes()) records.push_back(campaign.record(variant));
+  export_recording(path, result.setting, records, std::move(label));
 }
 
 void add_up(TuneResult& tuned, const Schedule& schedule) {

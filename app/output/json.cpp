@@ -25,15 +25,6 @@ Json each(const std::vector<Item>& items, Convert convert) {
   return array;
 }
 
-Json genes_json(const Genes& genes) {
-  Json json = Json::object();
-  for (const auto& [name, value] : genes) {
-    const auto number = parse_integer(value);
-    json[name] = number ? Json(*number) : Json(value);
-  }
-  return json;
-}
-
 Json ratio_json(const Ratio& ratio) {
   return {
       {"value", ratio.value}, {"low", ratio.low}, {"high", ratio.high}, {"measurable", ratio.measurable()}};
@@ -186,6 +177,10 @@ std::string as_json(const CorpusView& report) {
                       });
                       return json;
                     })}});
+}
+
+std::string as_json(const Moved& report) {
+  return document({{"outcomes", report.outcomes}, {"read", report.read}});
 }
 
 std::string as_json(const Diagnosis& report) {

@@ -11,6 +11,7 @@ std::string as_text(const ReplayReport& report);
 std::string as_text(const Reproduction& report);
 std::string as_text(const CorpusListing& report);
 std::string as_text(const CorpusView& report);
+std::string as_text(const Moved& report);
 std::string as_text(const Diagnosis& report);
 
 std::string as_json(const TuneResult& report);
@@ -19,6 +20,7 @@ std::string as_json(const ReplayReport& report);
 std::string as_json(const Reproduction& report);
 std::string as_json(const CorpusListing& report);
 std::string as_json(const CorpusView& report);
+std::string as_json(const Moved& report);
 std::string as_json(const Diagnosis& report);
 
 }  // namespace warpsmith

@@ -210,6 +210,10 @@ std::string as_text(const CorpusView& report) {
   return text.empty() ? "The corpus has no variant that works.\n" : text;
 }
 
+std::string as_text(const Moved& report) {
+  return fmt::format("{} of {} outcomes were {}.\n", report.outcomes, report.read, report.whither);
+}
+
 std::string as_text(const Diagnosis& report) {
   std::string text;
   for (const auto& [part, ok, detail] : report.findings)

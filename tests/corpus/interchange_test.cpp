@@ -1,0 +1,107 @@
+#include "corpus/interchange.hpp"
+
+#include "app/commands/commands.hpp"
+#include "corpus/transfer.hpp"
+#include "tests/support.hpp"
+
+namespace warpsmith::test {
+namespace {
+
+// As a killed Kernel Tuner leaves it.
+std::string unclosed_cache(const std::string& kernel, const std::string& first_time = "0.5") {
+  return R"({"device_name": "card", "kernel_name": ")" + kernel +
+         R"(", "tune_params_keys": ["TM", "kind"], "cache": {
+    "32,a": {"TM": 32, "kind": "a,b", "time": )" +
+         first_time + R"(},
+    "64,a": {"TM": 64, "kind": "a,b", "time": "CompilationFailedConfig"},
+    "96,a": {"TM": 96, "kind": "a,b", "time": "InvalidConfig"},
+    "128,a": {"TM": 128, "kind": "a,b", "time": Infinity},)";
+}
+
+struct Fixture {
+  Scratch scratch;
+  fs::path corpus = scratch / "corpus.db";
+  fs::path cache = scratch.write("cache.json", unclosed_cache("transpose"));
+};
+
+TEST_CASE_METHOD(Fixture, "an unclosed cache is imported once and serves only as a hint") {
+  CHECK(import_file({cache, corpus}).outcomes == 3);
+  CHECK(import_file({cache, corpus}).outcomes == 0);
+  const Operator op = Library().find_operator({"transpose", {}}, scratch.path());
+  const Setting live{.source = "measured",
+                     .device = "card",
+                     .operator_name = op.name,
+                     .op = op.source(),
+                     .shape = op.default_shape()};
+  const Corpus stored(corpus, Corpus::Access::read);
+  CHECK(stored.records(live.key()).empty());
+  const auto hints = experience_for(stored, live, Library().templates_of(op)).front();
+  CHECK(hints.at(0).times.at(0) == std::pair<Genes, double>{{{"TM", "32"}, {"kind", "a,b"}}, 500});
+  CHECK_CONTAINS(
+      input_error([&] { reproduce({show_corpus(corpus, "").leaders.at(0).best.id, corpus, cpu_device}); }),
+      "imported");
+}
+
+TEST_CASE_METHOD(Fixture, "a truncated or foreign file is refused and changes nothing") {
+  const std::string whole = unclosed_cache("k");
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {whole.substr(0, whole.size() - 30), "bad.json:5:"},
+      {R"({"name": "a package"})", "neither T4 results nor"},
+      {R"({"cache": {"a": {}}})", "malformed"},
+      {R"({"schema_version": "1.0.0", "results": [{"invalidity": "fine"}]})", "unknown invalidity"},
+      {R"({"schema_version": "1.0.0", "results": []})", "no results"},
+      {"{\"cache\": " + std::string(200'000, '['), "truncated"},
+      {"hello", "no rows"},
+  };
+  for (const auto& bad : cases)
+    CHECK_CONTAINS(input_error([&] { import_file({scratch.write("bad.json", bad.first), corpus}); }),
+                   bad.second);
+  CHECK_FALSE(fs::exists(corpus));
+}
+
+TEST_CASE_METHOD(Fixture, "what is exported as T4 or as a recording reads back the same") {
+  import_file({cache, corpus});
+  for (const char* name : {"t4.json", "recording.csv.gz"}) {
+    INFO(name);
+    CHECK(export_outcomes(corpus, "transpose", scratch / name).outcomes == 3);
+    const ForeignResults back = read_results(scratch / name);
+    CHECK((back.operator_name == "transpose" && back.device == "card"));
+    CHECK(import_file({scratch / name, corpus}).outcomes == 0);
+    CHECK(show_corpus(corpus, "").leaders.at(0).best.outcome.time_us == 500);
+  }
+}
+
+TEST_CASE_METHOD(Fixture, "names stay text in an exported table") {
+  import_file({cache, corpus, "=cmd(\"a\",1)"});
+  export_outcomes(corpus, "", scratch / "all.csv");
+  CHECK_CONTAINS(read_bytes(scratch / "all.csv").value_or(""), R"x(,imported,card,"'=cmd(""a"",1)",,)x");
+}
+
+TEST_CASE_METHOD(Fixture, "merging is idempotent and its order does not matter") {
+  const fs::path a = scratch / "a.db";
+  const fs::path b = scratch / "b.db";
+  import_file({cache, a});
+  import_file({scratch.write("slower.json", unclosed_cache("transpose", "0.7")), b});
+  import_file({scratch.write("other.json", unclosed_cache("other")), b});
+  const auto merged = [&](const std::string& name, const std::vector<fs::path>& order) {
+    CHECK(merge_corpora(scratch / name, order).outcomes == 6);
+    export_outcomes(scratch / name, "", scratch / "all.csv");
+    return read_bytes(scratch / "all.csv");
+  };
+  CHECK(merged("ab.db", {a, b}) == merged("ba.db", {b, a, b}));
+  CHECK(merge_corpora(a, {a}).outcomes == 0);
+  CHECK_CONTAINS(input_error([&] { merge_corpora(corpus, {a, cache}); }), "cannot be used as a corpus");
+  CHECK_FALSE(fs::exists(corpus));
+}
+
+TEST_CASE_METHOD(Fixture, "real T4 results and Kernel Tuner caches are read whole") {
+  const auto formats = shared_data("formats");
+  if (!formats) return;
+  CHECK(import_file({*formats / "t4/convolution_a100_T4.json", corpus}).outcomes == 150);
+  CHECK(import_file({*formats / "kernel_tuner_cache/convolution_a100_closed.json", corpus}).outcomes == 210);
+  CHECK(import_file({*formats / "kernel_tuner_cache/gemm_a100_unclosed.json", corpus}).outcomes == 118);
+  CHECK(near(read_results(*formats / "t4/convolution_a100_T4.json").rows.at(0).time_us, 3875.328));
+}
+
+}  // namespace
+}  // namespace warpsmith::test
