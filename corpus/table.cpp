@@ -21,13 +21,15 @@ std::string read_maybe_gzipped(const fs::path& path) {
   if (!file) refuse(std::strerror(errno));
   std::string bytes;
   std::vector<char> chunk(1U << 16U);
-  for (int got = 0; (got = gzread(file.get(), chunk.data(), static_cast<unsigned>(chunk.size()))) > 0;) {
-    bytes.append(chunk.data(), static_cast<std::size_t>(got));
+  for (int got = 1; got > 0;) {
+    got = gzread(file.get(), chunk.data(), static_cast<unsigned>(chunk.size()));
+    // After every read, because some versions of zlib forget at the next one that the file ended early.
+    int code = Z_OK;
+    gzerror(file.get(), &code);
+    if (code != Z_OK) refuse(code == Z_ERRNO ? std::strerror(errno) : "it is truncated or damaged");
+    bytes.append(chunk.data(), static_cast<std::size_t>(std::max(got, 0)));
     if (bytes.size() > max_table_bytes) refuse("it is larger than the limit of 256 MiB");
   }
-  int code = Z_OK;
-  gzerror(file.get(), &code);
-  if (code != Z_OK) refuse(code == Z_ERRNO ? std::strerror(errno) : "it is truncated or damaged");
   return bytes;
 }
 

@@ -250,8 +250,10 @@ class Scheduler {
   }
 
   void ordering() {
+    constexpr unsigned accesses_per_atomic = 200;
     ordered_ = true;
-    if (--slice_ == 0) give_way();
+    slice_ -= std::min(slice_, accesses_per_atomic);
+    if (slice_ == 0) give_way();
   }
 
   void access(const void* address, unsigned bytes, bool store) {

@@ -8,6 +8,21 @@ namespace {
 // Up to this much work, a reference takes a GPU some tens of milliseconds.
 constexpr double cheap_on_a_gpu = 0x1p29;
 
+// Further inputs can make the operator itself ill-conditioned, and what a few f32 roundings would then cost
+// is not the kernel's fault. Returns that much if it explains the trial's error, else 0. It takes several
+// draws, because the two inputs that decide an element may happen to move the same way.
+double allowance(Testbed& testbed, const Case& given, const Trial& trial) {
+  constexpr double roundings = 8;
+  constexpr double most_forgiven = 0.05;
+  constexpr int draws = 16;
+  if (!trial.inaccurate || given.tolerance == 0 || trial.worst > given.tolerance + most_forgiven) return 0;
+  for (int draw = 1; draw <= draws; ++draw) {
+    const double forgiven = std::min(most_forgiven, roundings * testbed.sensitivity(given, draw));
+    if (trial.worst <= given.tolerance + forgiven) return forgiven;
+  }
+  return 0;
+}
+
 }  // namespace
 
 Battery::Battery(Testbed& timed, Module& references, const std::array<Case, 2>& standing,
@@ -80,16 +95,9 @@ void Battery::try_further_inputs(Testbed& testbed, const Contestant& contestant)
     ++checks_.distributions;
     const Poison poison = next_poison();
     Trial trial = attempt(testbed, contestant, given, poison);
-    // These inputs can make the operator itself ill-conditioned. What a few f32 roundings would cost is not
-    // the kernel's fault.
-    if (trial.inaccurate && given.tolerance > 0) {
-      constexpr double roundings = 8;
-      constexpr double most_forgiven = 0.05;
-      const double forgiven = std::min(most_forgiven, roundings * testbed.sensitivity(given));
-      if (trial.worst <= given.tolerance + forgiven) {
-        given.tolerance += forgiven;
-        trial = attempt(testbed, contestant, given, poison);
-      }
+    if (const double forgiven = allowance(testbed, given, trial); forgiven > 0) {
+      given.tolerance += forgiven;
+      trial = attempt(testbed, contestant, given, poison);
     }
     require(trial);
     if (fault_) return;

@@ -264,10 +264,10 @@ std::string Testbed::describe_wrong(const Case& given, std::size_t tensor, const
                      others);
 }
 
-double Testbed::sensitivity(const Case& given) {
+double Testbed::sensitivity(const Case& given, int draw) {
   Inputs inputs = given.inputs;
   for (std::size_t i = 0; i < op_.tensors.size(); ++i)
-    inputs.recipes[i].wobbled = op_.tensors[i].type == Type::f32;
+    inputs.recipes[i].wobble = op_.tensors[i].type == Type::f32 ? draw : 0;
   const Case wobbled = make_case(inputs);
   if (!wobbled.unusable.empty()) return 0;
   for (std::size_t i = 0; i < op_.tensors.size(); ++i) {

@@ -76,8 +76,9 @@ class Testbed {
   Trial run(const Contestant& contestant, const Case& given, Poison poison, bool timed,
             double timeout_seconds);
 
-  /// The largest error that moving each input by one f32 rounding makes in the reference itself.
-  double sensitivity(const Case& given);
+  /// The largest error that moving each input by one f32 rounding makes in the reference itself. Each `draw`,
+  /// from 1 on, moves them in other directions.
+  double sensitivity(const Case& given, int draw);
   /// A hash of a case's memory, to tell whether a wild write has reached it.
   std::uint64_t checksum(const Case& given);
   /// Which of zeros, a constant or a copy of an input would pass on both cases, if any would.

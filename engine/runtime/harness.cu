@@ -80,7 +80,7 @@ extern "C" __global__ void generate(void* memory, int type, u64 count, u64 row, 
     value = value * recipe.scale + recipe.shift;
     if (recipe.unevenness > 1)
       value *= powf(float(recipe.unevenness), float(2 * unit_interval(draw(~recipe.seed, i / row)) - 1));
-    if (recipe.wobbled) value *= more & 8 ? 1 + 0x1p-23 : 1 - 0x1p-23;
+    if (recipe.wobble != 0) value *= more >> (2 + recipe.wobble) & 1 ? 1 + 0x1p-23 : 1 - 0x1p-23;
     value = fmin(fmax(integer ? floor(value) : value, -largest), largest);
     typed(type, memory, [&](auto* elements) { return double(elements[i] = value); });
   }

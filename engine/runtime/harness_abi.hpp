@@ -19,8 +19,8 @@ struct Recipe {
   double shift = 0;
   /// Scales each row by its own factor, from 1 / unevenness to unevenness.
   double unevenness = 1;
-  /// Moves each element by about one f32 rounding error.
-  bool wobbled = false;
+  /// Moves each element by about one f32 rounding error. Each number from 1 to 60 picks other directions.
+  int wobble = 0;
 };
 
 /// Values to compare with a reference.

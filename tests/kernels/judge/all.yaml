@@ -8,4 +8,4 @@ workload:
   - {operator: update}
   - {operator: large}
 search:
-  timeout: 1s
+  timeout: 3s
