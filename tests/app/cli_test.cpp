@@ -118,6 +118,20 @@ TEST_CASE("the documents of check and replay have the contract's keys") {
             R"([{"size": "8", "kind": "a"}, {"size": "16", "kind": "a"}, {"size": "16", "kind": "b"}])"));
 }
 
+TEST_CASE("the quickstart's recording is of the whole space of today's template") {
+  const fs::path shipped = source_folder() / "corpus/recordings/transpose.csv.gz";
+  if (!fs::exists(shipped)) {
+    WARN("SKIPPED: " << shipped << " has not been recorded");
+    return;
+  }
+  const Entry entry = read_job(quickstart()).entries.front();
+  const Recording recording = read_recording(shipped);
+  const RecordingLabel label = recording.label.value_or(RecordingLabel{});
+  CHECK(label.operator_hash == entry.op.hash());
+  CHECK(label.templates.at("staged") == entry.templates.front().hash());
+  CHECK(static_cast<double>(recording.rows.size()) == entry.spaces(label.target).front().size().valid);
+}
+
 TEST_CASE("a signal ends a run with its outcomes saved") {
   const Scratch scratch;
   // The run has a cold cache and 600 variants before it, and is signalled as soon as it reports its first.

@@ -6,11 +6,5 @@ trap 'rm -rf "$scratch"' EXIT
 "$1" --install "$2" --prefix "$scratch/first" >/dev/null
 mv "$scratch/first" "$scratch/moved here"
 cd "$scratch"
-share="moved here/share/warpsmith"
-WARPSMITH_CACHE=cache "moved here/bin/warpsmith" tune "$share/configs/quickstart.yaml" \
-  --replay "$share/recordings" --budget 3 >report
-grep -q 'yes, on the CPU emulator' report
-if grep 'has changed since' report; then
-  echo "record corpus/recordings again; docs/corpus.md says how" >&2
-  exit 1
-fi
+WARPSMITH_CACHE=cache "moved here/bin/warpsmith" check "moved here/share/warpsmith/configs/quickstart.yaml" \
+  --device cpu --variants 1 | grep '^1 ok'
