@@ -1,6 +1,6 @@
 warpsmith_library(app
   commands/check.cpp commands/corpus.cpp commands/doctor.cpp commands/interchange.cpp commands/replay.cpp
-  commands/tune.cpp
+  commands/explain.cpp commands/tune.cpp
   input/budget.cpp input/job.cpp input/yaml.cpp
   output/format.cpp output/json.cpp output/text.cpp
   tuning/campaign.cpp tuning/checker.cpp tuning/closing.cpp tuning/live_evaluator.cpp tuning/pipeline.cpp

@@ -32,11 +32,12 @@ class CommandLine {
         "  warpsmith tune configs/quickstart.yaml --replay corpus/recordings");
     add_tune();
     add_check();
+    add_explain();
     add_replay();
     add_corpus();
     add_reproduce();
     add_device(command(app_, "doctor", "Say what this machine can do", [this] {
-      const Diagnosis report = doctor(device_.value_or(0));
+      const Checkup report = doctor(device_.value_or(0));
       return print(report, report.usable ? done : machine_lacks);
     }));
   }
@@ -106,6 +107,37 @@ class CommandLine {
            [this](const std::string& text) { timeout_ = parse_seconds({text, {}}); });
   }
 
+  void add_measuring(CLI::App& command) {
+    command.add_flag("--no-torch", tune_.no_torch, "Do not time PyTorch as a baseline");
+    command.add_flag("--no-counters", tune_.no_counters,
+                     "Read no hardware counters, as under another profiler");
+  }
+
+  void add_explain() {
+    CLI::App& explaining =
+        command(app_, "explain", "Say what bounds one variant, and what to change", [this]() -> int {
+          explain_.corpus = corpus_;
+          explain_.device = device_;
+          explain_.live = {seed_.value_or(1), timeout_, !tune_.no_torch, !tune_.no_counters};
+          const Explanation report = explain(explain_);
+          if (report.record.outcome.status == Status::skipped) return print(report, machine_lacks);
+          return print(report, report.record.outcome.ok() ? done : rejected);
+        });
+    option(explaining, "file", "FILE", "A template (.kern), or a job with one", path(explain_.file))
+        ->required();
+    explaining.add_option("--set", explain_.genes, "A gene's value, in place of its default")
+        ->type_name("GENE=V")
+        ->allow_extra_args(false);
+    explaining.add_option("--shape", explain_.dims, "Dims, in place of the file's")
+        ->type_name("DIM=N,...")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    add_measuring(explaining);
+    add_device(explaining);
+    add_seed_and_jobs(explaining);
+    add_timeout(explaining);
+  }
+
   void add_tune() {
     CLI::App& tuning = command(app_, "tune", "Search for the fastest correct kernel", [this] {
       tune_.corpus = corpus_;
@@ -128,7 +160,8 @@ class CommandLine {
     option(tuning, "--replay", "RECORDING", "Take times from a recording, or a folder of them",
            path(tune_.replay));
     tuning.add_flag("--cold", tune_.cold, "Take no hints from other GPUs, shapes or template versions");
-    tuning.add_flag("--no-torch", tune_.no_torch, "Do not time PyTorch as a baseline");
+    tuning.add_flag("--steer", tune_.steer, "Let each parent's counters steer its mutations");
+    add_measuring(tuning);
     add_device(tuning);
     add_seed_and_jobs(tuning);
     add_timeout(tuning);
@@ -233,6 +266,7 @@ class CommandLine {
   ImportOptions import_;
   TuneOptions tune_;
   CheckOptions check_;
+  ExplainOptions explain_;
   ReplayOptions replay_;
 };
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import csv
 import json
 import os
+import statistics
 import subprocess
+import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -40,6 +43,28 @@ def from_nothing() -> Iterator[Path]:
         finally:
             os.environ.clear()
             os.environ.update(before)
+
+
+def nsight(kernel: str, job: object, metrics: list[str], launches: int) -> dict[str, float]:
+    """Nsight Compute's medians over the default variant's first launches, each from a flushed cache."""
+    command = ["ncu", "--csv", "--target-processes", "all", "--clock-control", "none", "--cache-control", "all"]
+    command += ["--metrics", ",".join(metrics), "--print-units", "base", "--kernel-name", kernel]
+    command += ["--launch-count", str(launches), str(WARPSMITH), "tune", str(job), "--budget", "1"]
+    command += ["--timeout", "60s", "--no-counters", "--no-torch"]
+    with from_nothing():
+        lines = subprocess.run(command, capture_output=True, text=True, check=False).stdout.splitlines()
+    rows = list(csv.DictReader(line for line in lines if line.startswith('"')))
+    if not rows:
+        raise SystemExit("\n".join(["Nsight Compute measured nothing:", *lines]))
+    values = {name: [row["Metric Value"] for row in rows if row["Metric Name"] == name] for name in metrics}
+    return {name: statistics.median(float(text.replace(",", "")) for text in values[name]) for name in metrics}
+
+
+def run_parts(parts: dict[str, Callable[[], bool | None]]) -> None:
+    """Runs the parts that the command line names, or all, and fails if one returns False."""
+    if unknown := set(sys.argv[1:]) - set(parts):
+        raise SystemExit(f"unknown part {min(unknown)}; there are {', '.join(parts)}")
+    raise SystemExit(False in [parts[name]() for name in sys.argv[1:] or parts])
 
 
 def write_job(path: Path, **keys: object) -> Path:

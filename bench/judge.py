@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 
-from common import ROOT, from_nothing, run, table, variant, write_job
+from common import ROOT, from_nothing, run, run_parts, table, variant, write_job
 
 KERNELS = ROOT / "tests" / "kernels"
 ODD_SHAPES = {
@@ -73,4 +73,4 @@ def below_the_floor() -> bool:
 
 
 if __name__ == "__main__":
-    raise SystemExit(not all([cheats(), shipped(), salted(), below_the_floor()]))
+    run_parts({"cheats": cheats, "shipped": shipped, "salted": salted, "floor": below_the_floor})

@@ -5,10 +5,9 @@ The cost is taken against the compilers alone, on the very same variants: no tun
 
 from __future__ import annotations
 
-import sys
 import time
 
-from common import ROOT, from_nothing, run, table, write_job
+from common import ROOT, from_nothing, run, run_parts, table, write_job
 
 # Small enough to be tried whole, so that tuning and compiling see the same variants.
 WHOLE_SPACES = {
@@ -17,14 +16,15 @@ WHOLE_SPACES = {
 }
 
 
-def main() -> None:
-    budget = sys.argv[1] if len(sys.argv) > 1 else "2000"
+def rate() -> None:
     with from_nothing():
-        report = run("tune", ROOT / "configs/gemm.yaml", "--budget", budget)
+        report = run("tune", ROOT / "configs/gemm.yaml", "--budget", 2000)
     counts, seconds = report["evaluations"], report["search_seconds"]
     print(f"configs/gemm.yaml on {report['device']['name']}: {counts}")
     print(f"{seconds:.1f} s of search, {report['seconds']:.1f} s in all: {counts['total'] / seconds:.1f} a second\n")
 
+
+def cost() -> None:
     rows = []
     for operator, narrowing in WHOLE_SPACES.items():
         with from_nothing() as folder:
@@ -43,4 +43,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run_parts({"rate": rate, "cost": cost})

@@ -17,7 +17,8 @@ constexpr const char* schema = R"(
   CREATE TABLE IF NOT EXISTS settings (
     key TEXT PRIMARY KEY, source TEXT NOT NULL, device TEXT NOT NULL, target TEXT NOT NULL, compiler TEXT NOT NULL,
     options TEXT NOT NULL, runtime TEXT NOT NULL, operator TEXT NOT NULL, operator_file TEXT NOT NULL,
-    operator_text TEXT NOT NULL, shape TEXT NOT NULL, driver TEXT NOT NULL, floor_us REAL NOT NULL, bound TEXT NOT NULL);
+    operator_text TEXT NOT NULL, shape TEXT NOT NULL, driver TEXT NOT NULL, floor_us REAL NOT NULL, bound TEXT NOT NULL,
+    roofline TEXT NOT NULL);
   CREATE TABLE IF NOT EXISTS templates (hash TEXT PRIMARY KEY, name TEXT NOT NULL, files TEXT NOT NULL);
   CREATE TABLE IF NOT EXISTS outcomes (
     id TEXT PRIMARY KEY, setting TEXT NOT NULL REFERENCES settings, template TEXT NOT NULL REFERENCES templates,
@@ -28,7 +29,7 @@ constexpr const char* schema = R"(
 
 constexpr const char* setting_columns =
     "source, device, target, compiler, options, runtime, operator, operator_file, operator_text, shape, "
-    "driver, floor_us, bound";
+    "driver, floor_us, bound, roofline";
 
 constexpr const char* select_records =
     "SELECT id, setting, name, hash, genes, status, reason, time_us, error, evidence, stored_at "
@@ -61,7 +62,8 @@ Setting read_setting(sql::Statement& row) {
                    Json::parse(row.text()).get<Shape>(),
                    row.text(),
                    row.real(),
-                   row.text()};
+                   row.text(),
+                   Json::parse(row.text()).get<Roofline>()};
   });
 }
 
@@ -81,6 +83,8 @@ Record read_record(sql::Statement& row) {
   evidence.at("resources").get_to(outcome.resources);
   evidence.at("code_hash").get_to(outcome.code_hash);
   evidence.at("seed").get_to(outcome.seed);
+  evidence.at("counters").get_to(outcome.counters);
+  evidence.at("disturbed").get_to(outcome.disturbed);
   record.stored_at = row.text();
   return record;
 }
@@ -171,11 +175,12 @@ void Corpus::create_or_check(const fs::path& path, Access access) {
 
 void Corpus::add(const Setting& setting) {
   database_
-      .query(fmt::format("INSERT OR IGNORE INTO settings (key, {}) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+      .query(fmt::format("INSERT OR IGNORE INTO settings (key, {}) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
                          setting_columns),
              setting.key(), setting.source, setting.device, dumped(setting.target), setting.compiler,
              setting.options, setting.runtime, setting.operator_name, portable(setting.op).path,
-             setting.op.text, dumped(setting.shape), setting.driver, setting.floor_us, setting.bound)
+             setting.op.text, dumped(setting.shape), setting.driver, setting.floor_us, setting.bound,
+             dumped(setting.roofline))
       .step();
 }
 
@@ -188,13 +193,11 @@ void Corpus::add(const StoredTemplate& kernel) {
 
 void Corpus::store(const Record& record, const Plan* plan) {
   const Outcome& outcome = record.outcome;
-  const Json evidence{{"samples", outcome.samples},
-                      {"worst", outcome.worst},
-                      {"checks", outcome.checks},
-                      {"below_floor", outcome.below_floor},
-                      {"resources", outcome.resources},
-                      {"code_hash", outcome.code_hash},
-                      {"seed", outcome.seed}};
+  const Json evidence{{"samples", outcome.samples},     {"worst", outcome.worst},
+                      {"checks", outcome.checks},       {"below_floor", outcome.below_floor},
+                      {"resources", outcome.resources}, {"code_hash", outcome.code_hash},
+                      {"seed", outcome.seed},           {"counters", outcome.counters},
+                      {"disturbed", outcome.disturbed}};
   database_
       .query(
           "INSERT INTO outcomes (id, setting, template, genes, status, reason, time_us, error, evidence, "
@@ -236,7 +239,7 @@ std::int64_t Corpus::merge(const fs::path& other) {
   };
   database_.query("ATTACH ? AS other", fs::absolute(other).string()).step();
   const std::int64_t added = atomically([&] {
-    take("settings", "key", "{0}.driver, {0}.floor_us, {0}.bound, {0}.operator_file");
+    take("settings", "key", "{0}.driver, {0}.floor_us, {0}.bound, {0}.roofline, {0}.operator_file");
     take("templates", "hash", "{0}.files");
     take("outcomes", "id",
          "{0}.status != 'ok', json_extract({0}.evidence, '$.checks.full'), json_extract({0}.evidence, "

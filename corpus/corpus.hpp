@@ -25,6 +25,7 @@ struct Setting {
   std::string driver;
   double floor_us = 0;
   std::string bound;
+  Roofline roofline;
 
   [[nodiscard]] std::string key() const;
 };

@@ -48,7 +48,9 @@ void export_recording(const fs::path& path, const Setting& setting, const std::v
            setting.floor_us,
            setting.bound,
            label.noise,
-           std::move(label.baselines)};
+           std::move(label.baselines),
+           {},
+           setting.roofline};
   std::map<std::string, std::string> newest;
   for (const auto& record : records) {
     if (record.stored_at < newest[record.template_name]) continue;
@@ -58,7 +60,8 @@ void export_recording(const fs::path& path, const Setting& setting, const std::v
   std::vector<RecordedRow> rows;
   for (const auto& record : records) {
     if (label.templates[record.template_name] != record.template_hash) continue;
-    rows.push_back({record.genes, record.outcome.status, record.outcome.time_us, record.outcome.error});
+    rows.push_back({record.genes, record.outcome.status, record.outcome.time_us, record.outcome.error,
+                    record.outcome.counters});
     rows.back().genes[Recording::template_column] = record.template_name;
   }
   write_recording(path, std::move(rows), std::move(label));

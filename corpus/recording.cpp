@@ -13,10 +13,11 @@ namespace warpsmith {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordedBaseline, name, kind, full_precision, time_us, error)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordingLabel, device, target, compiler, operator_name, operator_hash,
-                                   shape, templates, floor_us, bound, noise, baselines, fixed)
+                                   shape, templates, floor_us, bound, noise, baselines, fixed, roofline)
 
 namespace {
 
+constexpr std::string_view counter_prefix = "counter:";
 constexpr const char* error_column = "counter:relative_l2_error";
 
 // The path without .csv and .gz, and those endings.
@@ -52,8 +53,12 @@ class RowReader {
     width_ = header.cells.size();
     for (std::size_t i = 0; i < width_; ++i) {
       const std::string& name = header.cells[i];
-      if (i != status_ && i != time_ && !name.empty() && !lowercase(name).starts_with("counter:"))
+      if (i == status_ || i == time_ || i == error_ || name.empty()) continue;
+      if (lowercase(name).starts_with(counter_prefix)) {
+        counters_.emplace_back(i, name.substr(counter_prefix.size()));
+      } else {
         genes_.emplace_back(i, name);
+      }
     }
   }
 
@@ -84,6 +89,9 @@ class RowReader {
     if (recorded.time_us <= 0)
       fail(row.where, fmt::format("time_ms is '{}', not a positive number such as 1.25", row.cells[time_]));
     if (error_) recorded.error = parse_real(row.cells[*error_]).value_or(0);
+    for (const auto& [index, name] : counters_) {
+      if (const auto value = parse_real(row.cells[index])) recorded.counters[name] = *value;
+    }
     return recorded;
   }
 
@@ -93,6 +101,7 @@ class RowReader {
   std::size_t width_ = 0;
   std::optional<std::size_t> error_;
   std::vector<std::pair<std::size_t, std::string>> genes_;
+  std::vector<std::pair<std::size_t, std::string>> counters_;
 };
 
 }  // namespace
@@ -162,7 +171,9 @@ Recording read_recording(const fs::path& path) {
 void write_recording(const fs::path& path, std::vector<RecordedRow> rows, RecordingLabel label) {
   std::ranges::sort(rows, {}, &RecordedRow::genes);
   std::set<std::string> names;
+  std::set<std::string> counters;
   for (const auto& row : rows) {
+    for (const auto& [name, value] : row.counters) counters.insert(name);
     for (const auto& [name, value] : row.genes) names.insert(name);
   }
   std::vector<std::string> columns;
@@ -176,6 +187,7 @@ void write_recording(const fs::path& path, std::vector<RecordedRow> rows, Record
   }
   std::vector<std::vector<std::string>> table{columns};
   table.front().insert(table.front().end(), {"status", "time_ms", error_column});
+  for (const auto& name : counters) table.front().push_back(std::string(counter_prefix) + name);
   for (auto& row : rows) {
     auto& cells = table.emplace_back();
     for (const auto& column : columns) cells.push_back(row.genes[column]);
@@ -183,6 +195,8 @@ void write_recording(const fs::path& path, std::vector<RecordedRow> rows, Record
       return row.status == Status::ok ? fmt::format("{:.6g}", value) : "";
     };
     cells.insert(cells.end(), {recorded_name(row.status), number(row.time_us / 1000), number(row.error)});
+    for (const auto& name : counters)
+      cells.push_back(row.counters.contains(name) ? number(row.counters.at(name)) : "");
   }
   write_table(path, table);
   Json json = label;

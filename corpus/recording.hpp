@@ -16,6 +16,7 @@ struct RecordedRow {
   Status status = Status::ok;
   double time_us = 0;
   double error = 0;
+  Counters counters;
 };
 
 struct RecordedBaseline {
@@ -43,6 +44,7 @@ struct RecordingLabel {
   std::vector<RecordedBaseline> baselines;
   /// Columns that would hold one value throughout, and are left out of the table.
   Genes fixed;
+  Roofline roofline;
 };
 
 struct Recording {

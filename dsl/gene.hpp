@@ -15,6 +15,13 @@ inline constexpr std::size_t max_gene_values = 4096;
 
 enum class GeneKind : std::uint8_t { tile, unroll, stages, choice, layout };
 
+/// The kind of gene that could cure a fault, and whether it should grow (1), shrink (-1) or just change (0).
+struct Cure {
+  GeneKind kind = GeneKind::choice;
+  int direction = 0;
+  double weight = 1;
+};
+
 /// A number, or a symbol and the number that stands for it in expressions and code.
 struct GeneValue {
   std::int64_t number = 0;

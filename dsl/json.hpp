@@ -35,7 +35,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scratch, name, type, extents, zeroed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TmaPlan, tensor, box, swizzle)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, entry, grid, block, cluster, shared_bytes, when)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, requirements, scratch, maps, scalars, launches)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resources, registers, spill_bytes, shared_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resources, registers, spill_bytes, shared_bytes, blocks, threads)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Roofline, bytes, flops, bandwidth, peak_flops)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Checks, full, runs, shapes, distributions)
 
 }  // namespace warpsmith

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,21 @@ struct Resources {
   std::int64_t registers = 0;
   std::int64_t spill_bytes = 0;
   std::int64_t shared_bytes = 0;
+  /// Of the launch with the most threads.
+  std::int64_t blocks = 0;
+  std::int64_t threads = 0;
+};
+
+/// Hardware counts for one run, by the names in docs/explain.md.
+using Counters = std::map<std::string, double>;
+
+/// What an operator must do at a shape, and the rates at which the device was measured to do it.
+struct Roofline {
+  double bytes = 0;
+  double flops = 0;
+  /// Bytes and flops a second.
+  double bandwidth = 0;
+  double peak_flops = 0;
 };
 
 /// The evidence that a variant is right.
@@ -54,6 +70,9 @@ struct Outcome {
   std::string code_hash;
   /// Of the inputs.
   std::uint64_t seed = 0;
+  Counters counters;
+  /// A control kernel ran slower than usual when this was timed, so the time may be too long.
+  bool disturbed = false;
 
   [[nodiscard]] bool ok() const { return status == Status::ok; }
   static Outcome failure(Status status, std::string reason) {

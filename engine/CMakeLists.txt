@@ -1,12 +1,13 @@
 warpsmith_library(engine
   build.cpp floor.cpp process.cpp runner.cpp shared_library.cpp statistics.cpp wire.cpp
   compile/cache.cpp compile/compilers.cpp compile/host.cpp compile/nvrtc.cpp compile/pool.cpp
-  cuda/ceilings.cpp cuda/cublaslt.cpp cuda/driver.cpp cuda/gpu.cpp
+  cuda/ceilings.cpp cuda/cublaslt.cpp cuda/driver.cpp cuda/gpu.cpp cuda/metrics.cpp cuda/profiler.cpp
+  diagnosis/diagnosis.cpp diagnosis/rules.cpp
   emulator/emulator.cpp emulator/scheduler.cpp
   judge/baselines.cpp judge/battery.cpp judge/contest.cpp judge/harness.cpp judge/inputs.cpp judge/judge.cpp
   judge/loaded_variant.cpp judge/testbed.cpp judge/torch.cpp)
 target_link_libraries(warpsmith_engine PUBLIC warpsmith_dsl Threads::Threads PRIVATE Boost::context ${CMAKE_DL_LIBS})
-target_include_directories(warpsmith_engine SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
+target_include_directories(warpsmith_engine SYSTEM PRIVATE ${CUDA_INCLUDE_DIR} ${CUPTI_INCLUDE_DIR})
 math(EXPR cuda_major "${cuda_version} / 1000")
 target_compile_definitions(warpsmith_engine PRIVATE
   WARPSMITH_VERSION="${PROJECT_VERSION}" WARPSMITH_BUILD_CXX="${CMAKE_CXX_COMPILER}"

@@ -31,6 +31,15 @@ Built build_variant(CompilerPool& compilers, const Operator& op, const Template&
   for (const auto& launch : plan.launches) {
     built.outcome.resources.shared_bytes =
         std::max(built.outcome.resources.shared_bytes, binary.resources.shared_bytes + launch.shared_bytes);
+    const auto volume = [&](const std::array<Expr, 3>& sizes) {
+      return (sizes[0] * sizes[1] * sizes[2]).at(shape).value_or(0);
+    };
+    Resources& most = built.outcome.resources;
+    if (launch.when.at(shape).value_or(1) != 0 &&
+        volume(launch.grid) * volume(launch.block) > most.blocks * most.threads) {
+      most.blocks = volume(launch.grid);
+      most.threads = volume(launch.block);
+    }
   }
   if (!emulated) return built;
 

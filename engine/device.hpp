@@ -65,6 +65,15 @@ struct alignas(128) TensorMap {
   std::array<std::uint64_t, 16> opaque{};
 };
 
+/// How many counters are read: what fits one pass, or all that the diagnosis can use.
+enum class Depth : std::uint8_t { quick, deep };
+
+struct Counted {
+  Counters counters;
+  /// Which counters could not be had, and why.
+  std::string missing;
+};
+
 class Module {
  public:
   virtual ~Module() = default;
@@ -102,6 +111,11 @@ class Device {
   /// Microseconds that the launches queued by `work` take, from a cold cache. The emulator runs them and
   /// returns 0.
   virtual double time(const std::function<void()>& work) = 0;
+
+  /// Hardware counts for the launches queued by `work`, from a cold cache. Both functions are called once a
+  /// pass. Throws MachineError if there are none to be had.
+  virtual Counted count(Depth depth, const std::function<void()>& prepare,
+                        const std::function<void()>& work) = 0;
 
   /// A launch that suits a grid-stride loop over `count` items.
   [[nodiscard]] Geometry spread(std::uint64_t count) const {

@@ -14,6 +14,13 @@ Traffic traffic_of(const Operator& op, const Shape& shape) {
   return traffic;
 }
 
+Roofline roofline_of(const Operator& op, const Shape& shape, const Ceilings& ceilings) {
+  const Traffic traffic = traffic_of(op, shape);
+  return {traffic.read + traffic.written, static_cast<double>(op.flops.at(shape).value_or(0)),
+          std::max(ceilings.copy_bandwidth, ceilings.read_bandwidth),
+          ceilings.flops[static_cast<std::size_t>(op.unit())]};
+}
+
 Floor floor_of(const Operator& op, const Shape& shape, const Ceilings& ceilings) {
   constexpr double microseconds = 1e6;
   const double bandwidth = std::max(ceilings.copy_bandwidth, ceilings.read_bandwidth);

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "dsl/operator.hpp"
+#include "dsl/outcome.hpp"
 
 namespace warpsmith {
 
@@ -36,6 +37,7 @@ struct Traffic {
 /// The bytes that the operator must move: each input once, each output once.
 Traffic traffic_of(const Operator& op, const Shape& shape);
 
+Roofline roofline_of(const Operator& op, const Shape& shape, const Ceilings& ceilings);
 Floor floor_of(const Operator& op, const Shape& shape, const Ceilings& ceilings);
 
 }  // namespace warpsmith

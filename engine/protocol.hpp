@@ -104,6 +104,19 @@ struct Contest {
   double timeout_seconds = 10;
 };
 
+/// Answered by Counted.
+struct Count {
+  Problem problem;
+  Candidate candidate;
+  Depth depth = Depth::quick;
+};
+
+/// Times a fixed kernel, to tell whether the device is as fast as it was. Answered by a Control.
+struct Control {
+  std::string image;
+  double time_us = 0;
+};
+
 struct Done {
   std::string note;
 };
@@ -120,7 +133,9 @@ struct Refusal {
   std::string message;
 };
 
-using Request = std::variant<Program, Identify, Open, MeasureCeilings, Prepare, Evaluate, Contest>;
-using Reply = std::variant<Binary, Toolchain, DeviceInfo, Ceilings, Done, Outcome, Standings, Fault, Refusal>;
+using Request =
+    std::variant<Program, Identify, Open, MeasureCeilings, Prepare, Evaluate, Contest, Count, Control>;
+using Reply = std::variant<Binary, Toolchain, DeviceInfo, Ceilings, Done, Outcome, Standings, Counted,
+                           Control, Fault, Refusal>;
 
 }  // namespace warpsmith

@@ -57,10 +57,36 @@ Reply Runner::ask(const Request& request) {
 
 const Ceilings& Runner::ceilings() {
   if (!ceilings_)
-    ceilings_ = device_.emulated()
-                    ? Ceilings{}
-                    : expect<Ceilings>(ask(MeasureCeilings{compile_own(runtime_file("ceilings.cu"))}));
+    ceilings_ = device_.emulated() ? Ceilings{} : expect<Ceilings>(ask(MeasureCeilings{ceilings_image()}));
   return *ceilings_;
+}
+
+const std::string& Runner::ceilings_image() {
+  if (ceilings_image_.empty()) ceilings_image_ = compile_own(runtime_file("ceilings.cu"));
+  return ceilings_image_;
+}
+
+double Runner::control_us() {
+  const Reply reply = ask(Control{ceilings_image()});
+  // The last candidate may have left the worker unwell. A fresh one has no such excuse.
+  return expect<Control>(std::holds_alternative<Fault>(reply) ? ask(Control{ceilings_image()}) : reply)
+      .time_us;
+}
+
+Counters Runner::count(const Problem& problem, const Candidate& candidate, Depth depth) {
+  if (counting_attempts_left_ == 0) return {};
+  const Reply reply = ask(Count{problem, candidate, depth});
+  try {
+    auto [counters, missing] = expect<Counted>(reply);
+    if (!missing.empty()) missing_counters_ = "some hardware counters are missing: " + missing;
+    return std::move(counters);
+  } catch (const MachineError& error) {
+    counting_attempts_left_ = std::holds_alternative<Fault>(reply) ? counting_attempts_left_ - 1 : 0;
+    missing_counters_ = fmt::format(
+        "no hardware counters were read: {}. The findings come from the roofline and the compiler's report",
+        error.what());
+    return {};
+  }
 }
 
 void Runner::check_fits(const Operator& op, const Shape& shape, const Location& written_at) const {

@@ -26,11 +26,18 @@ class Runner {
   Outcome evaluate(const Problem& problem, const Candidate& candidate, const Policy& policy);
   /// Nothing if a candidate crashed or hung.
   std::optional<Standings> contest(const Contest& contest);
+  /// A failure is never the candidate's fault. After one that would recur, nothing more is counted.
+  Counters count(const Problem& problem, const Candidate& candidate, Depth depth);
+  /// What was missing from the counts so far, and how to get it.
+  [[nodiscard]] const std::string& missing_counters() const { return missing_counters_; }
+  /// The time of a fixed kernel, now.
+  double control_us();
 
  private:
   Reply ask(const Request& request);
   Reply exchange(const Request& request);
   std::string compile_own(const std::string& source);
+  const std::string& ceilings_image();
   Problem problem_of(const Operator& op, const Shape& shape, std::uint64_t seed);
 
   CompilerPool& compilers_;
@@ -39,6 +46,9 @@ class Runner {
   std::optional<Open> open_;
   std::optional<Ceilings> ceilings_;
   std::unique_ptr<Child> worker_;
+  std::string ceilings_image_;
+  std::string missing_counters_;
+  int counting_attempts_left_ = 3;
   bool opened_ = false;
   /// Whether a candidate has run in this worker, and so may have left it unwell.
   bool used_ = false;

@@ -44,6 +44,7 @@ std::vector<fs::path> toolkit_folders() {
     if (root.empty()) continue;
     folders.push_back(fs::path(root) / "lib64");
     folders.push_back(fs::path(root) / "lib");
+    folders.push_back(fs::path(root) / "extras" / "CUPTI" / "lib64");
   }
   return folders;
 }

@@ -58,6 +58,11 @@ class Worker {
   }
   Reply handle(const Contest& request) { return hold_contest(arena(request.problem), torch_, request); }
 
+  Reply handle(const Count& request) {
+    return arena(request.problem).judge.count(request.candidate, request.depth);
+  }
+  Reply handle(const Control& request) { return Control{"", time_control(*device_, request.image)}; }
+
   // References are slow to make, so those of several problems are kept while they take under a third of the
   // memory.
   Arena& arena(const Problem& problem) {

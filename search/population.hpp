@@ -11,6 +11,8 @@ struct Member {
   Point point;
   Performance performance;
   double regret = 0;
+  /// From its counters, if they were read.
+  std::vector<Cure> cures;
 };
 
 class Population {

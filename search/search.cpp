@@ -4,17 +4,26 @@
 #include <cmath>
 
 #include "dsl/outcome.hpp"
+#include "search/steering.hpp"
 
 namespace warpsmith {
 
 Search::Search(const std::vector<Space>& spaces, const StrategyKind& strategy, const SearchOptions& options)
-    : kind_(strategy), rng_(options.seed), frontier_(options.max_error) {
+    : kind_(strategy),
+      steer_(options.steer && strategy.adaptive),
+      rng_(options.seed),
+      frontier_(options.max_error) {
   lanes_.reserve(spaces.size());
   for (std::size_t i = 0; i < spaces.size(); ++i) {
     const bool warm = strategy.adaptive && i < options.priors.size();
     lanes_.push_back({Population(spaces[i]), Advisor(warm ? options.priors[i] : Priors{}),
                       strategy.make(spaces[i]), !spaces[i].origin()});
   }
+}
+
+void Search::add(const Space& space) {
+  lanes_.push_back({Population(space), Advisor({}), kind_.make(space), !space.origin()});
+  improved_at_ = observed_;
 }
 
 bool Search::converged() const {
@@ -59,10 +68,22 @@ std::optional<Point> Search::advice(Lane& lane) {
   return points.empty() ? std::nullopt : std::optional(rng_.pick(points));
 }
 
+// Steering keeps its share of the proposals only while it pays.
+std::optional<Point> Search::steer(Lane& lane) {
+  constexpr double faith = 2;
+  if (!steer_ ||
+      !rng_.chance((faith + lane.steering_credit) / (faith + static_cast<double>(lane.steered.size()))))
+    return std::nullopt;
+  auto point = steered_child(lane.population, rng_);
+  if (point) lane.steered.insert(*point);
+  return point;
+}
+
 std::optional<Variant> Search::propose() {
   while (Lane* lane = converged() ? nullptr : pick_lane()) {
     auto point = advice(*lane);
     if (point) ++advised_;
+    if (!point) point = steer(*lane);
     if (!point) point = lane->strategy->propose(lane->population, lane->advisor, rng_);
     if (!point) point = lane->population.untried(rng_);
     lane->spent = !point;
@@ -75,13 +96,16 @@ std::optional<Variant> Search::propose() {
 
 bool Search::claim(const Variant& variant) { return lanes_[variant.space].population.claim(variant.point); }
 
-void Search::observe(const Variant& variant, const Performance& performance) {
+void Search::observe(const Variant& variant, const Performance& performance, std::vector<Cure> cures) {
   Lane& lane = lanes_[variant.space];
   lane.population.claim(variant.point);
-  lane.population.add({variant.point, performance});
+  lane.population.add({variant.point, performance, 0, std::move(cures)});
   const double regret = frontier_.add(performance);
   ++observed_;
-  if (regret * time_tie < 1) improved_at_ = observed_;
+  if (regret * time_tie < 1) {
+    improved_at_ = observed_;
+    if (lane.steered.contains(variant.point)) lane.steering_credit += 2;
+  }
   // Within a few percent of the front still earns something, or the bandits would see almost nothing but
   // zeros.
   constexpr double sharpness = 12;

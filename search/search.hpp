@@ -17,6 +17,8 @@ struct SearchOptions {
   double max_error = no_error_limit;
   /// For each space, or empty.
   std::vector<Priors> priors;
+  /// Whether some proposals follow the cures of the best variants.
+  bool steer = false;
 };
 
 class Search {
@@ -28,7 +30,9 @@ class Search {
   std::optional<Variant> propose();
   /// Keeps a variant that is being tried for another reason from being proposed. Returns whether it is new.
   bool claim(const Variant& variant);
-  void observe(const Variant& variant, const Performance& performance);
+  void observe(const Variant& variant, const Performance& performance, std::vector<Cure> cures = {});
+  /// One more space, which must outlive the search too.
+  void add(const Space& space);
 
   [[nodiscard]] const Frontier& frontier() const { return frontier_; }
   /// Results since the front last moved by more than noise.
@@ -43,12 +47,18 @@ class Search {
     Advisor advisor;
     std::unique_ptr<Strategy> strategy;
     bool spent = false;
+    /// Steered proposals, and the credit that those which moved the front have earned.
+    PointSet steered;
+    double steering_credit = 0;
   };
 
   Lane* pick_lane();
   std::optional<Point> advice(Lane& lane);
 
+  std::optional<Point> steer(Lane& lane);
+
   const StrategyKind& kind_;
+  bool steer_;
   Rng rng_;
   Frontier frontier_;
   std::vector<Lane> lanes_;

@@ -1,10 +1,9 @@
 // The commands, as functions from options to reports. They throw InputError and MachineError.
 #pragma once
 
-#include "app/input/budget.hpp"
+#include "app/tuning/evaluator.hpp"
 #include "app/tuning/result.hpp"
-#include "engine/device.hpp"
-#include "engine/floor.hpp"
+#include "engine/diagnosis/diagnosis.hpp"
 
 namespace warpsmith {
 
@@ -22,7 +21,10 @@ struct TuneOptions {
   std::size_t jobs = 1;
   bool cold = false;
   bool no_torch = false;
+  bool no_counters = false;
+  bool steer = false;
 };
+
 TuneResult tune(const TuneOptions& options);
 
 struct CheckOptions {
@@ -60,6 +62,38 @@ struct CheckReport {
   [[nodiscard]] bool rejected() const { return count(Status::ok) + count(Status::skipped) < variants.size(); }
 };
 CheckReport check(const CheckOptions& options);
+
+struct ExplainOptions {
+  fs::path file;
+  fs::path corpus;
+  std::optional<int> device;
+  /// Each as NAME=VALUE.
+  std::vector<std::string> genes;
+  std::vector<std::string> dims;
+  LiveOptions live;
+};
+
+struct GeneChange {
+  std::string gene;
+  std::vector<std::string> values;
+};
+
+struct Explanation {
+  Setting setting;
+  Record record;
+  /// Beside the baselines, on a GPU.
+  std::optional<EntryResult> timing;
+  Diagnosis diagnosis;
+  /// For each finding, the template's genes that could cure it.
+  std::vector<std::vector<GeneChange>> changes;
+  std::vector<std::string> notes;
+};
+
+Explanation explain(const ExplainOptions& options);
+/// The one template at the one shape that a file stands for. `dims` change the shape.
+Entry sole_entry(const fs::path& file, const std::vector<std::string>& dims);
+Explanation explain_variant(const Entry& entry, const Genes& genes, CompilerPool& compilers, Checker& checker,
+                            const LiveOptions& live);
 
 struct ReplayOptions {
   fs::path space;
@@ -155,19 +189,19 @@ Moved import_file(const ImportOptions& options);
 /// `what` is as for `show_corpus`; an id stands for all the outcomes of its setting.
 Moved export_outcomes(const fs::path& path, const std::string& what, const fs::path& output);
 
-struct Finding {
+struct Probe {
   std::string part;
   bool ok = false;
   std::string detail;
 };
 
-struct Diagnosis {
-  std::vector<Finding> findings;
+struct Checkup {
+  std::vector<Probe> findings;
   std::optional<DeviceInfo> gpu;
   Ceilings ceilings;
   /// Whether kernels can at least be compiled and checked.
   bool usable = false;
 };
-Diagnosis doctor(int device);
+Checkup doctor(int device);
 
 }  // namespace warpsmith

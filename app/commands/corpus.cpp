@@ -2,8 +2,7 @@
 #include <fmt/format.h>
 
 #include "app/commands/commands.hpp"
-#include "app/tuning/evaluator.hpp"
-#include "app/tuning/verdict.hpp"
+#include "app/tuning/closing.hpp"
 #include "dsl/text.hpp"
 
 namespace warpsmith {
@@ -23,15 +22,6 @@ std::vector<std::string> differences(const Setting& then, const DeviceInfo& devi
   if (!device.emulated()) compare("driver", then.driver, device.driver);
   compare("warpsmith's prelude and judge", then.runtime, toolchain.runtime);
   return found;
-}
-
-Checker open_checker(CompilerPool& compilers, std::optional<int> device, const Target& emulated) {
-  try {
-    return {compilers, device.value_or(0), emulated};
-  } catch (const MachineError&) {
-    if (device) throw;
-    return {compilers, cpu_device, emulated};
-  }
 }
 
 }  // namespace
@@ -106,21 +96,12 @@ Reproduction reproduce(const ReproduceOptions& options) {
   result.outcome = checker.check(op, shape, entry.where, built, record.outcome.seed, default_timeout_seconds);
   if (device.emulated() || !result.outcome.ok()) return result;
 
-  const auto evaluator = live_evaluator(entry, compilers, checker.runner(),
+  const auto evaluator = live_evaluator(entry, compilers, checker.runners(),
                                         {.seed = record.outcome.seed, .torch = !options.no_torch});
-  auto standings = evaluator->contest({{&kernel, record.genes}}, Stage::final);
-  if (!standings || !standings->entrants.front().failure.empty()) {
-    result.outcome = standings ? Outcome::failure(Status::wrong, standings->entrants.front().failure)
-                               : Outcome::failure(Status::crash, "it crashed while it was timed");
-    return result;
-  }
   Record again = record;
   again.outcome = result.outcome;
-  EntryResult timing{.name = op.name, .setting = evaluator->setting()};
-  conclude({.finalists = {again}, .standings = std::move(*standings), .max_error = again.outcome.error},
-           timing);
-  result.outcome.time_us = timing.front.front().time_us;
-  result.timing = std::move(timing);
+  result.timing = time_alone(*evaluator, entry, again, record.genes);
+  result.outcome = again.outcome;
   return result;
 }
 

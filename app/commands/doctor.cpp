@@ -11,16 +11,16 @@
 
 namespace warpsmith {
 
-Diagnosis doctor(int device) {
-  Diagnosis diagnosis;
+Checkup doctor(int device) {
+  Checkup checkup;
   const auto attempt = [&](const char* part, const char* consequence,
                            const std::function<std::string()>& probe) {
     try {
-      diagnosis.findings.push_back({part, true, probe()});
+      checkup.findings.push_back({part, true, probe()});
     } catch (const MachineError& error) {
-      diagnosis.findings.push_back({part, false, fmt::format("{}. {}", error.what(), consequence)});
+      checkup.findings.push_back({part, false, fmt::format("{}. {}", error.what(), consequence)});
     }
-    return diagnosis.findings.back().ok;
+    return checkup.findings.back().ok;
   };
   CompilerPool compilers;
   const auto compiles = [&](Backend backend) {
@@ -29,7 +29,7 @@ Diagnosis doctor(int device) {
     if (binary.status != Status::ok) throw MachineError(binary.reason);
   };
 
-  diagnosis.usable = attempt("compiler", "Nothing can be compiled", [&] {
+  checkup.usable = attempt("compiler", "Nothing can be compiled", [&] {
     compiles(Backend::gpu);
     return compilers.toolchain().compiler;
   });
@@ -40,12 +40,15 @@ Diagnosis doctor(int device) {
   if (device != cpu_device) {
     attempt("GPU", "'check' uses the emulator, and 'tune' needs --replay", [&] {
       Runner runner(compilers, device);
-      diagnosis.ceilings = runner.ceilings();
-      const DeviceInfo& gpu = diagnosis.gpu.emplace(runner.device());
+      checkup.ceilings = runner.ceilings();
+      const DeviceInfo& gpu = checkup.gpu.emplace(runner.device());
       return fmt::format("{} ({}, {} SMs, {} MiB of L2, {} GiB; driver for {})", gpu.name, gpu.target.name(),
                          gpu.target.sms, gpu.l2_bytes >> 20U, gpu.memory_bytes >> 30U, gpu.driver);
     });
   }
+  attempt("CUPTI", "No hardware counters can be read; install it, or set CUDA_HOME", [] {
+    return SharedLibrary(toolkit_names("cupti"), toolkit_folders()).folder().lexically_normal().string();
+  });
   attempt("cuBLASLt", "GEMMs have no library baseline; install it, or set CUDA_HOME", [] {
     return SharedLibrary(toolkit_names("cublasLt"), toolkit_folders()).folder().lexically_normal().string();
   });
@@ -61,8 +64,8 @@ Diagnosis doctor(int device) {
     if (names.empty()) throw MachineError("none under " + share_folder().string());
     return join(names, ", ");
   });
-  diagnosis.findings.push_back({"cache", true, cache_folder()});
-  return diagnosis;
+  checkup.findings.push_back({"cache", true, cache_folder()});
+  return checkup;
 }
 
 }  // namespace warpsmith

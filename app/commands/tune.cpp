@@ -41,7 +41,7 @@ Runner open_gpu_runner(CompilerPool& compilers, int device) {
 
 // The worker keeps references for a third of its memory. Beyond that, each switch of entry computes one
 // again.
-std::size_t slice_length(const Job& job, const std::optional<Runner>& runner, std::size_t window) {
+std::size_t slice_length(const Job& job, const Runner* runner, std::size_t window) {
   double bytes = 0;
   for (const auto& entry : job.entries) bytes += judge_bytes(entry.op, entry.shape);
   return runner && bytes > static_cast<double>(runner->device().memory_bytes) / 3 ? 8 * window : window;
@@ -86,17 +86,18 @@ TuneResult tune(const TuneOptions& options) {
     fail({}, "--record needs measured times, so it cannot go with --replay");
   const std::uint64_t seed = options.seed.value_or(job.seed);
   const CampaignOptions search{&strategy_named(options.strategy ? Word{*options.strategy, {}} : job.strategy),
-                               seed, options.cold};
+                               seed, options.cold, options.steer || job.steer, !options.record.empty()};
   const LiveOptions live{seed, options.timeout_seconds ? options.timeout_seconds : job.timeout_seconds,
-                         job.torch && !options.no_torch};
+                         job.torch && !options.no_torch, !options.no_counters};
 
   // Whatever can be refused quickly is refused before any reference is computed or any file is made.
   CompilerPool compilers;
-  std::optional<Runner> runner;
+  RunnerPool runners;
   std::optional<Corpus> corpus;
   std::vector<std::unique_ptr<Evaluator>> evaluators(job.entries.size());
   if (fs::exists(options.corpus)) corpus.emplace(options.corpus, Corpus::Access::write);
-  if (!replayed) runner.emplace(open_gpu_runner(compilers, options.device));
+  if (!replayed) runners.add(open_gpu_runner(compilers, options.device));
+  Runner* runner = replayed ? nullptr : &runners.first();
   for (std::size_t i = 0; i < job.entries.size(); ++i) {
     const Entry& entry = job.entries[i];
     if (runner) {
@@ -112,7 +113,7 @@ TuneResult tune(const TuneOptions& options) {
   std::deque<Campaign> campaigns;
   for (std::size_t i = 0; i < job.entries.size(); ++i) {
     const Entry& entry = job.entries[i];
-    if (runner) evaluators[i] = live_evaluator(entry, compilers, *runner, live);
+    if (runner) evaluators[i] = live_evaluator(entry, compilers, runners, live);
     const Campaign& campaign =
         campaigns.emplace_back(entry, std::move(evaluators[i]), compilers, *corpus, search);
     progress.say(fmt::format("{}: {} {}; {} outcomes are already in the corpus", entry.name,

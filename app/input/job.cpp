@@ -106,14 +106,11 @@ class JobReader {
   }
 
   void read_settings(const Yaml& root) {
-    if (const Yaml* torch = root.find("torch")) {
-      const auto index = find_name({"true", "yes", "on", "false", "no", "off"}, torch->word("'torch'").text);
-      if (!index) fail(torch->where, "'torch' is true or false");
-      job_.torch = *index < 3;
-    }
+    if (const Yaml* torch = root.find("torch")) job_.torch = torch->boolean("'torch'");
     auto max_error = read_max_error(root);
     if (const Yaml* search = root.find("search")) {
-      search->expect_keys({"strategy", "budget", "seed", "timeout", "max_error"}, "'search'");
+      search->expect_keys({"strategy", "budget", "seed", "timeout", "max_error", "steer"}, "'search'");
+      if (const Yaml* steer = search->find("steer")) job_.steer = steer->boolean("'steer'");
       if (const Yaml* strategy = search->find("strategy")) job_.strategy = strategy->word("'strategy'");
       strategy_named(job_.strategy);
       if (const Yaml* budget = search->find("budget")) job_.budget = parse_budget(budget->word("'budget'"));

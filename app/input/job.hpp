@@ -38,6 +38,7 @@ struct Job {
   /// For one run of a candidate.
   std::optional<double> timeout_seconds;
   bool torch = true;
+  bool steer = false;
 };
 
 /// A .kern file is a job too: that template, at its operator's own shape.

@@ -122,6 +122,12 @@ double Yaml::real(const std::string& what) const {
   return *value;
 }
 
+bool Yaml::boolean(const std::string& what) const {
+  const auto index = find_name({"true", "yes", "on", "false", "no", "off"}, word(what).text);
+  if (!index) fail(where, what + " is true or false");
+  return *index < 3;
+}
+
 Expr Yaml::expression() const {
   if (kind != Kind::scalar)
     fail(where, "a constraint must be one expression; put it in quotes if it has ': ' or ', '");

@@ -26,6 +26,7 @@ struct Yaml {
   [[nodiscard]] Word word(const std::string& what) const;
   [[nodiscard]] std::int64_t integer(const std::string& what) const;
   [[nodiscard]] double real(const std::string& what) const;
+  [[nodiscard]] bool boolean(const std::string& what) const;
   [[nodiscard]] Expr expression() const;
   /// A list's items. One value stands for a list of one, and nothing for an empty one.
   [[nodiscard]] std::vector<Yaml> list() const;

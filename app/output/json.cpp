@@ -2,6 +2,7 @@
 #include "dsl/json.hpp"
 
 #include "app/output/output.hpp"
+#include "app/tuning/verdict.hpp"
 #include "dsl/text.hpp"
 
 namespace warpsmith {
@@ -9,7 +10,8 @@ namespace warpsmith {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Baseline, name, kind, full_precision, time_us, error)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, baseline, correct, timing, reproduce)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Transfer, sources, outcomes, proposals)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, part, ok, detail)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GeneChange, gene, values)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probe, part, ok, detail)
 
 namespace {
 
@@ -46,6 +48,25 @@ Json outcome_json(const Outcome& outcome) {
   return json;
 }
 
+Json diagnosis_json(const Diagnosis& diagnosis) {
+  const auto cure_json = [](const Cure& cure) {
+    const std::array kinds{"tile", "unroll", "stages", "choice", "layout"};
+    return Json{{"gene_kind", kinds[static_cast<std::size_t>(cure.kind)]}, {"direction", cure.direction}};
+  };
+  const auto finding_json = [&](const Finding& finding) {
+    return Json{{"kind", finding.kind},
+                {"cost", finding.cost},
+                {"evidence", finding.evidence},
+                {"advice", finding.advice},
+                {"cures", each(finding.cures, cure_json)}};
+  };
+  return {{"bound", diagnosis.bound},
+          {"resource", diagnosis.resource},
+          {"utilisation", diagnosis.utilisation},
+          {"far_from_floor", diagnosis.far_from_floor},
+          {"findings", each(diagnosis.findings, finding_json)}};
+}
+
 Json record_json(const Record& record, const Setting& setting) {
   Json json = outcome_json(record.outcome);
   json.update({{"id", record.id},
@@ -53,14 +74,20 @@ Json record_json(const Record& record, const Setting& setting) {
                {"genes", genes_json(record.genes)},
                {"bound", setting.bound},
                {"seed", record.outcome.seed}});
-  if (json.contains("time_us")) json["efficiency"] = setting.floor_us / record.outcome.time_us;
+  if (json.contains("time_us")) {
+    json.update({{"efficiency", setting.floor_us / record.outcome.time_us},
+                 {"counters", record.outcome.counters},
+                 {"disturbed", record.outcome.disturbed},
+                 {"diagnosis", diagnosis_json(diagnose(setting, record.outcome))}});
+  }
   return json;
 }
 
 Json setting_json(const Setting& setting) {
   return {{"operator", setting.operator_name}, {"shape", setting.shape},
           {"source", setting.source},          {"device", device_json(setting.device, setting.target)},
-          {"compiler", setting.compiler},      {"floor_us", setting.floor_us}};
+          {"compiler", setting.compiler},      {"floor_us", setting.floor_us},
+          {"roofline", setting.roofline}};
 }
 
 Json point_json(const FrontPoint& point, const Setting& setting) {
@@ -87,6 +114,7 @@ Json entry_json(const EntryResult& result) {
   Json json = setting_json(result.setting);
   json.update({{"name", result.name},
                {"calls", result.calls},
+               {"left_us", result.left_us()},
                {"time_share", result.time_share},
                {"budget_share", result.budget_share},
                {"space", size_json(result.space)},
@@ -112,11 +140,15 @@ std::string as_json(const TuneResult& report) {
   for (std::size_t status = 0; status < static_cast<std::size_t>(Status::skipped); ++status)
     evaluations[status_names()[status]] = counts.by_status[status];
   const Setting& setting = report.results.front().setting;
+  double total_us = 0;
+  for (const auto& result : report.results) total_us += result.total_us();
   return document({{"source", setting.source},
                    {"device", device_json(setting.device, setting.target)},
                    {"seconds", report.seconds},
                    {"search_seconds", report.search_seconds},
                    {"interrupted", report.signal != 0},
+                   {"total_us", total_us},
+                   {"headline", headline(report.results)},
                    {"evaluations", evaluations},
                    {"results", each(report.results, entry_json)}});
 }
@@ -135,6 +167,19 @@ std::string as_json(const CheckReport& report) {
                    {"space", size_json(report.space)},
                    {"variants", each(report.variants, variant_json)},
                    {"notes", report.notes}});
+}
+
+std::string as_json(const Explanation& report) {
+  Json json = setting_json(report.setting);
+  json.update(record_json(report.record, report.setting));
+  json.update({{"ok", report.record.outcome.ok()},
+               {"diagnosis", diagnosis_json(report.diagnosis)},
+               {"notes", report.notes}});
+  for (std::size_t i = 0; i < report.changes.size(); ++i)
+    json["diagnosis"]["findings"][i]["try"] = report.changes[i];
+  const Json timing = report.timing ? entry_json(*report.timing) : Json::object();
+  for (const char* key : {"verdict", "baseline", "speedup"}) json[key] = timing.value(key, Json());
+  return document(json);
 }
 
 std::string as_json(const ReplayReport& report) {
@@ -183,7 +228,7 @@ std::string as_json(const Moved& report) {
   return document({{"outcomes", report.outcomes}, {"read", report.read}});
 }
 
-std::string as_json(const Diagnosis& report) {
+std::string as_json(const Checkup& report) {
   Json json{{"ok", report.usable}, {"findings", report.findings}, {"device", nullptr}, {"ceilings", nullptr}};
   if (report.gpu) {
     json["device"] = device_json(report.gpu->name, report.gpu->target);

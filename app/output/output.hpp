@@ -7,20 +7,22 @@ namespace warpsmith {
 
 std::string as_text(const TuneResult& report);
 std::string as_text(const CheckReport& report);
+std::string as_text(const Explanation& report);
 std::string as_text(const ReplayReport& report);
 std::string as_text(const Reproduction& report);
 std::string as_text(const CorpusListing& report);
 std::string as_text(const CorpusView& report);
 std::string as_text(const Moved& report);
-std::string as_text(const Diagnosis& report);
+std::string as_text(const Checkup& report);
 
 std::string as_json(const TuneResult& report);
 std::string as_json(const CheckReport& report);
+std::string as_json(const Explanation& report);
 std::string as_json(const ReplayReport& report);
 std::string as_json(const Reproduction& report);
 std::string as_json(const CorpusListing& report);
 std::string as_json(const CorpusView& report);
 std::string as_json(const Moved& report);
-std::string as_json(const Diagnosis& report);
+std::string as_json(const Checkup& report);
 
 }  // namespace warpsmith

@@ -5,6 +5,7 @@
 
 #include "app/output/format.hpp"
 #include "app/output/output.hpp"
+#include "app/tuning/verdict.hpp"
 #include "dsl/text.hpp"
 
 namespace warpsmith {
@@ -29,7 +30,19 @@ std::string result_of(const Outcome& outcome) {
                       : fmt::format("{}: {}", name_of(outcome.status), outcome.reason);
 }
 
-std::string entry_text(const EntryResult& result) {
+std::string resources_text(const Resources& used) {
+  return fmt::format("{} blocks of {} threads, {} registers, {} bytes spilt, {} bytes of shared memory",
+                     used.blocks, used.threads, used.registers, used.spill_bytes, used.shared_bytes);
+}
+
+std::string bound_text(const Diagnosis& diagnosis) {
+  if (diagnosis.bound == "unknown") return "not known without counters";
+  const auto use = diagnosis.utilisation.find(diagnosis.resource);
+  return fmt::format("{}; the busiest resource is {}{}", diagnosis.bound, diagnosis.resource,
+                     use == diagnosis.utilisation.end() ? "" : ", at " + percent(use->second));
+}
+
+std::string entry_text(const EntryResult& result, bool with_findings = true) {
   const Setting& setting = result.setting;
   const std::string shape = describe(setting.shape);
   std::string text = fmt::format("{}{} on {}\n", result.name,
@@ -52,6 +65,12 @@ std::string entry_text(const EntryResult& result) {
     const Verdict& verdict = result.verdict;
     text += format_paragraph("Baseline", verdict.baseline) + format_paragraph("Correct", verdict.correct) +
             format_paragraph("Timing", verdict.timing) + format_paragraph("Reproduce", verdict.reproduce);
+    const Diagnosis diagnosis = diagnose(setting, result.front[*result.best].record.outcome);
+    if (with_findings && diagnosis.bound != "unknown")
+      text += format_paragraph("Bound by", bound_text(diagnosis));
+    if (with_findings && !diagnosis.findings.empty())
+      text += format_paragraph(
+          "Next", fmt::format("{}. {}", diagnosis.findings[0].evidence, diagnosis.findings[0].advice));
   }
   if (const Transfer& transfer = result.transfer; transfer.outcomes > 0) {
     text += format_paragraph(
@@ -80,15 +99,16 @@ std::string workload_text(const TuneResult& report) {
     const FrontPoint* best = result.winner();
     whole = whole && best != nullptr;
     if (best == nullptr) continue;
-    total_us += result.calls * best->time_us;
+    total_us += result.total_us();
     rows.push_back({result.name, fmt::format("{:g}", result.calls), format_time(best->time_us),
                     percent(result.time_share), percent(result.budget_share),
-                    efficiency(result.setting, best->time_us),
-                    format_time(result.calls * std::max(0.0, best->time_us - result.setting.floor_us))});
+                    efficiency(result.setting, best->time_us), format_time(result.left_us())});
   }
-  return fmt::format("Workload: {} in all on {}{}\n{}\n", format_time(total_us),
+  const std::string warning = headline(report.results);
+  return fmt::format("Workload: {} in all on {}{}\n{}{}\n", format_time(total_us),
                      device_name(report.results.front().setting),
-                     whole ? "" : ", without the entries that have no result", format_table(rows));
+                     whole ? "" : ", without the entries that have no result",
+                     warning.empty() ? "" : format_paragraph("Headline", warning), format_table(rows));
 }
 
 }  // namespace
@@ -127,6 +147,46 @@ std::string as_text(const CheckReport& report) {
   return text + fmt::format("{} ok, {} rejected, {} skipped, of {} valid variants ({}; {}).\n", passed,
                             report.variants.size() - passed - skipped, skipped, variant_count(report.space),
                             report.target.compiler_name(), how);
+}
+
+std::string as_text(const Explanation& report) {
+  const Setting& setting = report.setting;
+  const Outcome& outcome = report.record.outcome;
+  const Diagnosis& diagnosis = report.diagnosis;
+  std::string text =
+      report.timing
+          ? entry_text(*report.timing, false) + "\n"
+          : fmt::format("{} at {} on {}\n", setting.operator_name, describe(setting.shape), setting.device) +
+                format_paragraph("Variant", variant_name(report.record)) +
+                format_paragraph("Verdict", outcome.ok() ? "it passed every check" : result_of(outcome));
+  if (report.timing) {
+    const Roofline& roof = setting.roofline;
+    text += format_paragraph(
+        "Roofline",
+        fmt::format("{:.3g} flops a byte, where the ridge is at {:.3g}, so {} sets a floor of {}. It reaches "
+                    "{:.0f} of {:.0f} GB/s and {:.1f} of {:.1f} TFLOP/s: {} efficient{}",
+                    roof.flops / roof.bytes, roof.peak_flops / roof.bandwidth,
+                    setting.bound == "memory" ? "memory" : "arithmetic", format_time(setting.floor_us),
+                    roof.bytes / outcome.time_us / 1e3, roof.bandwidth / 1e9,
+                    roof.flops / outcome.time_us / 1e6, roof.peak_flops / 1e12,
+                    efficiency(setting, outcome.time_us),
+                    diagnosis.far_from_floor ? ". It is CORRECT, BUT FAR FROM ITS FLOOR" : ""));
+    text += format_paragraph("Bound by", bound_text(diagnosis));
+  }
+  if (outcome.resources.registers > 0)
+    text += format_paragraph("Resources", resources_text(outcome.resources));
+  for (std::size_t i = 0; i < diagnosis.findings.size(); ++i) {
+    const Finding& finding = diagnosis.findings[i];
+    text += format_paragraph(fmt::format("Finding {}", i + 1),
+                             fmt::format("{}, about {:.0f}% of the time: {}. {}", finding.kind,
+                                         100 * finding.cost, finding.evidence, finding.advice));
+    std::vector<std::string> tries;
+    for (const auto& [gene, values] : report.changes[i]) tries.push_back(gene + "=" + join(values, "|"));
+    text += format_paragraph("", tries.empty() ? "No gene of this template reaches it; change the code."
+                                               : "Try " + join(tries, ", "));
+  }
+  for (const auto& note : report.notes) text += format_paragraph("Note", note);
+  return text;
 }
 
 std::string as_text(const ReplayReport& report) {
@@ -186,10 +246,7 @@ std::string as_text(const CorpusView& report) {
                                                          efficiency(setting, outcome.time_us), outcome.error)
                                            : ""));
     if (report.one_outcome) {
-      const Resources& used = outcome.resources;
-      text +=
-          format_paragraph("Resources", fmt::format("{} registers, {} bytes spilt, {} bytes of shared memory",
-                                                    used.registers, used.spill_bytes, used.shared_bytes));
+      text += format_paragraph("Resources", resources_text(outcome.resources));
       text += format_paragraph("Checks",
                                fmt::format("{} runs, {} shapes, {} input distributions", outcome.checks.runs,
                                            outcome.checks.shapes, outcome.checks.distributions));
@@ -214,7 +271,7 @@ std::string as_text(const Moved& report) {
   return fmt::format("{} of {} outcomes were {}.\n", report.outcomes, report.read, report.whither);
 }
 
-std::string as_text(const Diagnosis& report) {
+std::string as_text(const Checkup& report) {
   std::string text;
   for (const auto& [part, ok, detail] : report.findings)
     text += format_paragraph(part, (ok ? "ok: " : "missing: ") + detail);

@@ -16,7 +16,8 @@ Campaign::Campaign(const Entry& entry, std::unique_ptr<Evaluator> evaluator, Com
       corpus_(corpus),
       setting_key_(evaluator_->setting().key()),
       spaces_(evaluator_->spaces()),
-      search_(spaces_, *options.strategy, search_options(options)) {
+      search_(spaces_, *options.strategy, search_options(options)),
+      options_(options) {
   corpus.add(evaluator_->setting());
   for (const auto& kernel : entry.templates) {
     corpus.add(StoredTemplate::of(kernel));
@@ -30,7 +31,7 @@ Campaign::Campaign(const Entry& entry, std::unique_ptr<Evaluator> evaluator, Com
 }
 
 SearchOptions Campaign::search_options(const CampaignOptions& options) {
-  SearchOptions search{.seed = options.seed};
+  SearchOptions search{.seed = options.seed, .steer = options.steer};
   if (entry_.max_error) {
     search.max_error = *entry_.max_error;
   } else if (!entry_.op.cublaslt.empty()) {
@@ -63,10 +64,17 @@ void Campaign::reuse_outcomes() {
     if (index == spaces_.size()) continue;
     const auto point = spaces_[index].point_of(record.genes);
     if (!point || !spaces_[index].valid(*point)) continue;
-    search_.observe({index, *point}, performance_of(record.outcome));
+    observe({index, *point}, record.outcome);
     note_verified(record.outcome);
+    leaders_.add(performance_of(record.outcome));
     outcomes_.emplace(Variant{index, *point}, std::move(record.outcome));
   }
+}
+
+void Campaign::observe(const Variant& variant, const Outcome& outcome) {
+  const bool steers = options_.steer && !outcome.counters.empty();
+  search_.observe(variant, performance_of(outcome),
+                  steers ? diagnose(evaluator_->setting(), outcome).cures() : std::vector<Cure>{});
 }
 
 void Campaign::note_verified(const Outcome& outcome) {
@@ -92,9 +100,16 @@ Built Campaign::build(const Variant& variant) const {
 Outcome Campaign::measure(const Variant& variant, const Built& built) {
   if (!built.outcome.ok()) return built.outcome;
   std::vector<Rival> front;
+  std::unique_lock lock(verified_mutex_);
   for (const auto& point : verified_.points()) front.push_back({point.error, point.time});
+  lock.unlock();
   Outcome outcome = evaluator_->measure(finalist(variant), built, front);
+  lock.lock();
   note_verified(outcome);
+  const bool parent = outcome.ok() && leaders_.add(performance_of(outcome)) < 1;
+  lock.unlock();
+  if (parent || (outcome.ok() && options_.count_all))
+    outcome.counters = evaluator_->count(finalist(variant), Depth::quick);
   return outcome;
 }
 
@@ -113,7 +128,7 @@ void Campaign::learn(const Variant& variant, const Outcome& outcome, const Plan&
   outcomes_[variant] = outcome;
   corpus_.store(record(variant), outcome.ok() ? &plan : nullptr);
   tried_.push_back(variant);
-  search_.observe(variant, performance_of(outcome));
+  observe(variant, outcome);
 }
 
 void Campaign::revise(const Variant& variant, const Outcome& outcome) {

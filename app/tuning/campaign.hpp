@@ -14,9 +14,14 @@ struct CampaignOptions {
   std::uint64_t seed = 1;
   /// Takes no hints from other settings. The setting's own outcomes are still reused.
   bool cold = false;
+  /// The counters of each parent steer its mutations.
+  bool steer = false;
+  /// Every variant's counters are read, for a recording.
+  bool count_all = false;
 };
 
-/// `build` may run on many threads and `measure` on one, while another thread proposes and learns.
+/// `build` may run on many threads and `measure` on one for each device, while another thread proposes and
+/// learns.
 class Campaign {
  public:
   Campaign(const Entry& entry, std::unique_ptr<Evaluator> evaluator, CompilerPool& compilers, Corpus& corpus,
@@ -48,6 +53,7 @@ class Campaign {
  private:
   SearchOptions search_options(const CampaignOptions& options);
   void reuse_outcomes();
+  void observe(const Variant& variant, const Outcome& outcome);
   void note_verified(const Outcome& outcome);
 
   const Entry& entry_;
@@ -63,8 +69,11 @@ class Campaign {
   std::map<Variant, Outcome> outcomes_;
   /// Those that are new in this run.
   std::vector<Variant> tried_;
-  /// Only `measure` touches this once the search runs.
+  CampaignOptions options_;
+  /// Only `measure` touches these once the search runs. The leaders need not be verified in full.
   Frontier verified_;
+  Frontier leaders_;
+  std::mutex verified_mutex_;
 };
 
 }  // namespace warpsmith

@@ -34,7 +34,10 @@ class Closing {
       if (variants.size() > 1 && !race(variants, Stage::selection)) continue;
       variants = with_default(front_of(variants));
       if (variants.empty()) return {};
-      if (auto standings = race(variants, Stage::final)) return finals(variants, std::move(*standings));
+      auto standings = race(variants, Stage::final);
+      if (!standings) continue;
+      for (const auto& variant : front_of(variants)) count(variant);
+      return finals(variants, std::move(*standings));
     }
     throw MachineError(
         "the final timing keeps crashing, though each finalist passes alone; the outcomes are in the corpus");
@@ -88,6 +91,12 @@ class Closing {
     return variants;
   }
 
+  void count(const Variant& variant) {
+    Outcome revised = outcome(variant);
+    revised.counters = evaluator_.count(campaign_.finalist(variant), Depth::deep);
+    if (!revised.counters.empty()) campaign_.revise(variant, revised);
+  }
+
   bool verified(const std::vector<Variant>& variants, bool again = false) {
     bool all = true;
     for (const auto& variant : variants) {
@@ -121,6 +130,7 @@ class Closing {
       Outcome revised = outcome(variants[i]);
       revised.time_us = median(entrant.samples_us);
       revised.samples = static_cast<int>(entrant.samples_us.size());
+      revised.disturbed = false;
       if (!entrant.failure.empty()) {
         revised.status = Status::wrong;
         revised.reason = entrant.failure;
@@ -149,6 +159,27 @@ class Closing {
 };
 
 }  // namespace
+
+std::optional<EntryResult> time_alone(Evaluator& evaluator, const Entry& entry, Record& record,
+                                      const Genes& fallback) {
+  const Template& kernel = entry.templates.front();
+  std::vector<Finalist> finalists{{&kernel, record.genes}};
+  if (fallback != record.genes && evaluator.verify({&kernel, fallback}).ok())
+    finalists.push_back({&kernel, fallback});
+  Outcome& outcome = record.outcome;
+  auto standings = evaluator.contest(finalists, Stage::final);
+  if (!standings || !standings->entrants.front().failure.empty()) {
+    outcome.status = standings ? Status::wrong : Status::crash;
+    outcome.reason = standings ? standings->entrants.front().failure : "it crashed while it was timed";
+    return std::nullopt;
+  }
+  outcome.time_us = median(standings->entrants.front().samples_us);
+  outcome.samples = static_cast<int>(standings->entrants.front().samples_us.size());
+  outcome.counters = evaluator.count(finalists.front(), Depth::deep);
+  EntryResult result{.name = entry.name, .setting = evaluator.setting()};
+  conclude({{record}, finalists.size() - 1, std::move(*standings), evaluator.noise(), outcome.error}, result);
+  return result;
+}
 
 EntryResult close_campaign(Campaign& campaign, bool hurried) {
   const Entry& entry = campaign.entry();

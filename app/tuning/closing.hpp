@@ -10,4 +10,10 @@ namespace warpsmith {
 /// With `hurried`, the device is not used again, and the result says what that leaves out.
 EntryResult close_campaign(Campaign& campaign, bool hurried);
 
+/// The final timing and counters of one verified variant of the entry's first template, which go into its
+/// record. `fallback` is the default variant, for a baseline where there is no library. Nothing if the
+/// variant fails.
+std::optional<EntryResult> time_alone(Evaluator& evaluator, const Entry& entry, Record& record,
+                                      const Genes& fallback);
+
 }  // namespace warpsmith

@@ -36,6 +36,8 @@ class Evaluator {
 
   /// `front` holds the verified points that the variant competes with.
   virtual Outcome measure(const Finalist& variant, const Built& built, const std::vector<Rival>& front) = 0;
+  /// Empty if there are none to be had. This and `measure` may be called from a thread for each device.
+  virtual Counters count(const Finalist& variant, Depth depth) = 0;
   /// The whole battery.
   virtual Outcome verify(const Finalist& variant) = 0;
   /// Nothing if a finalist crashed.
@@ -46,9 +48,10 @@ struct LiveOptions {
   std::uint64_t seed = 1;
   std::optional<double> timeout_seconds;
   bool torch = true;
+  bool counters = true;
 };
 
-std::unique_ptr<Evaluator> live_evaluator(const Entry& entry, CompilerPool& compilers, Runner& runner,
+std::unique_ptr<Evaluator> live_evaluator(const Entry& entry, CompilerPool& compilers, RunnerPool& runners,
                                           const LiveOptions& options);
 
 /// Picks the entry's recording from those at `path`. It verifies on the emulator.

@@ -8,40 +8,65 @@ namespace {
 
 class LiveEvaluator final : public Evaluator {
  public:
-  LiveEvaluator(const Entry& entry, CompilerPool& compilers, Runner& runner, const LiveOptions& options)
+  LiveEvaluator(const Entry& entry, CompilerPool& compilers, RunnerPool& runners, const LiveOptions& options)
       : entry_(entry),
         compilers_(compilers),
-        runner_(runner),
+        runners_(runners),
         options_(options),
-        problem_(runner.prepare(entry.op, entry.shape, options.seed, entry.where)) {
+        problem_(runners.first().prepare(entry.op, entry.shape, options.seed, entry.where)) {
+    Runner& runner = runners.first();
     const DeviceInfo& device = runner.device();
     const Toolchain toolchain = compilers.toolchain();
     const Floor floor = floor_of(entry.op, entry.shape, runner.ceilings());
-    setting_ = {"measured",        device.name,       device.target, toolchain.compiler,
-                toolchain.options, toolchain.runtime, entry.op.name, entry.op.source(),
-                entry.shape,       device.driver,     floor.time_us, floor.bound};
+    setting_ = {"measured",
+                device.name,
+                device.target,
+                toolchain.compiler,
+                toolchain.options,
+                toolchain.runtime,
+                entry.op.name,
+                entry.op.source(),
+                entry.shape,
+                device.driver,
+                floor.time_us,
+                floor.bound,
+                roofline_of(entry.op, entry.shape, runner.ceilings())};
   }
 
   [[nodiscard]] const Setting& setting() const override { return setting_; }
   [[nodiscard]] std::vector<Space> spaces() const override { return entry_.spaces(setting_.target); }
   [[nodiscard]] double noise() const override { return time_tie - 1; }
 
-  [[nodiscard]] std::vector<std::string> notes() const override { return {}; }
+  [[nodiscard]] std::vector<std::string> notes() const override {
+    const std::string& missing = runners_.first().missing_counters();
+    return missing.empty() ? std::vector<std::string>{} : std::vector{missing};
+  }
 
   // Other genes often give the same machine code and launch, which is measured once.
   Outcome measure(const Finalist& /*variant*/, const Built& built, const std::vector<Rival>& front) override {
-    const auto [known, added] = by_code_.try_emplace(built.outcome.code_hash);
-    if (added)
-      known->second =
-          runner_.evaluate(problem_, built.candidate, {.front = front, .timeout_seconds = timeout(front)});
-    return with_build(known->second, built);
+    std::unique_lock lock(mutex_);
+    if (const auto known = by_code_.find(built.outcome.code_hash); known != by_code_.end())
+      return with_build(known->second, built);
+    lock.unlock();
+    const Outcome outcome = runners_.borrow()->evaluate(problem_, built.candidate,
+                                                        {.front = front, .timeout_seconds = timeout(front)});
+    lock.lock();
+    by_code_[built.outcome.code_hash] = outcome;
+    return with_build(outcome, built);
+  }
+
+  Counters count(const Finalist& variant, Depth depth) override {
+    if (!options_.counters) return {};
+    const Built built = build(variant);
+    return built.outcome.ok() ? runners_.borrow()->count(problem_, built.candidate, depth) : Counters{};
   }
 
   Outcome verify(const Finalist& variant) override {
     const Built built = build(variant);
     if (!built.outcome.ok()) return built.outcome;
-    return with_build(
-        runner_.evaluate(problem_, built.candidate, {.full = true, .timeout_seconds = timeout({})}), built);
+    return with_build(runners_.borrow()->evaluate(problem_, built.candidate,
+                                                  {.full = true, .timeout_seconds = timeout({})}),
+                      built);
   }
 
   std::optional<Standings> contest(const std::vector<Finalist>& finalists, Stage stage) override {
@@ -53,7 +78,7 @@ class LiveEvaluator final : public Evaluator {
                     .timeout_seconds = timeout({})};
     if (!final) contest.rounds = stage == Stage::opening ? 1 : 15;
     for (const auto& finalist : finalists) contest.candidates.push_back(build(finalist).candidate);
-    auto standings = runner_.contest(contest);
+    auto standings = runners_.borrow()->contest(contest);
     if (standings && !options_.torch && !entry_.op.torch.empty())
       standings->missing.emplace_back("PyTorch was not timed: it is switched off");
     return standings;
@@ -74,18 +99,19 @@ class LiveEvaluator final : public Evaluator {
 
   const Entry& entry_;
   CompilerPool& compilers_;
-  Runner& runner_;
+  RunnerPool& runners_;
   LiveOptions options_;
   Problem problem_;
   Setting setting_;
+  std::mutex mutex_;
   std::map<std::string, Outcome> by_code_;
 };
 
 }  // namespace
 
-std::unique_ptr<Evaluator> live_evaluator(const Entry& entry, CompilerPool& compilers, Runner& runner,
+std::unique_ptr<Evaluator> live_evaluator(const Entry& entry, CompilerPool& compilers, RunnerPool& runners,
                                           const LiveOptions& options) {
-  return std::make_unique<LiveEvaluator>(entry, compilers, runner, options);
+  return std::make_unique<LiveEvaluator>(entry, compilers, runners, options);
 }
 
 }  // namespace warpsmith

@@ -36,7 +36,7 @@ class ReplayEvaluator final : public Evaluator {
         seed_(seed) {
     setting_ = {"replayed",      label_.device, label_.target,     label_.compiler, "",
                 recording.hash,  entry.op.name, entry.op.source(), entry.shape,     "",
-                label_.floor_us, label_.bound};
+                label_.floor_us, label_.bound,  label_.roofline};
     notes_.push_back(
         fmt::format("REPLAYED: no time here was measured on this machine. They come from {}, recorded on {}",
                     recording.path.filename().string(), label_.device));
@@ -61,13 +61,13 @@ class ReplayEvaluator final : public Evaluator {
         built);
   }
 
+  Counters count(const Finalist& variant, Depth /*depth*/) override { return row_of(variant).counters; }
+
   Outcome verify(const Finalist& variant) override {
     if (!emulator_) emulator_.emplace(compilers_, cpu_device, label_.target);
     const Shape shape =
         shape_to_check(emulator_->runner().device(), entry_.op, *variant.kernel, variant.genes, entry_.shape);
-    const Built built =
-        build_variant(compilers_, entry_.op, *variant.kernel, variant.genes, shape, label_.target, true);
-    Outcome outcome = emulator_->check(entry_.op, shape, entry_.where, built, seed_, default_timeout_seconds);
+    Outcome outcome = emulator_->check_shrunk(entry_, *variant.kernel, variant.genes, seed_);
     const std::string note =
         outcome.status == Status::skipped
             ? fmt::format("template {} was not verified here: it {}", variant.kernel->name, outcome.reason)

@@ -83,6 +83,9 @@ struct EntryResult {
   std::vector<std::string> notes;
 
   [[nodiscard]] const FrontPoint* winner() const { return best ? &front[*best] : nullptr; }
+  /// Over all its calls: the best's time, and how far that lies above the floor.
+  [[nodiscard]] double total_us() const { return best ? calls * front[*best].time_us : 0; }
+  [[nodiscard]] double left_us() const { return std::max(0.0, total_us() - calls * setting.floor_us); }
 };
 
 struct TuneResult {

@@ -110,6 +110,23 @@ Verdict verdict_on(const FrontPoint& point, const EntryResult& result) {
 
 }  // namespace
 
+Diagnosis diagnose(const Setting& setting, const Outcome& outcome) {
+  return diagnose({outcome.time_us, setting.floor_us, setting.bound, setting.roofline, setting.target,
+                   outcome.resources, outcome.counters});
+}
+
+std::string headline(const std::vector<EntryResult>& results) {
+  const auto dominant = std::ranges::max_element(results, {}, &EntryResult::time_share);
+  const FrontPoint* best = dominant == results.end() ? nullptr : dominant->winner();
+  if (best == nullptr || dominant->setting.floor_us == 0 || best->efficiency >= far_efficiency) return "";
+  const auto findings = diagnose(dominant->setting, best->record.outcome).findings;
+  return fmt::format(
+      "{} takes {:.0f}% of the time and runs at only {:.0f}% of its floor's speed, so up to {} is still to "
+      "gain there{}",
+      dominant->name, 100 * dominant->time_share, 100 * best->efficiency, format_time(dominant->left_us()),
+      findings.empty() ? "." : fmt::format(": {}. {}", findings.front().evidence, findings.front().advice));
+}
+
 std::optional<double> default_max_error(const std::vector<Entrant>& entrants,
                                         const Outcome* default_variant) {
   for (const auto& entrant : entrants) {
@@ -122,7 +139,9 @@ void conclude(const Finals& finals, EntryResult& result) {
   const auto& entrants = finals.standings.entrants;
   const Entrant* fallback = finals.default_variant ? &entrants[*finals.default_variant] : nullptr;
   const Outcome* fallback_outcome =
-      finals.default_variant ? &finals.finalists[*finals.default_variant].outcome : nullptr;
+      finals.default_variant && *finals.default_variant < finals.finalists.size()
+          ? &finals.finalists[*finals.default_variant].outcome
+          : nullptr;
   result.max_error = finals.max_error ? finals.max_error : default_max_error(entrants, fallback_outcome);
   const double limit = result.max_error.value_or(no_error_limit);
   for (const auto& entrant : entrants) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/statistics.hpp"
+
 namespace warpsmith {
 namespace {
 
@@ -30,6 +32,18 @@ double flop_rate(Device& device, Module& module, const std::string& kernel) {
 }
 
 }  // namespace
+
+double time_control(Device& device, const std::string& image) {
+  constexpr int rounds = 1024;
+  const auto module = device.load(image);
+  const Geometry geometry{.grid = {static_cast<unsigned>(device.info().target.sms) * 12, 1, 1},
+                          .block = {threads, 1, 1}};
+  const Buffer result = device.allocate(sizeof(double));
+  std::vector<double> samples(3);
+  for (auto& sample : samples)
+    sample = device.time([&] { module->call("peak_f32", geometry, rounds, result.address); });
+  return median(samples);
+}
 
 Ceilings measure_ceilings(Device& device, const std::string& image) {
   const auto module = device.load(image);

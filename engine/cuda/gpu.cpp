@@ -6,6 +6,7 @@
 #include <map>
 
 #include "engine/cuda/driver.hpp"
+#include "engine/cuda/profiler.hpp"
 #include "engine/device.hpp"
 
 namespace warpsmith {
@@ -149,9 +150,8 @@ class Gpu final : public Device {
   }
 
   double time(const std::function<void()>& work) override {
-    const std::uint64_t chunks = evicted_.bytes / 16;
     stopwatch_->call("hold", {}, released_, ++ticket_);
-    stopwatch_->call("evict", spread(chunks), evicted_.address, chunks);
+    evict();
     CUDA_CALL(cuEventRecord, start_, nullptr);
     work();
     CUDA_CALL(cuEventRecord, end_, nullptr);
@@ -162,7 +162,24 @@ class Gpu final : public Device {
     return milliseconds * 1000.0;
   }
 
+  Counted count(Depth depth, const std::function<void()>& prepare,
+                const std::function<void()>& work) override {
+    if (!profiler_) profiler_.emplace(info_.ordinal);
+    return profiler_->count(
+        depth,
+        [&] {
+          prepare();
+          evict();
+        },
+        work);
+  }
+
  private:
+  void evict() {
+    const std::uint64_t chunks = evicted_.bytes / 16;
+    stopwatch_->call("evict", spread(chunks), evicted_.address, chunks);
+  }
+
   void release() { std::atomic_ref(*static_cast<std::uint32_t*>(released_)).store(ticket_); }
 
   DeviceInfo info_;
@@ -172,6 +189,7 @@ class Gpu final : public Device {
   std::uint32_t ticket_ = 0;
   std::unique_ptr<Module> stopwatch_;
   Buffer evicted_;
+  std::optional<Profiler> profiler_;
 };
 
 }  // namespace

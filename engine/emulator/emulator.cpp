@@ -115,6 +115,11 @@ class Emulator final : public Device {
     return 0;
   }
 
+  Counted count(Depth /*depth*/, const std::function<void()>& /*prepare*/,
+                const std::function<void()>& /*work*/) override {
+    throw MachineError("the emulator has none");
+  }
+
  private:
   DeviceInfo info_;
   Disturbance disturbance_;

@@ -61,6 +61,16 @@ Outcome Judge::evaluate(const Candidate& candidate, const Policy& policy) {
   return outcome;
 }
 
+Counted Judge::count(const Candidate& candidate, Depth depth) {
+  constexpr double patience_seconds = 300;
+  LoadedVariant variant(harness_.device(), candidate);
+  const Contestant contestant = variant.enter(testbed_);
+  const Watchdog::Watch watch(harness_.watchdog(), patience_seconds,
+                              Fault{Status::timeout, "the profiler hung"});
+  return harness_.device().count(
+      depth, [&] { testbed_.set_scene(contestant, cases_[0], Poison::nan); }, contestant.launch);
+}
+
 Outcome Judge::examine(const Candidate& candidate, const Policy& policy) {
   const bool timed = policy.timed && !harness_.device().info().emulated();
   harness_.restart_rounds();

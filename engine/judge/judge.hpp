@@ -19,6 +19,9 @@ class Judge {
   /// Throws DeviceFault if the candidate crashes.
   Outcome evaluate(const Candidate& candidate, const Policy& policy);
 
+  /// Throws MachineError if the device gives no counters.
+  Counted count(const Candidate& candidate, Depth depth);
+
   /// One checked run at the timed shape. Inputs and poison change with `turn`.
   Trial run(const Contestant& contestant, std::size_t turn, bool timed, double timeout_seconds);
 

@@ -76,6 +76,9 @@ class Testbed {
   Trial run(const Contestant& contestant, const Case& given, Poison poison, bool timed,
             double timeout_seconds);
 
+  /// Puts the inputs and the poison in place, as before every run.
+  void set_scene(const Contestant& contestant, const Case& given, Poison poison);
+
   /// The largest error that moving each input by one f32 rounding makes in the reference itself. Each `draw`,
   /// from 1 on, moves them in other directions.
   double sensitivity(const Case& given, int draw);
@@ -87,7 +90,6 @@ class Testbed {
  private:
   [[nodiscard]] abi::Comparison comparison(const Case& given, std::size_t tensor, Address values,
                                            Type type) const;
-  void set_scene(const Contestant& contestant, const Case& given, Poison poison);
   Trial inspect(const Contestant& contestant, const Case& given, Poison poison);
   std::string describe_wrong(const Case& given, std::size_t tensor, const abi::Tally& tally, Poison poison);
 

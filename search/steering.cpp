@@ -1,0 +1,54 @@
+#include "search/steering.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "search/variation.hpp"
+
+namespace warpsmith {
+namespace {
+
+struct Move {
+  std::size_t gene;
+  std::uint16_t value;
+  double weight;
+};
+
+std::vector<Move> moves_for(const Space& space, const Member& parent) {
+  std::vector<Move> moves;
+  for (const auto& cure : parent.cures) {
+    for (std::size_t index = 0; index < space.genes().size(); ++index) {
+      const Gene& gene = space.genes()[index];
+      if (gene.kind != cure.kind) continue;
+      const auto own = static_cast<int>(space.rank(index, parent.point[index]));
+      for (const auto value : space.ascending(index)) {
+        const int step = static_cast<int>(space.rank(index, value)) - own;
+        if (step != 0 && (cure.direction == 0 || !ordered(gene) || step == cure.direction))
+          moves.push_back({index, value, cure.weight});
+      }
+    }
+  }
+  return moves;
+}
+
+}  // namespace
+
+std::optional<Point> steered_child(const Population& population, Rng& rng) {
+  constexpr std::size_t parents = 2;
+  const auto& members = population.members();
+  for (std::size_t i = 0; i < std::min(parents, members.size()); ++i) {
+    auto moves = moves_for(population.space(), members[i]);
+    // Sorting by a random key to the power of 1 / weight draws by weight, without replacement.
+    for (auto& move : moves) move.weight = std::pow(rng.uniform(), 1 / move.weight);
+    std::ranges::sort(moves, std::greater{}, &Move::weight);
+    for (const auto& move : moves) {
+      Point child = members[i].point;
+      child[move.gene] = move.value;
+      auto repaired = population.space().repair(std::move(child), rng, move.gene);
+      if (repaired && !population.tried(*repaired)) return repaired;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace warpsmith
