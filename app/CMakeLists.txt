@@ -3,10 +3,12 @@ warpsmith_library(app
   commands/explain.cpp commands/tune.cpp
   input/budget.cpp input/job.cpp input/yaml.cpp
   output/format.cpp output/json.cpp output/text.cpp
+  plain/data.cpp plain/includes.cpp plain/kernel.cpp plain/plain_job.cpp plain/python_evaluate.cpp
+  plain/python_parse.cpp plain/python_translate.cpp plain/t1.cpp
   tuning/campaign.cpp tuning/checker.cpp tuning/closing.cpp tuning/live_evaluator.cpp tuning/pipeline.cpp
   tuning/replay_evaluator.cpp tuning/schedule.cpp tuning/verdict.cpp)
 target_link_libraries(warpsmith_app
-  PUBLIC warpsmith_corpus warpsmith_engine warpsmith_search PRIVATE TBB::tbb yaml-cpp::yaml-cpp)
+  PUBLIC warpsmith_corpus warpsmith_engine warpsmith_search PRIVATE Boost::headers TBB::tbb yaml-cpp::yaml-cpp)
 
 add_executable(warpsmith main.cpp)
 target_link_libraries(warpsmith PRIVATE warpsmith_app CLI11::CLI11)

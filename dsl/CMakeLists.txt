@@ -1,6 +1,6 @@
 warpsmith_library(dsl
   expr.cpp files.cpp gene.cpp interval.cpp library.cpp operator.cpp parse_operator.cpp parse_template.cpp
-  plan.cpp reader.cpp render.cpp shared_memory.cpp source.cpp space.cpp target.cpp template.cpp
+  plain.cpp plan.cpp reader.cpp render.cpp shared_memory.cpp source.cpp space.cpp target.cpp template.cpp
   template_space.cpp text.cpp types.cpp)
 target_link_libraries(warpsmith_dsl
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE Boost::headers Iconv::Iconv xxhash::xxhash)

@@ -30,7 +30,8 @@ void check_references(const Operator& op) {
   }
   for (std::size_t i = 0; i < op.tensors.size(); ++i) {
     const Tensor& tensor = op.tensors[i];
-    if (tensor.role != Role::in && !defined.contains(i))
+    if (tensor.role != Role::in && !defined.contains(i) && !tensor.expected &&
+        !(op.oracle && tensor.written()))
       fail(tensor.where, fmt::format("'{}' has no reference", tensor.name));
   }
 }
@@ -59,6 +60,28 @@ const std::vector<std::string>& unit_names() {
 }
 
 std::string Operator::hash() const { return fingerprint({source().text}); }
+
+std::string Operator::reference_name() const {
+  std::vector<std::string> names;
+  if (!references.empty()) names.emplace_back("the double-precision reference");
+  if (oracle) names.push_back(oracle_name);
+  for (const auto& tensor : tensors) {
+    if (tensor.expected) names.push_back("the file " + fs::path(tensor.expected->path).filename().string());
+  }
+  return join(names, " and ");
+}
+
+std::int64_t DataFile::elements() const {
+  std::error_code ignored;
+  return (static_cast<std::int64_t>(fs::file_size(path, ignored)) - offset) / info(type).bytes;
+}
+
+std::string DataFile::read() const {
+  const std::string bytes = read_bytes(path).value_or("");
+  if (fingerprint({bytes}) != hash || offset < 0 || offset > std::ssize(bytes))
+    fail({}, fmt::format("{} is gone, or has changed since it was named", path));
+  return bytes.substr(static_cast<std::size_t>(offset));
+}
 
 Shape Operator::default_shape() const {
   Shape shape;
@@ -146,6 +169,8 @@ Operator read_operator(const Source& source) {
   if (std::ranges::none_of(op.tensors, &Tensor::written))
     fail(op.where, "an operator needs an 'out' or 'inout' tensor");
   if (op.tolerance < 0) fail(op.where, "an operator needs a 'tolerance'");
+  if (op.oracle && !op.references.empty())
+    fail(op.where, "an operator has reference lines or an oracle, not both");
   check_references(op);
   check_cublaslt(op);
   op.check_shape(op.default_shape(), {});

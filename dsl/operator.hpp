@@ -22,11 +22,30 @@ struct Distribution {
   double second = 1;
 };
 
+class Reader;
+Distribution read_distribution(Reader& in);
+Distribution usual_distribution(Type type);
+
+/// Elements in a file, from a byte offset on. The hash is of the whole file.
+struct DataFile {
+  std::string path;
+  Type type = Type::f32;
+  std::int64_t offset = 0;
+  std::string hash;
+
+  [[nodiscard]] std::int64_t elements() const;
+  /// The bytes of the elements. Fails if the file is gone or has changed.
+  [[nodiscard]] std::string read() const;
+};
+
 enum class Role : std::uint8_t { in, out, inout, temp };
 
 struct Tensor : Array {
   Role role = Role::in;
   Distribution distribution;
+  /// In place of the distribution, and of a reference line.
+  std::optional<DataFile> values;
+  std::optional<DataFile> expected;
 
   [[nodiscard]] bool read() const { return role == Role::in || role == Role::inout; }
   [[nodiscard]] bool written() const { return role == Role::out || role == Role::inout; }
@@ -60,6 +79,12 @@ struct Operator {
   std::optional<Unit> declared_unit;
   /// 0 is `exact`. Negative until it is declared.
   double tolerance = -1;
+  /// Absolute differences below this pass too.
+  double absolute_tolerance = 0;
+  /// The text of a template whose default variant gives the outputs that have no reference, and what to call
+  /// it.
+  std::optional<Code> oracle;
+  std::string oracle_name;
   /// How far the judge's further distributions shift and scale the inputs.
   double stress = 128;
   std::vector<NamedDistribution> distributions;
@@ -70,6 +95,8 @@ struct Operator {
 
   [[nodiscard]] const SourceFile& source() const { return *where.file; }
   [[nodiscard]] std::string hash() const;
+  /// What outputs are compared with, as in "against the double-precision reference".
+  [[nodiscard]] std::string reference_name() const;
   [[nodiscard]] Shape default_shape() const;
   /// The declared unit, else the fastest that the input types and the tolerance admit.
   [[nodiscard]] Unit unit() const;

@@ -38,10 +38,16 @@ class OperatorParser {
         {"flops", statement([this] { flops(); })},
         {"tolerance", statement([this] {
            op_.tolerance = in_.accept_keyword("exact") ? 0 : at_least(0, "a tolerance cannot be negative");
+           if (in_.accept_keyword("plus"))
+             op_.absolute_tolerance = at_least(0, "a tolerance cannot be negative");
          })},
         {"stress", statement([this] { op_.stress = at_least(1, "stress is a factor of 1 or more"); })},
         {"distribution", statement([this] { named_distribution(); })},
         {"baseline", statement([this] { baseline(); })},
+        {"oracle", statement([this] {
+           op_.oracle_name = in_.quoted().text;
+           op_.oracle = in_.raw();
+         })},
         {"device", [this](const Location&) { op_.helpers.push_back(in_.code()); }},
         {"reference", [this](const Location&) { reference(); }},
     };
@@ -64,26 +70,17 @@ class OperatorParser {
   void tensors(Role role) {
     const Type type = role == Role::temp ? Type::f64 : in_.type();
     in_.list([&] {
-      Tensor tensor{in_.array(type), role, {}};
-      if (info(type).integer)
-        tensor.distribution = {true, info(type).name.starts_with('u') ? 0.0 : -100.0, 100};
-      if (tensor.read() && in_.accept('~')) tensor.distribution = distribution();
+      Tensor tensor{in_.array(type), role, usual_distribution(type)};
+      if (tensor.read() && in_.accept('~')) tensor.distribution = read_distribution(in_);
+      if (tensor.read() && in_.accept_keyword("from")) {
+        tensor.values = data_file();
+        tensor.distribution = {true, 0, 1};  // so that the judge leaves it alone
+      }
       op_.tensors.push_back(std::move(tensor));
     });
   }
 
-  Distribution distribution() {
-    const Location where = in_.here();
-    Distribution law{.uniform = in_.one_of({"normal", "uniform"}, "distribution") == 1};
-    in_.expect('(');
-    law.first = in_.real();
-    in_.expect(',');
-    law.second = in_.real();
-    in_.expect(')');
-    if (law.second < (law.uniform ? law.first : 0))
-      fail(where, "write normal(mean, deviation) or uniform(low, high)");
-    return law;
-  }
+  DataFile data_file() { return {in_.quoted().text, in_.type(), in_.constant(), in_.quoted().text}; }
 
   void named_distribution() {
     NamedDistribution named{.name = in_.name()};
@@ -91,7 +88,7 @@ class OperatorParser {
     in_.list([&] {
       Word tensor = in_.name();
       in_.expect('~');
-      named.inputs.emplace_back(std::move(tensor), distribution());
+      named.inputs.emplace_back(std::move(tensor), read_distribution(in_));
     });
     op_.distributions.push_back(std::move(named));
   }
@@ -113,6 +110,10 @@ class OperatorParser {
 
   void reference() {
     Reference reference{.tensor = in_.name()};
+    if (in_.accept_keyword("from")) {
+      op_.tensors[op_.tensor_index(reference.tensor)].expected = data_file();
+      return;
+    }
     in_.expect('[');
     in_.list([&] { reference.indices.push_back(in_.name()); });
     in_.expect(']');
@@ -125,6 +126,24 @@ class OperatorParser {
 };
 
 }  // namespace
+
+Distribution read_distribution(Reader& in) {
+  const Location where = in.here();
+  Distribution law{.uniform = in.one_of({"normal", "uniform"}, "distribution") == 1};
+  in.expect('(');
+  law.first = in.real();
+  in.expect(',');
+  law.second = in.real();
+  in.expect(')');
+  if (law.second < (law.uniform ? law.first : 0))
+    fail(where, "write normal(mean, deviation) or uniform(low, high)");
+  return law;
+}
+
+Distribution usual_distribution(Type type) {
+  return info(type).integer ? Distribution{true, info(type).name.starts_with('u') ? 0.0 : -100.0, 100}
+                            : Distribution{};
+}
 
 Operator parse_operator(const Source& source) { return OperatorParser(source).parse(); }
 

@@ -59,6 +59,8 @@ class TemplateParser {
            kernel_.scratch.push_back({in_.array(in_.type()), in_.accept_keyword("zeroed")});
          })},
         {"tma", statement([this] { tma(); })},
+        {"plain", [this](const Location&) { kernel_.plain = parse_plain(in_); }},
+        {"origin", statement([this] { kernel_.origin = in_.quoted(); })},
         {"device", [this](const Location&) { kernel_.helpers.push_back(in_.code()); }},
         {"launch",
          [this](const Location&) {
@@ -88,6 +90,10 @@ class TemplateParser {
     in_.expect('{');
     in_.list([&] {
       if (!gene.values.empty() && in_.here().text() == "}") return;  // a trailing comma
+      if (in_.here().text() == "\"") {
+        gene.values.push_back({.symbol = in_.quoted().text});
+        return;
+      }
       gene.values.push_back(in_.at_name() ? GeneValue{.symbol = in_.name().text}
                                           : GeneValue{.number = in_.constant()});
     });

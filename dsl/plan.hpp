@@ -33,6 +33,9 @@ struct Plan {
   /// 32-bit integers.
   std::vector<Expr> scalars;
   std::vector<Launch> launches;
+  /// Of a plain kernel, which takes these in place of the usual arguments.
+  std::vector<Argument> arguments;
+  std::vector<ConstantArray> constants;
 
   [[nodiscard]] bool admits(const Shape& shape) const;
   /// Why the hardware would refuse to launch this plan at this shape, if it would.

@@ -275,6 +275,18 @@ Code Reader::code() {
   return {file_, opening.offset + 1, at_ - opening.offset - 2};
 }
 
+Code Reader::raw() {
+  const Location opening = here();
+  if (!match("R\"" >> *grammar::name_tail() >> '(')) expected("a raw string");
+  const std::string closing = ")" + file_->text.substr(opening.offset + 2, at_ - opening.offset - 3) + '"';
+  const std::size_t start = at_;
+  const std::size_t end = file_->text.find(closing, start);
+  if (end == std::string::npos || end + closing.size() > end_)
+    fail(opening, "this raw string is never closed");
+  at_ = end + closing.size();
+  return {file_, start, end - start};
+}
+
 void Reader::list(const std::function<void()>& item) {
   item();
   while (accept(',')) item();

@@ -40,6 +40,8 @@ class Reader {
   Array array(Type type);
   Type type();
   Code code();
+  /// The text of a raw string, as C++ writes one: R"tag(text)tag".
+  Code raw();
 
   /// Calls `item` once, and again after each comma.
   void list(const std::function<void()>& item);

@@ -5,19 +5,14 @@
 #include <algorithm>
 #include <limits>
 
+#include "dsl/parse.hpp"
 #include "dsl/shared_memory.hpp"
 #include "dsl/text.hpp"
 
 namespace warpsmith {
 namespace {
 
-// Users' code with a #line before it, so that the compiler's errors point into their file.
-std::string quoted_code(const Code& code) {
-  std::string name = fs::path(code.file->path).filename();
-  std::ranges::replace_if(
-      name, [](char letter) { return letter < ' ' || letter == '"' || letter == '\\'; }, '_');
-  return fmt::format("#line {} \"{}\"\n{}\n", code.line(), name, code.text());
-}
+std::string quoted_code(const Code& code) { return line_directive(code) + code.text() + "\n"; }
 
 std::string constant_definition(const std::string& name, std::int64_t value) {
   const bool small =
@@ -45,7 +40,7 @@ class VariantWriter {
  public:
   VariantWriter(const Operator& op, const Template& kernel, const Genes& genes, const Shape& shape,
                 const Target& target)
-      : op_(op), kernel_(kernel), bindings_(constant_dims(op, shape)) {
+      : op_(op), kernel_(kernel), genes_(genes), bindings_(constant_dims(op, shape)) {
     bindings_.merge(bindings_of(target.constants()));
     for (const auto& gene : kernel.genes) {
       const std::string& value = genes.at(gene.name);
@@ -61,6 +56,10 @@ class VariantWriter {
     for (const auto& requirement : kernel_.requirements) {
       const Expr rule = requirement.substitute(bindings_);
       if (rule.evaluate().value_or(0) == 0) out_.plan.requirements.push_back(rule);
+    }
+    if (kernel_.plain) {
+      write(*kernel_.plain);
+      return std::move(out_);
     }
     tensor_arguments();
     scalars_and_constants();
@@ -161,10 +160,22 @@ class VariantWriter {
     return views;
   }
 
-  void write(const LaunchDeclaration& declared) {
+  void write(const PlainCall& call) {
+    out_.source = render_plain(call, genes_, bindings_);
+    out_.kernel = call.kernel;
+    out_.options = call.options;
+    Launch& launch = out_.plan.launches.emplace_back(planned(kernel_.launches.front()));
+    launch.entry = "plain";
+    launch.shared_bytes = constant(call.dynamic_shared);
+    out_.plan.constants = call.constants;
+    out_.plan.arguments = call.arguments;
+    for (auto& argument : out_.plan.arguments) argument.integer = argument.integer.substitute(bindings_);
+  }
+
+  [[nodiscard]] Launch planned(const LaunchDeclaration& declared) const {
     Launch launch{.entry = fmt::format("{}_{}", op_.name, declared.name.text),
                   .when = declared.when.substitute(bindings_)};
-    if (launch.when.evaluate() == 0) return;
+    if (launch.when.evaluate() == 0) return launch;
     for (std::size_t i = 0; i < declared.grid.size(); ++i)
       launch.grid[i] = declared.grid[i].substitute(bindings_);
     for (std::size_t i = 0; i < declared.block.size(); ++i)
@@ -172,6 +183,12 @@ class VariantWriter {
     for (std::size_t i = 0; i < declared.cluster.size(); ++i)
       launch.cluster[i] = constant(declared.cluster[i], 1);
 
+    return launch;
+  }
+
+  void write(const LaunchDeclaration& declared) {
+    Launch launch = planned(declared);
+    if (launch.when.evaluate() == 0) return;
     std::string bounds;
     if (const auto threads = (launch.block[0] * launch.block[1] * launch.block[2]).evaluate()) {
       const std::int64_t resident = constant(declared.resident);
@@ -189,6 +206,7 @@ class VariantWriter {
 
   const Operator& op_;
   const Template& kernel_;
+  const Genes& genes_;
   Bindings bindings_;
   std::vector<std::string> parameters_;
   std::string locals_;
@@ -204,7 +222,14 @@ Rendered render(const Operator& op, const Template& kernel, const Genes& genes, 
 
 std::string reference_entry(std::size_t line) { return fmt::format("ws_reference{}", line); }
 
-std::string render_references(const Operator& op, const Shape& shape) {
+Rendered render_references(const Operator& op, const Shape& shape, const Target& target) {
+  if (op.oracle) {
+    Template kernel = parse_template(make_source(op.source().path, op.oracle->text()));
+    bind_template(kernel, op);
+    Genes genes;
+    for (const auto& gene : kernel.genes) genes[gene.name] = gene.values.front().text();
+    return render(op, kernel, genes, shape, target);
+  }
   const Bindings bindings = constant_dims(op, shape);
   std::string source = "#include \"warpsmith.cuh\"\n#include \"reference.cuh\"\n";
   for (const auto& [name, value] : bindings) source += constant_definition(name, value.value());
@@ -232,8 +257,8 @@ std::string render_references(const Operator& op, const Shape& shape) {
                            computed[i] ? "f64" : info(tensor.type).name, tensor.extents.size(), tensor.name,
                            computed[i] ? "out" : "in", tensor.name, extent_list(tensor.extents, bindings));
     }
-    const std::size_t target = op.tensor_index(reference.tensor);
-    const Tensor& tensor = op.tensors[target];
+    const std::size_t defined = op.tensor_index(reference.tensor);
+    const Tensor& tensor = op.tensors[defined];
     std::string indices;
     for (std::size_t i = 0; i < reference.indices.size(); ++i)
       indices += fmt::format("    const int {} = ws_at[{}];\n", reference.indices[i].text, i);
@@ -243,9 +268,9 @@ std::string render_references(const Operator& op, const Shape& shape) {
         "{{\n{6}    {{\n{7}    }}\n  }});\n}}\nWS_ENTRY({0})\n",
         reference_entry(line), join(parameters, ", "), views, tensor.extents.size(), tensor.name,
         extent_list(tensor.extents, bindings), indices, quoted_code(reference.body));
-    computed[target] = true;
+    computed[defined] = true;
   }
-  return source;
+  return {source};
 }
 
 }  // namespace warpsmith

@@ -9,6 +9,10 @@ struct Rendered {
   /// It includes "warpsmith.cuh", and holds the text of the template's includes.
   std::string source;
   Plan plan;
+  /// Of a plain kernel: its C++ name, which the compiler turns into the launch's entry, and the user's
+  /// options.
+  std::string kernel;
+  std::vector<std::string> options;
 };
 
 /// Fails if a compile-time value of the template is undefined for these genes.
@@ -17,7 +21,8 @@ Rendered render(const Operator& op, const Template& kernel, const Genes& genes, 
 
 /// One kernel for each reference line, named by `reference_entry`, with the same code for every shape.
 /// Arguments: a pointer to each tensor's input values, one to each tensor's doubles, and the dims that vary.
-std::string render_references(const Operator& op, const Shape& shape);
+/// For an operator with an oracle, that template's default variant instead, with its plan.
+Rendered render_references(const Operator& op, const Shape& shape, const Target& target);
 std::string reference_entry(std::size_t line);
 
 }  // namespace warpsmith

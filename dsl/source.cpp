@@ -72,6 +72,13 @@ Source read_source(const fs::path& path, const Location& named_at) {
   return make_source(path.string(), std::move(bytes).value_or(""));
 }
 
+std::string line_directive(const Location& where) {
+  std::string name = fs::path(where.file->path).filename();
+  std::ranges::replace_if(
+      name, [](char letter) { return letter < ' ' || letter == '"' || letter == '\\'; }, '_');
+  return fmt::format("#line {} \"{}\"\n", where.line(), name);
+}
+
 void fail(const Location& where, const std::string& message) {
   if (!where.file) throw InputError("error: " + message);
   constexpr std::size_t context = 100;  // characters shown on each side, for very long lines

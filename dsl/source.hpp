@@ -41,6 +41,9 @@ Source make_source(std::string path, std::string bytes);
 /// `named_at` is where the path was written, for the error if the file cannot be read.
 Source read_source(const fs::path& path, const Location& named_at = {});
 
+/// A #line for a compiler, so that its errors point into the file.
+std::string line_directive(const Location& where);
+
 /// Throws an InputError with file, line, column, the line's text and a caret.
 [[noreturn]] void fail(const Location& where, const std::string& message);
 

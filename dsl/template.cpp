@@ -33,7 +33,10 @@ void number_symbols(Template& kernel, Scope& scope) {
       const auto fresh = static_cast<std::int64_t>(layouts.size() + kernel.symbols.size());
       const auto [symbol, added] =
           kernel.symbols.emplace(value.symbol, layout != layouts.end() ? layout - layouts.begin() : fresh);
-      if (added && gene.kind != GeneKind::layout) scope.declare(value.symbol, gene.where);
+      // A plain kernel gets the value as text for its preprocessor, and any text will do.
+      if (!kernel.plain && !is_identifier(value.symbol))
+        fail(gene.where, fmt::format("'{}' is not a name", value.symbol));
+      if (added && gene.kind != GeneKind::layout && !kernel.plain) scope.declare(value.symbol, gene.where);
       value.number = symbol->second;
     }
   }
@@ -69,6 +72,7 @@ class Checker {
       any(array.extents);
     }
     for (const auto& map : kernel_.maps) check(map);
+    if (kernel_.plain) check(*kernel_.plain);
     Scope launch_names;
     for (const auto& launch : kernel_.launches) {
       launch_names.declare(launch.name.text + " launch", launch.name.where);
@@ -99,6 +103,21 @@ class Checker {
     }
   }
 
+  void check(const PlainCall& call) const {
+    if (kernel_.launches.size() > 1) fail(kernel_.where, "a template with 'plain' has one launch");
+    const auto tensor = [&](const std::string& name) {
+      if (op_.tensors[op_.tensor_index({name, kernel_.where})].role == Role::temp)
+        fail(kernel_.where, "a temp belongs to the reference");
+    };
+    for (const auto& argument : call.arguments) {
+      any({argument.integer});
+      if (!argument.tensor.empty()) tensor(argument.tensor);
+    }
+    for (const auto& array : call.constants) tensor(array.tensor);
+    for (const auto& define : call.defines) constant({define.value});
+    constant({call.dynamic_shared});
+  }
+
   void check(const TmaDeclaration& map) {
     constexpr std::size_t max_tma_rank = 5;
     scope_.declare(map.name.text, map.name.where);
@@ -122,7 +141,7 @@ class Checker {
     };
     need(!launch.grid.empty(), "grid");
     need(!launch.block.empty(), "block");
-    need(launch.body.file != nullptr, "cuda");
+    need(launch.body.file != nullptr || kernel_.plain, "cuda");
     any(launch.grid);
     any(launch.block);
     any({launch.when});

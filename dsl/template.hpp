@@ -5,6 +5,7 @@
 
 #include "dsl/gene.hpp"
 #include "dsl/operator.hpp"
+#include "dsl/plain.hpp"
 
 namespace warpsmith {
 
@@ -70,6 +71,10 @@ struct Template {
   std::vector<TmaDeclaration> maps;
   std::vector<Code> helpers;
   std::vector<LaunchDeclaration> launches;
+  /// In place of the one launch's body.
+  std::optional<PlainCall> plain;
+  /// Set if a language model wrote it. Such a template never reaches the host's compiler.
+  std::optional<Word> origin;
   /// The names that symbolic genes take as values.
   std::map<std::string, std::int64_t> symbols;
 

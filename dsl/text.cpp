@@ -92,6 +92,14 @@ std::string suggestion(std::string_view name, const std::vector<std::string>& kn
   return "; expected one of: " + join(known, ", ");
 }
 
+bool is_identifier(std::string_view text) {
+  const auto digit = [](char letter) { return letter >= '0' && letter <= '9'; };
+  return !text.empty() && !digit(text[0]) && std::ranges::all_of(text, [&](char letter) {
+    return digit(letter) || letter == '_' || (letter >= 'a' && letter <= 'z') ||
+           (letter >= 'A' && letter <= 'Z');
+  });
+}
+
 bool mentions(std::string_view code, std::string_view word) {
   for (auto at = code.find(word); at != std::string_view::npos; at = code.find(word, at + 1)) {
     const auto end = at + word.size();

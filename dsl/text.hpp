@@ -19,6 +19,8 @@ std::optional<std::size_t> find_name(const std::vector<std::string>& names, std:
 /// "; did you mean 'X'?" if a known name is close, else the known names if they are few.
 std::string suggestion(std::string_view name, const std::vector<std::string>& known);
 
+bool is_identifier(std::string_view text);
+
 /// Whether `word` stands in `code` as a whole identifier.
 bool mentions(std::string_view code, std::string_view word);
 

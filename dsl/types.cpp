@@ -17,6 +17,9 @@ const std::vector<TypeInfo>& type_table() {
       {"u64", 8, true, 0x1p53, 0},
       {"i8", 1, true, 127, 0},
       {"u8", 1, true, 255, 0},
+      {"i16", 2, true, 32767, 0},
+      {"u16", 2, true, 65535, 0},
+      {"i64", 8, true, 0x1p53, 0},
   };
   return table;
 }

@@ -10,7 +10,7 @@
 namespace warpsmith {
 
 /// The harness kernels take these numbers, so the order is fixed.
-enum class Type : std::uint8_t { f64, f32, f16, bf16, i32, u32, u64, i8, u8 };
+enum class Type : std::uint8_t { f64, f32, f16, bf16, i32, u32, u64, i8, u8, i16, u16, i64 };
 
 struct TypeInfo {
   std::string name;

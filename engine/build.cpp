@@ -1,12 +1,21 @@
 #include "engine/build.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
-#include "dsl/render.hpp"
 #include "dsl/text.hpp"
 #include "engine/wire.hpp"
 
 namespace warpsmith {
+
+Built compile_rendered(CompilerPool& compilers, Rendered rendered, Backend backend, const Target& target) {
+  Binary binary =
+      compilers.compile({std::move(rendered.source), backend, target, "", rendered.kernel, rendered.options});
+  if (!binary.entry.empty()) rendered.plan.launches.front().entry = binary.entry;
+  return {{.status = binary.status, .reason = binary.reason, .resources = binary.resources},
+          {std::move(binary.image), std::move(rendered.plan)}};
+}
 
 Built build_variant(CompilerPool& compilers, const Operator& op, const Template& kernel, const Genes& genes,
                     const Shape& shape, const Target& target, bool emulated) {
@@ -23,14 +32,14 @@ Built build_variant(CompilerPool& compilers, const Operator& op, const Template&
   if (const auto obstacle = rendered.plan.obstacle(shape, target))
     return failed(Status::crash, "cannot be launched: " + *obstacle);
 
-  Binary binary = compilers.compile({rendered.source, Backend::gpu, target});
-  if (binary.status != Status::ok) return failed(binary.status, binary.reason);
-  Built built{{.resources = binary.resources}, {std::move(binary.image), std::move(rendered.plan)}};
+  Built built = compile_rendered(compilers, rendered, Backend::gpu, target);
+  if (!built.outcome.ok()) return built;
+  const std::int64_t static_shared = built.outcome.resources.shared_bytes;
   built.outcome.code_hash = fingerprint({encode(built.candidate)});
   const Plan& plan = built.candidate.plan;
   for (const auto& launch : plan.launches) {
     built.outcome.resources.shared_bytes =
-        std::max(built.outcome.resources.shared_bytes, binary.resources.shared_bytes + launch.shared_bytes);
+        std::max(built.outcome.resources.shared_bytes, static_shared + launch.shared_bytes);
     const auto volume = [&](const std::array<Expr, 3>& sizes) {
       return (sizes[0] * sizes[1] * sizes[2]).at(shape).value_or(0);
     };
@@ -41,6 +50,13 @@ Built build_variant(CompilerPool& compilers, const Operator& op, const Template&
       most.threads = volume(launch.block);
     }
   }
+  constexpr std::int64_t registers_per_block = 65536;
+  if (const Resources& used = built.outcome.resources;
+      kernel.plain && used.registers * used.threads > registers_per_block) {
+    return failed(Status::crash,
+                  fmt::format("cannot be launched: {} threads of {} registers are more than a block may have",
+                              used.threads, used.registers));
+  }
   if (!emulated) return built;
 
   const auto skipped = [&](const std::string& need) {
@@ -49,13 +65,18 @@ Built build_variant(CompilerPool& compilers, const Operator& op, const Template&
                             built),
                  {}};
   };
+  if (kernel.origin) {
+    return skipped(
+        "a language model wrote it, so it is kept from the host's compiler; read it, then remove its "
+        "'origin' line");
+  }
   if (!plan.maps.empty()) return skipped("it uses TMA");
   if (std::ranges::any_of(plan.launches,
                           [](const Launch& launch) { return launch.cluster != Launch{}.cluster; }))
     return skipped("it uses clusters");
-  Binary for_cpu = compilers.compile({rendered.source, Backend::cpu_traced, target});
-  if (for_cpu.status != Status::ok) return skipped(for_cpu.reason);
-  built.candidate.image = std::move(for_cpu.image);
+  Built for_cpu = compile_rendered(compilers, std::move(rendered), Backend::cpu_traced, target);
+  if (!for_cpu.outcome.ok()) return skipped(for_cpu.outcome.reason);
+  built.candidate = std::move(for_cpu.candidate);
   return built;
 }
 

@@ -1,6 +1,7 @@
 // A variant on its way from genes to something that a device can load.
 #pragma once
 
+#include "dsl/render.hpp"
 #include "engine/compile/pool.hpp"
 #include "engine/protocol.hpp"
 
@@ -11,6 +12,9 @@ struct Built {
   Outcome outcome;
   Candidate candidate;
 };
+
+/// The outcome says whether it compiled.
+Built compile_rendered(CompilerPool& compilers, Rendered rendered, Backend backend, const Target& target);
 
 /// Renders and compiles with NVRTC. With `emulated`, compiles for the CPU as well and gives that candidate;
 /// a kernel that only the GPU's compiler takes is then `skipped`. Safe to call from many threads.

@@ -86,6 +86,9 @@ class Module {
     launch(entry, geometry, arguments);
   }
 
+  /// A `__constant__` array, if the module has it.
+  virtual std::optional<Buffer> constant(const std::string& symbol) = 0;
+
   /// Whether it has variables of its own, in which one launch could leave something for the next.
   [[nodiscard]] virtual bool has_state() const = 0;
 };

@@ -8,7 +8,9 @@ Traffic traffic_of(const Operator& op, const Shape& shape) {
   Traffic traffic;
   for (const auto& tensor : op.tensors) {
     const auto bytes = static_cast<double>(tensor.bytes_at(shape));
-    if (tensor.read()) traffic.read += bytes;
+    // An output that starts out as one constant need not be read.
+    const Distribution& law = tensor.distribution;
+    if (tensor.read() && !(tensor.written() && law.uniform && law.first == law.second)) traffic.read += bytes;
     if (tensor.written()) traffic.written += bytes;
   }
   return traffic;

@@ -11,19 +11,22 @@
 
 namespace warpsmith {
 
+/// A compiled variant.
+struct Candidate {
+  std::string image;
+  Plan plan;
+};
+
 /// An operator at a shape, with its reference compiled.
 struct Problem {
   SourceFile op;
   Shape shape;
   std::uint64_t seed = 0;
-  std::string references;
+  /// The plan is empty unless the operator has an oracle.
+  Candidate references;
   double floor_us = 0;
-};
-
-/// A compiled variant.
-struct Candidate {
-  std::string image;
-  Plan plan;
+  /// Why passing would prove little, if it would. It stays with the tuner.
+  std::string weakness;
 };
 
 /// The time to beat for a variant whose error is at least `error`.

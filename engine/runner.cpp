@@ -4,7 +4,7 @@
 
 #include <future>
 
-#include "dsl/render.hpp"
+#include "engine/build.hpp"
 #include "engine/compile/cache.hpp"
 #include "engine/judge/testbed.hpp"
 #include "engine/wire.hpp"
@@ -99,11 +99,12 @@ void Runner::check_fits(const Operator& op, const Shape& shape, const Location& 
 }
 
 Problem Runner::problem_of(const Operator& op, const Shape& shape, std::uint64_t seed) {
-  const Binary references = compilers_.compile(
-      {render_references(op, shape), device_.emulated() ? Backend::cpu : Backend::gpu, device_.target});
-  if (references.status != Status::ok)
-    throw InputError(fmt::format("{} (in the reference of {})", references.reason, op.source().path));
-  return {op.source(), shape, seed, references.image, floor_of(op, shape, ceilings()).time_us};
+  const Built references = compile_rendered(compilers_, render_references(op, shape, device_.target),
+                                            device_.emulated() ? Backend::cpu : Backend::gpu, device_.target);
+  if (!references.outcome.ok())
+    throw InputError(
+        fmt::format("{} (in {} of {})", references.outcome.reason, op.reference_name(), op.name));
+  return {op.source(), shape, seed, references.candidate, floor_of(op, shape, ceilings()).time_us};
 }
 
 Problem Runner::prepare(const Operator& op, const Shape& shape, std::uint64_t seed,
@@ -112,12 +113,18 @@ Problem Runner::prepare(const Operator& op, const Shape& shape, std::uint64_t se
   const auto trivial_answer = [&](const Problem& problem) {
     Reply reply = ask(Prepare{problem});
     if (const auto* fault = std::get_if<Fault>(&reply))
-      fail(op.where, "the reference crashed: " + fault->reason);
+      fail(op.oracle ? written_at : op.where,
+           fmt::format("{} crashed: {}", op.reference_name(), fault->reason));
     return expect<Done>(std::move(reply)).note;
   };
   Problem problem = problem_of(op, shape, seed);
   const std::string answer = trivial_answer(problem);
   if (answer.empty()) return problem;
+  // A user's own kernel comes with the inputs that it has, so it is tuned all the same, with a warning.
+  if (op.references.empty()) {
+    problem.weakness = fmt::format("on these inputs, a kernel that only writes {} would pass too", answer);
+    return problem;
+  }
   // A transpose of one row is a copy, which is no fault of the operator's. Its own shape decides.
   Shape own = op.default_shape();
   if (device_.emulated()) own = shrunk_to_emulate(op, own, [](const Shape&) { return true; });

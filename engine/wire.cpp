@@ -4,15 +4,16 @@
 
 namespace warpsmith {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Program, source, backend, target, options)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Binary, status, reason, image, resources)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Program, source, backend, target, options, kernel, own_options)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Binary, status, reason, image, resources, entry)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Toolchain, compiler, options, runtime)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, ordinal, name, driver, target, memory_bytes, l2_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ceilings, copy_bandwidth, read_bandwidth, flops, l2_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, status, reason, time_us, samples, error, worst, checks,
                                    below_floor, resources, code_hash, seed, counters, disturbed)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Problem, op, shape, seed, references, floor_us)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Candidate, image, plan)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Problem, op, shape, seed, references, floor_us)
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Rival, error, time_us)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Policy, front, full, timed, timeout_seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Entrant, name, kind, full_precision, failure, error, samples_us)

@@ -114,7 +114,7 @@ std::size_t CheckReport::count(Status status) const {
 }
 
 CheckReport check(const CheckOptions& options) {
-  const Job job = read_job(options.file);
+  const Job job = read_job(options.file, Library(), !options.compile_only);
   const std::uint64_t seed = options.seed.value_or(job.seed);
   const double timeout =
       options.timeout_seconds.value_or(job.timeout_seconds.value_or(default_timeout_seconds));
@@ -126,9 +126,12 @@ CheckReport check(const CheckOptions& options) {
   std::vector<Task> tasks;
   for (const auto& entry : job.entries) plan_entry(entry, options, seed, report, tasks);
   for (const auto& entry : job.entries) {
-    const Binary reference =
-        compilers.compile({render_references(entry.op, entry.shape), Backend::gpu, report.target});
-    if (reference.status != Status::ok) throw InputError(reference.reason);
+    if (entry.op.oracle) continue;
+    const Outcome reference =
+        compile_rendered(compilers, render_references(entry.op, entry.shape, report.target), Backend::gpu,
+                         report.target)
+            .outcome;
+    if (!reference.ok()) throw InputError(reference.reason);
   }
 
   for_each_index(tasks.size(), options.jobs, [&](std::size_t i) {

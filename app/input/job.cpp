@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "app/input/yaml.hpp"
+#include "app/plain/kernel.hpp"
 #include "dsl/text.hpp"
 #include "search/strategy.hpp"
 
@@ -39,31 +39,6 @@ std::vector<Word> range_values(const Yaml& range) {
       break;
   }
   return values;
-}
-
-Narrowing read_narrowing(const Yaml& node) {
-  Narrowing narrowing;
-  if (const Yaml* space = node.find("space")) {
-    space->expect_map("'space'");
-    if (space->keys.size() > max_entries)
-      fail(space->where, fmt::format("'space' names at most {} genes", max_entries));
-    for (std::size_t i = 0; i < space->keys.size(); ++i) {
-      const Yaml& values = space->items[i];
-      Override& override = narrowing.overrides.emplace_back(Override{space->keys[i], {}});
-      if (values.kind == Yaml::Kind::map) {
-        override.values = range_values(values);
-      } else {
-        for (const auto& value : values.list()) override.values.push_back(value.word("a gene's value"));
-      }
-    }
-  }
-  if (const Yaml* constraints = node.find("constraints")) {
-    if (constraints->items.size() > max_entries)
-      fail(constraints->where, fmt::format("there are at most {} constraints", max_entries));
-    for (const auto& constraint : constraints->list())
-      narrowing.constraints.push_back(constraint.expression());
-  }
-  return narrowing;
 }
 
 std::optional<double> read_max_error(const Yaml& node) {
@@ -100,8 +75,8 @@ class JobReader {
 
  private:
   static std::vector<std::string> entry_keys(std::vector<std::string> more) {
-    more.insert(more.begin(),
-                {"name", "operator", "templates", "shape", "shapes", "space", "constraints", "max_error"});
+    more.insert(more.begin(), {"name", "operator", "kernel", "templates", "shape", "shapes", "space",
+                               "constraints", "max_error"});
     return more;
   }
 
@@ -150,14 +125,23 @@ class JobReader {
     return templates;
   }
 
-  void add_entries(const Yaml& node) {
-    const Yaml* operator_name = node.find("operator");
-    if (operator_name == nullptr) fail(node.where, "'operator' is missing");
+  [[nodiscard]] Entry read_subject(const Yaml& node) const {
+    if (const Yaml* kernel = node.find("kernel")) {
+      if (node.find("operator") != nullptr || node.find("templates") != nullptr)
+        fail(kernel->where, "a job has 'kernel', or else 'operator' and 'templates'");
+      return entry_of(read_plain_job(node, folder_));
+    }
+    const Yaml* operator_name = &node.needed("operator");
     Entry entry{.op = library_.find_operator(operator_name->word("'operator'"), folder_),
                 .where = operator_name->where};
     entry.templates = read_templates(node, entry.op, operator_name->where);
     entry.narrowing = read_narrowing(node);
     check_narrowing(entry.narrowing, entry.op, entry.templates);
+    return entry;
+  }
+
+  void add_entries(const Yaml& node) {
+    Entry entry = read_subject(node);
     entry.max_error = read_max_error(node);
     const Yaml* name = node.find("name");
     entry.name = name != nullptr ? name->word("'name'").text : entry.op.name;
@@ -202,6 +186,31 @@ class JobReader {
 
 }  // namespace
 
+Narrowing read_narrowing(const Yaml& node) {
+  Narrowing narrowing;
+  if (const Yaml* space = node.find("space")) {
+    space->expect_map("'space'");
+    if (space->keys.size() > max_entries)
+      fail(space->where, fmt::format("'space' names at most {} genes", max_entries));
+    for (std::size_t i = 0; i < space->keys.size(); ++i) {
+      const Yaml& values = space->items[i];
+      Override& override = narrowing.overrides.emplace_back(Override{space->keys[i], {}});
+      if (values.kind == Yaml::Kind::map) {
+        override.values = range_values(values);
+      } else {
+        for (const auto& value : values.list()) override.values.push_back(value.word("a gene's value"));
+      }
+    }
+  }
+  if (const Yaml* constraints = node.find("constraints")) {
+    if (constraints->items.size() > max_entries)
+      fail(constraints->where, fmt::format("there are at most {} constraints", max_entries));
+    for (const auto& constraint : constraints->list())
+      narrowing.constraints.push_back(constraint.expression());
+  }
+  return narrowing;
+}
+
 std::string why_empty(const Space& space, const Shape& shape, const std::optional<Target>& target) {
   const auto culprit = space.culprit();
   if (!culprit) return "none of its variants is in the recording";
@@ -222,12 +231,22 @@ std::vector<Space> Entry::spaces(const std::optional<Target>& target) const {
   fail(place(space), why_empty(space, shape, target));
 }
 
-Job read_job(const fs::path& path, const Library& library) {
+Job read_job(const fs::path& path, const Library& library, bool with_data) {
   const std::string ending = lowercase(path.extension().string());
   if (ending == ".op")
     fail({},
          fmt::format("{} is an operator; give one of its templates, or a job that names it", path.string()));
-  if (ending != ".kern") return JobReader(path.parent_path(), library).read(parse_yaml(read_source(path)));
+  if (ending == ".cu")
+    fail({},
+         fmt::format("{} needs a job that names its kernel and arguments, under 'kernel:'", path.string()));
+  if (ending != ".kern") {
+    std::string text = read_source(path)->text;
+    // JSON is YAML too, once its tabs are gone.
+    if (ending == ".json") std::ranges::replace(text, '\t', ' ');
+    const Yaml root = parse_yaml(make_source(path, std::move(text)));
+    return is_t1(root) ? read_t1(root, path.parent_path(), with_data)
+                       : JobReader(path.parent_path(), library).read(root);
+  }
   auto [op, kernel] = library.open_template(path);
   Entry entry{op.name, op, {std::move(kernel)}, op.default_shape(), op.where};
   static_cast<void>(entry.spaces(std::nullopt));

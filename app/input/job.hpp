@@ -2,6 +2,7 @@
 #pragma once
 
 #include "app/input/budget.hpp"
+#include "app/input/yaml.hpp"
 #include "dsl/library.hpp"
 #include "dsl/template_space.hpp"
 
@@ -41,7 +42,11 @@ struct Job {
   bool steer = false;
 };
 
-/// A .kern file is a job too: that template, at its operator's own shape.
-Job read_job(const fs::path& path, const Library& library = Library());
+/// A .kern file is a job too: that template, at its operator's own shape. So is a T1 file, whose data is
+/// not read without `with_data`.
+Job read_job(const fs::path& path, const Library& library = Library(), bool with_data = true);
+
+/// The keys `space` and `constraints`.
+Narrowing read_narrowing(const Yaml& node);
 
 }  // namespace warpsmith

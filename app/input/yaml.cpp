@@ -128,14 +128,16 @@ bool Yaml::boolean(const std::string& what) const {
   return *index < 3;
 }
 
-Expr Yaml::expression() const {
+Expr Yaml::expression() const { return parse_expression(inner()); }
+
+Location Yaml::inner() const {
   if (kind != Kind::scalar)
-    fail(where, "a constraint must be one expression; put it in quotes if it has ': ' or ', '");
-  if (where.text() == scalar) return parse_expression(where);
+    fail(where, "this must be one expression; put it in quotes if it has ': ' or ', '");
+  if (where.text() == scalar) return where;
   // The text was folded or escaped, so it is parsed as a copy that keeps the file's name and line.
   const auto line = static_cast<std::size_t>(where.line());
   const Source copy = make_source(where.file->path, std::string(line - 1, '\n') + scalar);
-  return parse_expression({copy, line - 1, copy->text.size() - line + 1});
+  return {copy, line - 1, copy->text.size() - line + 1};
 }
 
 std::vector<Yaml> Yaml::list() const {
@@ -160,9 +162,19 @@ void Yaml::expect_keys(const std::vector<std::string>& known, const std::string&
 
 const Yaml* Yaml::find(const std::string& key) const {
   for (std::size_t i = 0; i < keys.size(); ++i) {
-    if (lowercase(keys[i].text) == key) return items[i].kind == Kind::null ? nullptr : &items[i];
+    if (lowercase(keys[i].text) == lowercase(key)) return items[i].kind == Kind::null ? nullptr : &items[i];
   }
   return nullptr;
+}
+
+const Yaml& Yaml::needed(const std::string& key) const {
+  const Yaml* value = find(key);
+  if (value == nullptr) fail(where, fmt::format("'{}' is missing", key));
+  return *value;
+}
+
+std::vector<Yaml> Yaml::listed(const std::string& key) const {
+  return find(key) != nullptr ? find(key)->list() : std::vector<Yaml>{};
 }
 
 Yaml parse_yaml(const Source& source) {

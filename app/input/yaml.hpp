@@ -28,6 +28,8 @@ struct Yaml {
   [[nodiscard]] double real(const std::string& what) const;
   [[nodiscard]] bool boolean(const std::string& what) const;
   [[nodiscard]] Expr expression() const;
+  /// Where a parser of its own can read a value's text.
+  [[nodiscard]] Location inner() const;
   /// A list's items. One value stands for a list of one, and nothing for an empty one.
   [[nodiscard]] std::vector<Yaml> list() const;
 
@@ -36,6 +38,10 @@ struct Yaml {
   void expect_map(const std::string& what) const;
   /// Null if the key is absent or has no value.
   [[nodiscard]] const Yaml* find(const std::string& key) const;
+  /// Fails if the key is absent.
+  [[nodiscard]] const Yaml& needed(const std::string& key) const;
+  /// The items under a key; none if it is absent.
+  [[nodiscard]] std::vector<Yaml> listed(const std::string& key) const;
 };
 
 Yaml parse_yaml(const Source& source);

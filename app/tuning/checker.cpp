@@ -36,14 +36,13 @@ Outcome Checker::check_shrunk(const Entry& entry, const Template& kernel, const 
 Outcome Checker::check(const Operator& op, const Shape& shape, const Location& written_at, const Built& built,
                        std::uint64_t seed, double timeout_seconds) {
   if (!built.outcome.ok()) return built.outcome;
-  constexpr double most_emulated = 64 * emulated_work;
+  // Nothing says how much a plain kernel does for each element.
+  const double most_emulated = (op.references.empty() ? 4 : 64) * emulated_work;
   if (runner().device().emulated() && work_at(op, shape) > most_emulated) {
     return with_build(
-        Outcome::failure(
-            Status::skipped,
-            fmt::format(
-                "compiles, but its requirements allow no shape below {}, which is too large to emulate",
-                describe(shape))),
+        Outcome::failure(Status::skipped,
+                         fmt::format("compiles, but is too large to emulate, and cannot be shrunk{}",
+                                     shape.empty() ? "" : " below " + describe(shape))),
         built);
   }
   const std::string key = fingerprint({op.hash(), describe(shape), std::to_string(seed)});

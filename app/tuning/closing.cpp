@@ -176,7 +176,8 @@ std::optional<EntryResult> time_alone(Evaluator& evaluator, const Entry& entry, 
   outcome.time_us = median(standings->entrants.front().samples_us);
   outcome.samples = static_cast<int>(standings->entrants.front().samples_us.size());
   outcome.counters = evaluator.count(finalists.front(), Depth::deep);
-  EntryResult result{.name = entry.name, .setting = evaluator.setting()};
+  EntryResult result{
+      .name = entry.name, .setting = evaluator.setting(), .reference = entry.op.reference_name()};
   conclude({{record}, finalists.size() - 1, std::move(*standings), evaluator.noise(), outcome.error}, result);
   return result;
 }
@@ -187,6 +188,7 @@ EntryResult close_campaign(Campaign& campaign, bool hurried) {
   EntryResult result{.name = entry.name,
                      .setting = campaign.evaluator().setting(),
                      .calls = entry.calls,
+                     .reference = entry.op.reference_name(),
                      .transfer = campaign.transfer(),
                      .notes = campaign.evaluator().notes()};
   for (std::size_t i = 0; i < campaign.spaces().size(); ++i) {

@@ -38,8 +38,9 @@ class LiveEvaluator final : public Evaluator {
   [[nodiscard]] double noise() const override { return time_tie - 1; }
 
   [[nodiscard]] std::vector<std::string> notes() const override {
-    const std::string& missing = runners_.first().missing_counters();
-    return missing.empty() ? std::vector<std::string>{} : std::vector{missing};
+    std::vector notes{runners_.first().missing_counters(), problem_.weakness};
+    std::erase(notes, "");
+    return notes;
   }
 
   // Other genes often give the same machine code and launch, which is measured once.

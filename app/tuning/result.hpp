@@ -70,6 +70,8 @@ struct EntryResult {
   double time_share = 0;
   double budget_share = 0;
   SpaceSize space;
+  /// What outputs were compared with.
+  std::string reference = "the reference";
   /// Fastest first.
   std::vector<FrontPoint> front;
   std::optional<std::size_t> best;

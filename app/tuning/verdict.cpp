@@ -81,11 +81,10 @@ Verdict verdict_on(const FrontPoint& point, const EntryResult& result) {
       fmt::format("warpsmith reproduce {} ({}, seed {})", point.record.id, setting.compiler, outcome.seed)};
   if (checks.full) {
     verdict.correct = fmt::format(
-        "yes, {}: {} runs on poisoned memory, {} shapes, {} input distributions; against the "
-        "double-precision reference, "
+        "yes, {}: {} runs on poisoned memory, {} shapes, {} input distributions; against {}, "
         "the worst element is off by {:.2g} and the whole by {:.2g}",
         replayed ? "on the CPU emulator" : "on this GPU", checks.runs, checks.shapes, checks.distributions,
-        outcome.worst, outcome.error);
+        result.reference, outcome.worst, outcome.error);
   } else {
     verdict.correct = replayed ? "it passed when it was recorded, but could not be verified on this machine"
                                : "it passed at the timed shape, but the run ended before the whole battery";

@@ -11,8 +11,8 @@ namespace warpsmith {
 const std::string& runtime_hash() {
   static const std::string hash = [] {
     std::string all;
-    for (const char* name :
-         {"warpsmith.cuh", "reference.cuh", "harness.cu", "harness_abi.hpp", "stopwatch.cu"})
+    for (const char* name : {"warpsmith.cuh", "reference.cuh", "harness.cu", "harness_abi.hpp",
+                             "stopwatch.cu", "plain.cuh", "standard.cuh"})
       all += runtime_file(name);
     return fingerprint({all});
   }();
@@ -45,7 +45,8 @@ Binary compile(const Program& program) {
     compiler = toolchain.compiler + toolchain.options;
   } else {
     static const std::string headers = runtime_file("emulated_cuda.cuh") + runtime_file("emulated_math.cuh") +
-                                       runtime_file("emulator_abi.hpp");
+                                       runtime_file("emulator_abi.hpp") +
+                                       runtime_file("emulated/cuda_fp16.h");
     compiler = host_compiler() + headers;
   }
   const std::string key = fingerprint({WARPSMITH_VERSION, compiler, runtime_hash(), encode(program)});

@@ -38,6 +38,8 @@ Binary compile_for_emulator(const Program& program) {
                                    fmt::format("-D__CUDA_ARCH__={}0", program.target.arch),
                                    "-I",
                                    runtime_folder(),
+                                   "-I",
+                                   runtime_folder() / "emulated",
                                    source,
                                    "-o",
                                    library,

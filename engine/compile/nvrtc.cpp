@@ -38,7 +38,12 @@ std::vector<std::string> options_for(const Program& program) {
   std::vector<std::string> options{"--ptxas-options=-v",
                                    "--gpu-architecture=" + program.target.compiler_name()};
   std::istringstream words(program.options.empty() ? usual_options : program.options);
-  for (std::string word; words >> word;) options.push_back(word);
+  const auto names_standard = [](const std::string& word) { return word.find("-std") <= 1; };
+  for (std::string word; words >> word;) {
+    if (!names_standard(word) || std::ranges::none_of(program.own_options, names_standard))
+      options.push_back(word);
+  }
+  options.insert(options.end(), program.own_options.begin(), program.own_options.end());
   // From 12.9 on, NVRTC starts the driver to reach a cache of its own, whose hits come without the compiler's
   // report.
   if (version() >= std::pair(12, 9)) options.emplace_back("--no-cache");
@@ -78,6 +83,8 @@ Binary compile_with_nvrtc(const Program& program) {
   NVRTC(nvrtcCreateProgram)(&handle, program.source.c_str(), "generated", 0, nullptr, nullptr);
   const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(&handle,
                                                                             NVRTC(nvrtcDestroyProgram));
+  const std::string kernel = "&" + program.kernel;
+  if (!program.kernel.empty()) NVRTC(nvrtcAddNameExpression)(handle, kernel.c_str());
   const nvrtcResult result =
       NVRTC(nvrtcCompileProgram)(handle, static_cast<int>(pointers.size()), pointers.data());
   std::size_t size = 0;
@@ -85,13 +92,17 @@ Binary compile_with_nvrtc(const Program& program) {
   std::string log(size, '\0');
   NVRTC(nvrtcGetProgramLog)(handle, log.data());
   std::erase(log, '\0');
-  if (result == NVRTC_ERROR_COMPILATION) return {Status::compile_error, first_error(log)};
+  if (result == NVRTC_ERROR_COMPILATION || (result != NVRTC_SUCCESS && !program.own_options.empty()))
+    return {Status::compile_error, first_error(log)};
   if (result != NVRTC_SUCCESS) {
     throw MachineError(
         fmt::format("NVRTC cannot compile for {}: {}", program.target.compiler_name(), first_error(log)));
   }
 
   Binary binary;
+  const char* entry = "";
+  if (!program.kernel.empty()) NVRTC(nvrtcGetLoweredName)(handle, kernel.c_str(), &entry);
+  binary.entry = entry;
   NVRTC(nvrtcGetCUBINSize)(handle, &size);
   binary.image.resize(size);
   NVRTC(nvrtcGetCUBIN)(handle, binary.image.data());

@@ -23,6 +23,9 @@ struct Program {
   Target target;
   /// For NVRTC, in place of the usual ones; as in `Toolchain`.
   std::string options;
+  /// Of a plain kernel: its C++ name, and the options that its user added.
+  std::string kernel;
+  std::vector<std::string> own_options;
 };
 
 struct Binary {
@@ -31,6 +34,8 @@ struct Binary {
   std::string reason;
   std::string image;
   Resources resources;
+  /// What the linker calls `Program::kernel`.
+  std::string entry;
 };
 
 /// What a GPU binary depends on besides its source.

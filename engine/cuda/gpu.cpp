@@ -38,6 +38,14 @@ class GpuModule final : public Module {
     CUDA_CALL(cuLaunchKernelEx, &config, function(entry, geometry), arguments.data(), nullptr);
   }
 
+  std::optional<Buffer> constant(const std::string& symbol) override {
+    CUdeviceptr address = 0;
+    std::size_t bytes = 0;
+    if (CUDA_UNCHECKED(cuModuleGetGlobal)(&address, &bytes, module_, symbol.c_str()) != CUDA_SUCCESS)
+      return std::nullopt;
+    return Buffer{address, bytes, nullptr};
+  }
+
   [[nodiscard]] bool has_state() const override { return has_state_; }
 
  private:
@@ -66,6 +74,9 @@ CUtensorMapDataType tensor_map_type(Type type) {
     case Type::i32: return CU_TENSOR_MAP_DATA_TYPE_INT32;
     case Type::u32: return CU_TENSOR_MAP_DATA_TYPE_UINT32;
     case Type::u64: return CU_TENSOR_MAP_DATA_TYPE_UINT64;
+    case Type::i64: return CU_TENSOR_MAP_DATA_TYPE_INT64;
+    case Type::i16:
+    case Type::u16: return CU_TENSOR_MAP_DATA_TYPE_UINT16;
     default: return CU_TENSOR_MAP_DATA_TYPE_UINT8;
   }
 }

@@ -62,6 +62,14 @@ class EmulatedModule final : public Module {
                   static_shared_, disturbance_.poison, disturbance_.round});
   }
 
+  std::optional<Buffer> constant(const std::string& symbol) override {
+    void* const address = dlsym(library_->handle(), symbol.c_str());
+    Dl_info unused;
+    void* entry = nullptr;
+    if (address == nullptr || dladdr1(address, &unused, &entry, RTLD_DL_SYMENT) == 0) return std::nullopt;
+    return Buffer{reinterpret_cast<Address>(address), static_cast<ElfW(Sym)*>(entry)->st_size, nullptr};
+  }
+
   // State can only make a time dishonest, and there are no times here.
   [[nodiscard]] bool has_state() const override { return false; }
 

@@ -25,7 +25,7 @@ double allowance(Testbed& testbed, const Case& given, const Trial& trial) {
 
 }  // namespace
 
-Battery::Battery(Testbed& timed, Module& references, const std::array<Case, 2>& standing,
+Battery::Battery(Testbed& timed, LoadedVariant& references, const std::array<Case, 2>& standing,
                  LoadedVariant& variant, const Contestant& contestant, std::uint64_t seed,
                  double timeout_seconds)
     : timed_(timed),

@@ -10,8 +10,8 @@ namespace warpsmith {
 class Battery {
  public:
   /// `contestant` is `variant` on `timed`, and `standing` are the cases that it was timed on.
-  Battery(Testbed& timed, Module& references, const std::array<Case, 2>& standing, LoadedVariant& variant,
-          const Contestant& contestant, std::uint64_t seed, double timeout_seconds);
+  Battery(Testbed& timed, LoadedVariant& references, const std::array<Case, 2>& standing,
+          LoadedVariant& variant, const Contestant& contestant, std::uint64_t seed, double timeout_seconds);
 
   /// The first fault, if any. Adds what it did to `checks`.
   std::optional<std::string> run(Checks& checks);
@@ -27,7 +27,7 @@ class Battery {
   Poison next_poison() { return checks_.runs % 2 == 0 ? Poison::nan : Poison::huge; }
 
   Testbed& timed_;
-  Module& references_;
+  LoadedVariant& references_;
   const std::array<Case, 2>& standing_;
   LoadedVariant& variant_;
   const Contestant& contestant_;

@@ -48,6 +48,11 @@ void Harness::generate(Address to, Type type, std::uint64_t count, std::uint64_t
                 info(type).integer, info(type).largest);
 }
 
+void Harness::convert(Address to, Type to_type, Address from, Type from_type, std::uint64_t count) {
+  module_->call("convert", device_.spread(count), to, static_cast<int>(to_type), from,
+                static_cast<int>(from_type), count);
+}
+
 void Harness::typical_sizes(Address reference, std::uint64_t count, std::uint64_t row, double largest,
                             Address typical) {
   module_->call("typical_sizes", device_.spread(count), reference, count, row, largest, typical,
@@ -88,6 +93,8 @@ double Harness::element(Address array, Type type, std::uint64_t index) {
     case Type::f16: return widen_half(static_cast<std::uint16_t>(bits));
     case Type::bf16: return std::bit_cast<float>(static_cast<std::uint32_t>(bits << 16U));
     case Type::i32: return static_cast<std::int32_t>(bits);
+    case Type::i16: return static_cast<std::int16_t>(bits);
+    case Type::i64: return static_cast<double>(static_cast<std::int64_t>(bits));
     case Type::i8: return static_cast<std::int8_t>(bits);
     default: return static_cast<double>(bits);
   }

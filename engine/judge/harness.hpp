@@ -21,6 +21,8 @@ class Harness {
 
   void generate(Address to, Type type, std::uint64_t count, std::uint64_t row, const abi::Recipe& recipe);
 
+  void convert(Address to, Type to_type, Address from, Type from_type, std::uint64_t count);
+
   // Each of these adds one tally.
   void typical_sizes(Address reference, std::uint64_t count, std::uint64_t row, double largest,
                      Address typical);

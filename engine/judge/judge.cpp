@@ -6,7 +6,7 @@
 
 #include "dsl/text.hpp"
 #include "engine/judge/battery.hpp"
-#include "engine/judge/loaded_variant.hpp"
+
 #include "engine/statistics.hpp"
 
 namespace warpsmith {
@@ -28,8 +28,9 @@ Judge::Judge(Harness& harness, const Problem& problem)
       op_(read_operator(make_source(problem.op.path, problem.op.text))),
       seed_(problem.seed),
       floor_us_(problem.floor_us),
-      references_(harness.device().load(problem.references)),
-      testbed_(harness, op_, *references_, problem.shape) {
+      reference_code_(problem.references),
+      references_(harness.device(), reference_code_),
+      testbed_(harness, op_, references_, problem.shape) {
   make_cases();
 }
 
@@ -38,6 +39,12 @@ void Judge::make_cases() {
     cases_[i] = {};
     cases_[i] = testbed_.make_case(usual_inputs(op_).seeded(2 * seed_ + i));
     if (cases_[i].unusable.empty()) continue;
+    if (op_.references.empty()) {
+      fail({},
+           fmt::format(
+               "{} (at {}); make an output that is only partly written 'inout', or narrow the inputs' fill",
+               cases_[i].unusable, describe(testbed_.shape())));
+    }
     fail(op_.where,
          fmt::format("{} (at {}); check its indices, or narrow the inputs with '~ uniform(low, high)'",
                      cases_[i].unusable, describe(testbed_.shape())));
@@ -97,7 +104,7 @@ Outcome Judge::examine(const Candidate& candidate, const Policy& policy) {
 
   if (policy.full || outcome.below_floor || (timed && (best_us == 0 || outcome.time_us < best_us))) {
     // Seeds come from the machine code, so no kernel can be written to suit them.
-    Battery battery(testbed_, *references_, cases_, variant, contestant, seed_ ^ hash64(candidate.image),
+    Battery battery(testbed_, references_, cases_, variant, contestant, seed_ ^ hash64(candidate.image),
                     policy.timeout_seconds);
     if (auto fault = battery.run(outcome.checks)) return Outcome::failure(Status::wrong, std::move(*fault));
   }

@@ -2,11 +2,9 @@
 // runs; one that would join the front goes through the whole battery.
 #pragma once
 
-#include "engine/judge/testbed.hpp"
+#include "engine/judge/loaded_variant.hpp"
 
 namespace warpsmith {
-
-class LoadedVariant;
 
 class Judge {
  public:
@@ -38,7 +36,8 @@ class Judge {
   Operator op_;
   std::uint64_t seed_;
   double floor_us_;
-  std::unique_ptr<Module> references_;
+  Candidate reference_code_;
+  LoadedVariant references_;
   Testbed testbed_;
   std::array<Case, 2> cases_;
   std::uint64_t checksum_ = 0;

@@ -8,6 +8,7 @@ namespace warpsmith {
 namespace {
 
 struct Arguments {
+  /// And a plain kernel's scalars, each in the low bytes of one.
   std::vector<Address> pointers;
   std::vector<TensorMap> maps;
   std::vector<int> scalars;
@@ -48,7 +49,12 @@ Contestant LoadedVariant::enter(const Testbed& testbed) {
   std::vector<GuardedArray> arrays = testbed.arrays();
   arrays.insert(arrays.end(), contestant.scratch.begin(), contestant.scratch.end());
   const auto arguments = std::make_shared<Arguments>();
-  for (const auto& array : arrays) arguments->pointers.push_back(array.address());
+  for (const auto& argument : plan().arguments)
+    arguments->pointers.push_back(argument.tensor.empty() ? argument.bits(shape)
+                                                          : testbed.array(argument.tensor).address());
+  if (plan().arguments.empty()) {
+    for (const auto& array : arrays) arguments->pointers.push_back(array.address());
+  }
   for (const auto& map : plan().maps) {
     const GuardedArray& array = *std::ranges::find(arrays, map.tensor, &GuardedArray::name);
     arguments->maps.push_back(
@@ -68,6 +74,14 @@ Contestant LoadedVariant::enter(const Testbed& testbed) {
   contestant.launch = [this, arguments, launches, zeroed] {
     for (const auto& [address, bytes] : zeroed) device_.fill(address, 0, bytes);
     for (const auto& [entry, geometry] : launches) module_->launch(entry, geometry, arguments->all);
+  };
+  contestant.stage = [this, arrays] {
+    for (const auto& [tensor, symbol] : plan().constants) {
+      const GuardedArray& values = *std::ranges::find(arrays, tensor, &GuardedArray::name);
+      // The compiler drops an array that a variant does not use.
+      if (const auto memory = module_->constant(symbol))
+        device_.copy(memory->address, values.address(), std::min(memory->bytes, values.bytes));
+    }
   };
   return contestant;
 }

@@ -11,6 +11,7 @@ class LoadedVariant {
 
   [[nodiscard]] const Plan& plan() const { return candidate_.plan; }
 
+  [[nodiscard]] Module& module() const { return *module_; }
   /// The result refers to this object. Throws DeviceFault if the plan cannot be launched at the testbed's
   /// shape.
   Contestant enter(const Testbed& testbed);

@@ -8,17 +8,18 @@
 
 #include "dsl/render.hpp"
 #include "dsl/text.hpp"
+#include "engine/judge/loaded_variant.hpp"
 
 namespace warpsmith {
 namespace {
-
-constexpr double reference_seconds = 600;
 
 // A row of a few elements has no typical size: they may all be near zero by chance. Such rows are taken
 // together.
 std::uint64_t typical_row(const std::vector<std::int64_t>& extents) {
   constexpr std::int64_t shortest = 8;
-  const std::int64_t row = extents.back();
+  // One warp sums a row, so a flat array is taken in pieces.
+  constexpr std::int64_t longest_piece = 1 << 16;
+  const std::int64_t row = extents.size() == 1 ? std::min(extents[0], longest_piece) : extents.back();
   return static_cast<std::uint64_t>(row < shortest ? row * 4 * shortest : row);
 }
 
@@ -65,7 +66,7 @@ double judge_bytes(const Operator& op, const Shape& shape) {
   return bytes;
 }
 
-Testbed::Testbed(Harness& harness, const Operator& op, Module& references, Shape shape)
+Testbed::Testbed(Harness& harness, const Operator& op, LoadedVariant& references, Shape shape)
     : harness_(harness), op_(op), references_(references), shape_(std::move(shape)) {
   for (const auto& tensor : op.tensors) {
     if (tensor.role != Role::temp) arrays_.emplace_back(harness.device(), tensor, shape_);
@@ -76,8 +77,55 @@ const GuardedArray& Testbed::array(const std::string& name) const {
   return *std::ranges::find(arrays_, name, &GuardedArray::name);
 }
 
+void Testbed::upload(const DataFile& file, const Buffer& to, Type type) {
+  Device& device = harness_.device();
+  const std::string bytes = file.read();
+  const std::size_t count = to.bytes / static_cast<std::size_t>(info(type).bytes);
+  if (bytes.size() / static_cast<std::size_t>(info(file.type).bytes) != count)
+    fail({}, fmt::format("{} does not hold the {} elements that are needed at {}", file.path, count,
+                         describe(shape_)));
+  const Buffer staged = device.allocate(bytes.size());
+  device.write(staged.address, bytes.data(), bytes.size());
+  harness_.convert(to.address, type, staged.address, file.type, count);
+  harness_.element(to.address, type, 0);  // waits for it
+}
+
+void Testbed::compute_references(Case& made) {
+  Device& device = harness_.device();
+  if (op_.oracle) {
+    const Contestant oracle = references_.enter(*this);
+    set_scene(oracle, made, Poison::nan);
+    oracle.launch();
+  }
+  for (std::size_t i = 0; i < op_.tensors.size(); ++i) {
+    const Tensor& tensor = op_.tensors[i];
+    if (tensor.expected && tensor.written()) {
+      upload(*tensor.expected, made.reference[i], Type::f64);
+    } else if (op_.oracle && tensor.written()) {
+      harness_.convert(made.reference[i].address, Type::f64, array(tensor.name).address(), tensor.type,
+                       array(tensor.name).count);
+    }
+  }
+
+  std::vector<int> varying;
+  for (const auto& dim : op_.dims) {
+    if (dim.varies) varying.push_back(static_cast<int>(shape_.at(dim.name)));
+  }
+  std::vector<void*> arguments;
+  arguments.reserve(2 * op_.tensors.size() + varying.size());
+  for (auto& buffer : made.values) arguments.push_back(&buffer.address);
+  for (auto& buffer : made.reference) arguments.push_back(&buffer.address);
+  for (auto& value : varying) arguments.push_back(&value);
+  for (std::size_t line = 0; line < op_.references.size(); ++line) {
+    const Buffer& result = made.reference[op_.tensor_index(op_.references[line].tensor)];
+    references_.module().launch(reference_entry(line), device.spread(result.bytes / sizeof(double)),
+                                arguments);
+  }
+}
+
 Case Testbed::make_case(const Inputs& inputs) {
   Device& device = harness_.device();
+  const double reference_seconds = op_.oracle ? 60 : 600;
   const Watchdog::Watch watch(
       harness_.watchdog(), reference_seconds,
       Refusal{true, fmt::format("{}: error: the reference ran for more than {} s at {}", op_.source().path,
@@ -94,23 +142,14 @@ Case Testbed::make_case(const Inputs& inputs) {
     if (!tensor.read()) continue;
     const GuardedArray& like = array(tensor.name);
     made.values[i] = device.allocate(like.bytes);
-    harness_.generate(made.values[i].address, like.type, like.count,
-                      static_cast<std::uint64_t>(like.extents.back()), inputs.recipes[i]);
+    if (tensor.values) {
+      upload(*tensor.values, made.values[i], like.type);
+    } else {
+      harness_.generate(made.values[i].address, like.type, like.count,
+                        static_cast<std::uint64_t>(like.extents.back()), inputs.recipes[i]);
+    }
   }
-
-  std::vector<int> varying;
-  for (const auto& dim : op_.dims) {
-    if (dim.varies) varying.push_back(static_cast<int>(shape_.at(dim.name)));
-  }
-  std::vector<void*> arguments;
-  arguments.reserve(2 * count + varying.size());
-  for (auto& buffer : made.values) arguments.push_back(&buffer.address);
-  for (auto& buffer : made.reference) arguments.push_back(&buffer.address);
-  for (auto& value : varying) arguments.push_back(&value);
-  for (std::size_t line = 0; line < op_.references.size(); ++line) {
-    const Buffer& result = made.reference[op_.tensor_index(op_.references[line].tensor)];
-    references_.launch(reference_entry(line), device.spread(result.bytes / sizeof(double)), arguments);
-  }
+  compute_references(made);
 
   for (std::size_t i = 0; i < count; ++i) {
     if (!op_.tensors[i].written()) continue;
@@ -139,7 +178,8 @@ abi::Comparison Testbed::comparison(const Case& given, std::size_t tensor, Addre
           .count = output.count,
           .row = typical_row(output.extents),
           .tolerance = given.tolerance,
-          .negligible = given.tolerance == 0 ? 0 : info(output.type).negligible};
+          .negligible =
+              std::max(op_.absolute_tolerance, given.tolerance == 0 ? 0 : info(output.type).negligible)};
 }
 
 Trial Testbed::run(const Contestant& contestant, const Case& given, Poison poison, bool timed,
@@ -184,6 +224,7 @@ void Testbed::set_scene(const Contestant& contestant, const Case& given, Poison 
     if (tensor.read()) device.copy(target.address(), given.values[i].address, target.bytes);
   }
   for (const auto& scratch : contestant.scratch) poison_around(scratch, poison != Poison::leftovers);
+  if (contestant.stage) contestant.stage();
   device.disturb(pattern, harness_.next_round());
 }
 

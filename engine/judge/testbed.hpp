@@ -7,6 +7,8 @@
 
 namespace warpsmith {
 
+class LoadedVariant;
+
 struct GuardedArray {
   GuardedArray(Device& device, const Array& array, const Shape& shape);
 
@@ -39,6 +41,8 @@ struct Case {
 struct Contestant {
   std::function<void()> launch;
   std::vector<GuardedArray> scratch;
+  /// If set, runs once the inputs are in place, outside the timed region.
+  std::function<void()> stage;
 };
 
 /// What outputs, scratch, shared memory and guard zones hold before a run.
@@ -63,7 +67,7 @@ struct Trial {
 
 class Testbed {
  public:
-  Testbed(Harness& harness, const Operator& op, Module& references, Shape shape);
+  Testbed(Harness& harness, const Operator& op, LoadedVariant& references, Shape shape);
 
   [[nodiscard]] const Operator& op() const { return op_; }
   [[nodiscard]] const Shape& shape() const { return shape_; }
@@ -90,12 +94,14 @@ class Testbed {
  private:
   [[nodiscard]] abi::Comparison comparison(const Case& given, std::size_t tensor, Address values,
                                            Type type) const;
+  void upload(const DataFile& file, const Buffer& to, Type type);
+  void compute_references(Case& made);
   Trial inspect(const Contestant& contestant, const Case& given, Poison poison);
   std::string describe_wrong(const Case& given, std::size_t tensor, const abi::Tally& tally, Poison poison);
 
   Harness& harness_;
   const Operator& op_;
-  Module& references_;
+  LoadedVariant& references_;
   Shape shape_;
   std::vector<GuardedArray> arrays_;
 };

@@ -21,7 +21,10 @@ WS_INLINE double typed(int type, void* memory, Use use) {
     case 5: return use(static_cast<u32*>(memory));
     case 6: return use(static_cast<u64*>(memory));
     case 7: return use(static_cast<i8*>(memory));
-    default: return use(static_cast<u8*>(memory));
+    case 8: return use(static_cast<u8*>(memory));
+    case 9: return use(static_cast<i16*>(memory));
+    case 10: return use(static_cast<u16*>(memory));
+    default: return use(static_cast<i64*>(memory));
   }
 }
 
@@ -86,6 +89,14 @@ extern "C" __global__ void generate(void* memory, int type, u64 count, u64 row, 
   }
 }
 WS_ENTRY(generate)
+
+extern "C" __global__ void convert(void* to, int to_type, void* from, int from_type, u64 count) {
+  FOR_EACH(i, count) {
+    const double value = typed(from_type, from, [&](auto* elements) { return double(elements[i]); });
+    typed(to_type, to, [&](auto* elements) { return double(elements[i] = value); });
+  }
+}
+WS_ENTRY(convert)
 
 // The mean size of each row, which the tolerance is relative to. Faults are values that the output cannot
 // hold.

@@ -30,6 +30,9 @@ DTYPES = {
     "u64": "uint64",
     "i8": "int8",
     "u8": "uint8",
+    "i16": "int16",
+    "u16": "uint16",
+    "i64": "int64",
 }
 ATTENTION_BACK_ENDS = ["FLASH_ATTENTION", "CUDNN_ATTENTION", "EFFICIENT_ATTENTION"]
 HOLD_CYCLES = 1_000_000

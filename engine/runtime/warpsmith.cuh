@@ -42,6 +42,9 @@ using u32 = unsigned;
 using u64 = unsigned long long;
 using i8 = signed char;
 using u8 = unsigned char;
+using i16 = short;
+using u16 = unsigned short;
+using i64 = long long;
 
 namespace ws {
 

@@ -1,0 +1,45 @@
+// What stands before a user's own .cu file. It is C++11, and every name in it begins with ws_.
+#pragma once
+
+#ifdef WS_EMULATED
+#include "emulated_cuda.cuh"
+#undef __constant__
+#define __constant__ __attribute__((visibility("default")))
+#define WS_PLAIN_ENTRY(...) \
+  WS_EXPORT void ws_entry_plain(void** ws_arguments) { ws::emulated::call(__VA_ARGS__, ws_arguments); }
+#else
+#define WS_PLAIN_ENTRY(...)
+#endif
+
+// A pointer's kind is 0, an integer's its size, and a real number's the negative of its size.
+template <class ws_T>
+struct ws_kind {
+  static constexpr int ws_value = (__is_class(ws_T) ? -1 : 1) * int(sizeof(ws_T));
+};
+template <class ws_T>
+struct ws_kind<ws_T*> {
+  static constexpr int ws_value = 0;
+};
+template <>
+struct ws_kind<float> {
+  static constexpr int ws_value = -4;
+};
+template <>
+struct ws_kind<double> {
+  static constexpr int ws_value = -8;
+};
+
+// Whether a kernel's parameters are of the first of these kinds. Arguments beyond them do no harm.
+template <class ws_Kernel, int... ws_Kinds>
+struct ws_fits {
+  static constexpr bool ws_value = false;
+};
+template <int... ws_Kinds>
+struct ws_fits<void (*)(), ws_Kinds...> {
+  static constexpr bool ws_value = true;
+};
+template <class ws_First, class... ws_Rest, int ws_Kind, int... ws_Kinds>
+struct ws_fits<void (*)(ws_First, ws_Rest...), ws_Kind, ws_Kinds...> {
+  static constexpr bool ws_value =
+      ws_kind<ws_First>::ws_value == ws_Kind && ws_fits<void (*)(ws_Rest...), ws_Kinds...>::ws_value;
+};
