@@ -3,6 +3,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <csignal>
 
 #include "app/output/format.hpp"
 #include "app/output/output.hpp"
@@ -27,12 +28,19 @@ class CommandLine {
   CommandLine() {
     app_.set_version_flag("--version", "warpsmith " WARPSMITH_VERSION);
     app_.require_subcommand(1);
-    app_.footer(
-        "Examples:\n  warpsmith tune configs/gemm.yaml\n  warpsmith check my_kernel.kern --variants 20\n"
-        "  warpsmith tune configs/quickstart.yaml --replay corpus/recordings");
+    app_.footer(R"(Examples:
+  warpsmith tune configs/gemm.yaml                   a bf16 GEMM, beside cuBLASLt
+  warpsmith tune examples/convolution/job.yaml       a plain .cu file
+  warpsmith check my.kern --variants 20              every check, with or without a GPU
+  warpsmith explain my.kern --set BM=64              what bounds one variant
+  warpsmith sweep night.yaml                         many jobs; then status, and report
+  warpsmith export configs/gemm.yaml -o tuned        for C++ and PyTorch)");
     add_tune();
     add_check();
     add_explain();
+    add_mutate();
+    add_sweep();
+    add_results();
     add_replay();
     add_corpus();
     add_reproduce();
@@ -108,8 +116,8 @@ class CommandLine {
   }
 
   void add_measuring(CLI::App& command) {
-    command.add_flag("--no-torch", tune_.no_torch, "Do not time PyTorch as a baseline");
-    command.add_flag("--no-counters", tune_.no_counters,
+    command.add_flag("--no-torch", tune_.tuning.no_torch, "Do not time PyTorch as a baseline");
+    command.add_flag("--no-counters", tune_.tuning.no_counters,
                      "Read no hardware counters, as under another profiler");
   }
 
@@ -118,7 +126,7 @@ class CommandLine {
         command(app_, "explain", "Say what bounds one variant, and what to change", [this]() -> int {
           explain_.corpus = corpus_;
           explain_.device = device_;
-          explain_.live = {seed_.value_or(1), timeout_, !tune_.no_torch, !tune_.no_counters};
+          explain_.live = {seed_.value_or(1), timeout_, !tune_.tuning.no_torch, !tune_.tuning.no_counters};
           const Explanation report = explain(explain_);
           if (report.record.outcome.status == Status::skipped) return print(report, machine_lacks);
           return print(report, report.record.outcome.ok() ? done : rejected);
@@ -138,33 +146,117 @@ class CommandLine {
     add_timeout(explaining);
   }
 
+  const TuneOptions& tune_options() {
+    tune_.corpus = corpus_;
+    tune_.device = device_;
+    tune_.tuning.seed = seed_;
+    tune_.tuning.timeout_seconds = timeout_;
+    tune_.tuning.jobs = jobs_;
+    return tune_;
+  }
+
+  void add_tuning(CLI::App& command) {
+    TunerOptions& tuning = tune_.tuning;
+    option(command, "--budget", "B", "A duration (90s, 10m, 8h) or a count of variants",
+           [&tuning](const std::string& text) { tuning.budget = parse_budget({text, {}}); });
+    option(command, "--strategy", "S", "auto, genetic, bandit, random or exhaustive",
+           [&tuning](const std::string& text) { tuning.strategy = text; });
+    option(command, "--replay", "RECORDING", "Take times from a recording, or a folder of them",
+           path(tuning.replay));
+    command.add_flag("--cold", tuning.cold, "Take no hints from other GPUs, shapes or template versions");
+    command.add_flag("--steer", tuning.steer, "Let each parent's counters steer its mutations");
+    add_measuring(command);
+    add_device(command);
+    add_seed_and_jobs(command);
+    add_timeout(command);
+  }
+
   void add_tune() {
     CLI::App& tuning = command(app_, "tune", "Search for the fastest correct kernel", [this] {
-      tune_.corpus = corpus_;
-      tune_.device = device_.value_or(0);
-      tune_.seed = seed_;
-      tune_.timeout_seconds = timeout_;
-      tune_.jobs = jobs_;
-      const TuneResult report = tune(tune_);
+      const TuneResult report = tune(tune_options());
       const bool found = std::ranges::all_of(
           report.results, [](const EntryResult& result) { return result.best.has_value(); });
       const int code = found ? done : rejected;
       return print(report, report.signal != 0 ? signalled + report.signal : code);
     });
-    option(tuning, "job", "JOB.yaml", "A job, a workload or a template", path(tune_.job))->required();
-    option(tuning, "--budget", "B", "A duration (90s, 10m, 8h) or a count of variants",
-           [this](const std::string& text) { tune_.budget = parse_budget({text, {}}); });
-    option(tuning, "--strategy", "S", "auto, genetic, bandit, random or exhaustive",
-           [this](const std::string& text) { tune_.strategy = text; });
-    option(tuning, "--record", "FILE", "Write the outcomes as a recording (.csv.gz)", path(tune_.record));
-    option(tuning, "--replay", "RECORDING", "Take times from a recording, or a folder of them",
-           path(tune_.replay));
-    tuning.add_flag("--cold", tune_.cold, "Take no hints from other GPUs, shapes or template versions");
-    tuning.add_flag("--steer", tune_.steer, "Let each parent's counters steer its mutations");
-    add_measuring(tuning);
-    add_device(tuning);
-    add_seed_and_jobs(tuning);
-    add_timeout(tuning);
+    option(tuning, "job", "JOB.yaml", "A job, a workload, a template or a T1 file", path(tune_.job))
+        ->required();
+    option(tuning, "--record", "FILE", "Write the outcomes as a recording (.csv.gz)",
+           path(tune_.tuning.record));
+    add_tuning(tuning);
+  }
+
+  void add_sweep() {
+    CLI::App& sweeping =
+        command(app_, "sweep", "Tune many jobs under one budget; run it again to resume", [this] {
+          sweep_.tune = tune_options();
+          const SweepResult report = sweep(sweep_);
+          int code = done;
+          for (const auto& shift : report.shifts) {
+            if (std::ranges::count(shift.rows, "failed", &SweepRow::state) > 0) code = rejected;
+          }
+          return print(report, report.signal != 0 ? signalled + report.signal : code);
+        });
+    option(sweeping, "sweep", "SWEEP.yaml", "A list of jobs and workloads", path(tune_.job))->required();
+    option(sweeping, "--task", "I/N", "Do only the share of task I, from 0, of N",
+           [this](const std::string& text) {
+             const std::int64_t count =
+                 whole_number("--task I/N, for N,", text.substr(text.find('/') + 1), 1, 1000);
+             sweep_.task = {whole_number("--task I/N, for I,", text.substr(0, text.find('/')), 0, count - 1),
+                            count};
+           })
+        ->excludes(sweeping.add_flag("--slurm", sweep_.slurm, "Submit a job array and a merge"));
+    add_tuning(sweeping);
+    command(app_, "status", "Show how far each sweep has come",
+            [this] { return print(sweep_status(corpus_)); });
+  }
+
+  void add_results() {
+    output_ = "report.html";
+    CLI::App& reporting = command(app_, "report", "Write the corpus as one HTML page",
+                                  [this] { return print(write_report(corpus_, output_)); });
+    option(reporting, "-o,--output", "FILE.html", "Default: report.html", path(output_));
+    CLI::App& exporting = command(app_, "export", "Write the best kernels for C++ and PyTorch", [this] {
+      export_.corpus = corpus_;
+      return print(export_kernels(export_));
+    });
+    option(exporting, "job", "JOB.yaml", "A job or workload (default: all that the corpus has)",
+           path(export_.job));
+    option(exporting, "-o,--output", "DIR", "The folder to write", path(export_.output))->required();
+    exporting.add_option("--name", export_.name,
+                         "Of the namespace, CMake target and Python package (default: kernels)");
+  }
+
+  void add_mutate() {
+    CLI::App& mutating =
+        command(app_, "mutate", "Ask a language model for one rewrite of a template", [this] {
+          mutate_.corpus = corpus_;
+          mutate_.device = device_;
+          if (!mutate_.llm.command.empty()) mutate_.llm.protocol = Protocol::command;
+          const Mutation report = mutate(mutate_);
+          return print(report, report.written.empty() ? rejected : done);
+        });
+    LlmSettings& llm = mutate_.llm;
+    option(mutating, "file", "FILE.kern", "The template", path(mutate_.file))->required();
+    option(mutating, "-o,--output", "NEW.kern", "Written only if the rewrite is accepted",
+           path(mutate_.output))
+        ->required();
+    mutating.add_option("--llm-url", llm.url.text, "The API's base, such as http://127.0.0.1:8080/v1");
+    mutating.add_option("--llm-model", llm.model, "The model's name");
+    option(mutating, "--llm-provider", "P", "openai (the default) or anthropic",
+           [&llm](const std::string& text) { llm.protocol = protocol_named({text, {}}); });
+    option(mutating, "--llm-command", "PROGRAM",
+           "In place of a server: it reads the prompt and prints the reply",
+           [&llm](const std::string& text) { llm.command = {text}; });
+    option(mutating, "--llm-timeout", "T", "For one request (default: 5m)",
+           [&llm](const std::string& text) { llm.timeout_seconds = parse_seconds({text, {}}); });
+    option(mutating, "--llm-reply-tokens", "N", "The longest reply (default: 8192)",
+           [&llm](const std::string& text) {
+             llm.reply_tokens = whole_number("--llm-reply-tokens", text, 1, 500'000);
+           });
+    option(mutating, "--repairs", "N", "How often a rejected reply goes back (default: 2)",
+           [&llm](const std::string& text) { llm.repairs = whole_number("--repairs", text, 0, 10); });
+    add_device(mutating);
   }
 
   void add_check() {
@@ -236,19 +328,20 @@ class CommandLine {
                                   [this] { return print(export_outcomes(corpus_, subject_, output_)); });
     exporting.add_option("what", subject_, "An operator, or an outcome's id for all of its setting");
     option(exporting, "-o,--output", "FILE",
-           "FILE.json (T4), FILE.csv (a table) or FILE.csv.gz (a recording)", path(output_))
+           "FILE.json (T4), FILE.csv (a table), FILE.csv.gz (a recording) or FILE.kern (the best's template)",
+           path(output_))
         ->required();
   }
 
   void add_reproduce() {
     CLI::App& reproducing =
         command(app_, "reproduce", "Rebuild, verify and time a stored result", [this]() -> int {
-          const Reproduction report = reproduce({subject_, corpus_, device_, tune_.no_torch});
+          const Reproduction report = reproduce({subject_, corpus_, device_, tune_.tuning.no_torch});
           if (report.outcome.status == Status::skipped) return print(report, machine_lacks);
           return print(report, report.outcome.ok() ? done : rejected);
         });
     reproducing.add_option("id", subject_, "The outcome's id, or its first digits")->required();
-    reproducing.add_flag("--no-torch", tune_.no_torch, "Do not time PyTorch as a baseline");
+    reproducing.add_flag("--no-torch", tune_.tuning.no_torch, "Do not time PyTorch as a baseline");
     add_device(reproducing);
   }
 
@@ -267,6 +360,9 @@ class CommandLine {
   TuneOptions tune_;
   CheckOptions check_;
   ExplainOptions explain_;
+  MutateOptions mutate_;
+  SweepOptions sweep_;
+  ExportOptions export_;
   ReplayOptions replay_;
 };
 
@@ -280,6 +376,8 @@ int complain(const char* prefix, const std::exception& error, int code) {
 
 int main(int count, char** arguments) {
   using namespace warpsmith;
+  // A limit on the size of files is then an error like a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
   try {
     return CommandLine().run(count, arguments);
   } catch (const InputError& error) {

@@ -25,6 +25,19 @@ constexpr const char* schema = R"(
     genes TEXT NOT NULL, status TEXT NOT NULL, reason TEXT NOT NULL, time_us REAL, error REAL NOT NULL,
     evidence TEXT NOT NULL, plan TEXT, stored_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ')));
   CREATE INDEX IF NOT EXISTS outcomes_by_time ON outcomes (setting, time_us);
+  CREATE INDEX IF NOT EXISTS verified_by_time ON outcomes (setting, time_us) WHERE json_extract(evidence, '$.checks.full');
+  CREATE TABLE IF NOT EXISTS results (
+    id TEXT PRIMARY KEY, setting TEXT NOT NULL REFERENCES settings, name TEXT NOT NULL, best TEXT NOT NULL,
+    document TEXT NOT NULL, image BLOB NOT NULL, plan TEXT NOT NULL,
+    stored_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ')));
+  CREATE TABLE IF NOT EXISTS rewrites (
+    id TEXT PRIMARY KEY, setting TEXT NOT NULL, parent TEXT NOT NULL, child TEXT NOT NULL, model TEXT NOT NULL,
+    prompt TEXT NOT NULL, reply TEXT NOT NULL, rejection TEXT NOT NULL, input_tokens INTEGER NOT NULL,
+    output_tokens INTEGER NOT NULL, cost REAL NOT NULL, stored_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ')));
+  CREATE TABLE IF NOT EXISTS sweeps (
+    id TEXT PRIMARY KEY, sweep TEXT NOT NULL, position INTEGER NOT NULL, device TEXT NOT NULL, name TEXT NOT NULL,
+    state TEXT NOT NULL, note TEXT NOT NULL, inherited INTEGER NOT NULL, variants INTEGER NOT NULL, best_us REAL NOT NULL,
+    seconds REAL NOT NULL, seconds_left REAL NOT NULL, process TEXT NOT NULL, heartbeat REAL NOT NULL);
 )";
 
 constexpr const char* setting_columns =
@@ -228,7 +241,7 @@ std::int64_t Corpus::atomically(const std::function<void()>& changes) {
 }
 
 std::int64_t Corpus::merge(const fs::path& other) {
-  if (fs::equivalent(other, database_.path()) || Corpus(other, Access::read).count() == 0) return 0;
+  if (fs::equivalent(other, database_.path()) || Corpus(other, Access::read).blank()) return 0;
   // Each ranking ends with the remaining columns, so that only equal rows tie.
   const auto take = [&](const char* table, const char* key, const char* ranking) {
     const auto of = [&](const char* row) { return fmt::format(fmt::runtime(ranking), row); };
@@ -241,6 +254,9 @@ std::int64_t Corpus::merge(const fs::path& other) {
   const std::int64_t added = atomically([&] {
     take("settings", "key", "{0}.driver, {0}.floor_us, {0}.bound, {0}.roofline, {0}.operator_file");
     take("templates", "hash", "{0}.files");
+    take("results", "id", "{0}.stored_at, {0}.document");
+    take("rewrites", "id", "{0}.stored_at");
+    take("sweeps", "id", "{0}.heartbeat, {0}.process");
     take("outcomes", "id",
          "{0}.status != 'ok', json_extract({0}.evidence, '$.checks.full'), json_extract({0}.evidence, "
          "'$.samples'), {0}.stored_at, "
@@ -263,6 +279,23 @@ std::vector<SettingSummary> Corpus::settings(const std::string& operator_name) c
       operator_name);
   while (rows.step()) summaries.push_back({read_setting(rows), rows.integer(), rows.integer()});
   return summaries;
+}
+
+std::vector<Setting> Corpus::settings_of(const std::string& operator_name) const {
+  std::vector<Setting> found;
+  if (empty_) return found;
+  auto rows = database_.query(
+      fmt::format(
+          "SELECT {} FROM settings WHERE (?1 = '' OR operator = ?1 COLLATE NOCASE) AND EXISTS "
+          "(SELECT 1 FROM outcomes WHERE setting = key) ORDER BY operator, shape, source, device, key",
+          setting_columns),
+      operator_name);
+  while (rows.step()) found.push_back(read_setting(rows));
+  return found;
+}
+
+Record Corpus::record_at(std::int64_t row) const {
+  return read_records(database_.query(fmt::format("{} WHERE outcomes.rowid = ?", select_records), row)).at(0);
 }
 
 Setting Corpus::setting(const std::string& key) const {
@@ -307,10 +340,15 @@ std::vector<Record> Corpus::matching(const std::string& prefix) const {
 }
 
 std::optional<Record> Corpus::counterpart(const std::string& setting_key, const Record& record) const {
-  auto found = read_records(database_.query(
-      fmt::format("{} WHERE setting = ? AND name = ? AND genes = ? ORDER BY time_us NULLS LAST LIMIT 1",
-                  select_records),
-      setting_key, record.template_name, dumped(record.genes)));
+  auto found = matching(outcome_id(setting_key, record.template_hash, record.genes));
+  if (found.empty()) {
+    found = read_records(
+        database_.query(fmt::format("{} WHERE outcomes.rowid IN (SELECT rowid FROM outcomes WHERE setting = "
+                                    "? AND time_us > 0 ORDER BY time_us LIMIT 2000) "
+                                    "AND name = ? AND genes = ? ORDER BY time_us LIMIT 1",
+                                    select_records),
+                        setting_key, record.template_name, dumped(record.genes)));
+  }
   return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
 }
 

@@ -84,6 +84,8 @@ class Corpus {
   [[nodiscard]] std::int64_t count() const;
   /// Of one operator, or of all.
   [[nodiscard]] std::vector<SettingSummary> settings(const std::string& operator_name = "") const;
+  /// The same without the counts, which take time in a large corpus.
+  [[nodiscard]] std::vector<Setting> settings_of(const std::string& operator_name) const;
   [[nodiscard]] Setting setting(const std::string& key) const;
   [[nodiscard]] StoredTemplate stored_template(const std::string& hash) const;
   /// Fastest first, failures last.
@@ -92,8 +94,14 @@ class Corpus {
   [[nodiscard]] Record leader(const std::string& setting_key) const;
   /// Up to two outcomes whose id starts with `prefix`.
   [[nodiscard]] std::vector<Record> matching(const std::string& prefix) const;
-  /// A setting's fastest outcome with these genes, in any version of the template.
+  /// A setting's outcome with these genes: in this version of the template, or among the fastest of any
+  /// other.
   [[nodiscard]] std::optional<Record> counterpart(const std::string& setting_key, const Record& record) const;
+
+  /// For the rest of this room. A corpus that is `blank` has no tables yet.
+  [[nodiscard]] const sql::Database& database() const { return database_; }
+  [[nodiscard]] bool blank() const { return empty_; }
+  [[nodiscard]] Record record_at(std::int64_t row) const;
 
  private:
   void create_or_check(const fs::path& path, Access access);

@@ -3,9 +3,20 @@
 #include <fmt/format.h>
 #include <sqlite3.h>
 
+#include <cstring>
+
 #include "dsl/errors.hpp"
 
 namespace warpsmith::sql {
+
+namespace {
+
+template <class Error>
+struct Marked : Error, Failure {
+  using Error::Error;
+};
+
+}  // namespace
 
 Statement::Statement(const Database& database, const std::string& text)
     : database_(database), statement_(nullptr, sqlite3_finalize) {
@@ -25,6 +36,12 @@ void Statement::bind_next(double value) {
   database_.check(sqlite3_bind_double(statement_.get(), ++parameter_, value));
 }
 
+void Statement::bind_next(const Blob& value) {
+  database_.check(sqlite3_bind_blob64(statement_.get(), ++parameter_,
+                                      value.bytes.empty() ? "" : value.bytes.data(), value.bytes.size(),
+                                      SQLITE_TRANSIENT));
+}
+
 bool Statement::step() {
   column_ = 0;
   const int code = sqlite3_step(statement_.get());
@@ -33,7 +50,7 @@ bool Statement::step() {
 }
 
 std::string Statement::text() {
-  const auto* bytes = reinterpret_cast<const char*>(sqlite3_column_text(statement_.get(), column_));
+  const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement_.get(), column_));
   const auto size = static_cast<std::size_t>(sqlite3_column_bytes(statement_.get(), column_++));
   return bytes == nullptr ? "" : std::string(bytes, size);
 }
@@ -64,9 +81,14 @@ void Database::check(int code) const {
   if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE) return;
   const char* cause = sqlite3_errmsg(handle());
   if (code == SQLITE_NOTADB || code == SQLITE_CORRUPT || code == SQLITE_ERROR || code == SQLITE_CANTOPEN) {
-    throw InputError(fmt::format("{}: error: this cannot be used as a corpus: {}", path_.string(), cause));
+    throw Marked<InputError>(
+        fmt::format("{}: error: this cannot be used as a corpus: {}", path_.string(), cause));
   }
-  throw MachineError(fmt::format("the corpus {} failed: {}", path_.string(), cause));
+  const int cause_in_system = sqlite3_system_errno(handle());
+  throw Marked<MachineError>(fmt::format(
+      "the corpus {} failed: {}{}; what it held is kept", path_.string(), cause,
+      code == SQLITE_IOERR && cause_in_system != 0 ? fmt::format(" ({})", std::strerror(cause_in_system))
+                                                   : ""));
 }
 
 }  // namespace warpsmith::sql

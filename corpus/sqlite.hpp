@@ -12,6 +12,14 @@ struct sqlite3_stmt;
 
 namespace warpsmith::sql {
 
+/// Marks the errors that come from a database, whichever kind they are of.
+struct Failure {};
+
+/// Bytes that are not text.
+struct Blob {
+  std::string_view bytes;
+};
+
 class Database;
 
 class Statement {
@@ -38,6 +46,7 @@ class Statement {
   void bind_next(std::int64_t value);
   void bind_next(int value) { bind_next(std::int64_t{value}); }
   void bind_next(double value);
+  void bind_next(const Blob& value);
 
   const Database& database_;
   std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_;

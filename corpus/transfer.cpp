@@ -13,18 +13,6 @@ constexpr std::size_t most_settings = 8;
 constexpr std::size_t most_per_template = 4;
 constexpr std::int64_t most_outcomes = 4000;
 
-// In doublings of a dim. Another card counts as one, and another architecture as two.
-double distance(const Setting& a, const Setting& b) {
-  double total = (a.device == b.device ? 0 : 1) + (a.target.arch == b.target.arch ? 0 : 1);
-  for (const auto& [dim, value] : a.shape) {
-    const auto other = b.shape.find(dim);
-    total += other == b.shape.end()
-                 ? 4
-                 : std::abs(std::log2(static_cast<double>(value) / static_cast<double>(other->second)));
-  }
-  return total;
-}
-
 struct Group {
   std::string template_name;
   std::string template_hash;
@@ -68,6 +56,17 @@ std::vector<Group> groups_near(const Corpus& corpus, const Setting& setting,
 }
 
 }  // namespace
+
+double distance(const Setting& a, const Setting& b) {
+  double total = (a.device == b.device ? 0 : 1) + (a.target.arch == b.target.arch ? 0 : 1);
+  for (const auto& [dim, value] : a.shape) {
+    const auto other = b.shape.find(dim);
+    total += other == b.shape.end()
+                 ? 4
+                 : std::abs(std::log2(static_cast<double>(value) / static_cast<double>(other->second)));
+  }
+  return total;
+}
 
 std::vector<std::vector<Experience>> experience_for(const Corpus& corpus, const Setting& setting,
                                                     const std::vector<Template>& templates) {

@@ -14,6 +14,19 @@ struct Experience {
   std::vector<std::pair<Genes, double>> times;
 };
 
+/// In doublings of a dim. Another card counts as one, and another architecture as two.
+double distance(const Setting& a, const Setting& b);
+
+struct ShippedVariant {
+  std::string template_name;
+  Genes genes;
+};
+
+/// From the table of tuned variants that comes with warpsmith: the few of this operator that are nearest to
+/// the setting.
+std::vector<ShippedVariant> shipped_near(const Setting& setting,
+                                         const fs::path& table = share_folder() / "tuned.csv");
+
 /// For each template, the few most relevant. They are those of a template with its name; failing that, of one
 /// that shares genes with it. Measured and replayed outcomes never inform each other; imported ones inform
 /// both.

@@ -43,7 +43,9 @@ bool computes(const Source& source, const std::string& operator_name) {
     reader.expect_keyword("kernel");
     reader.name();
     reader.expect(':');
-    return reader.name().text == operator_name;
+    bool found = false;
+    reader.list([&] { found = reader.name().text == operator_name || found; });
+    return found;
   } catch (const InputError&) {
     return mentions(source->text, operator_name);
   }
@@ -54,7 +56,9 @@ bool computes(const Source& source, const std::string& operator_name) {
 std::vector<std::string> Library::operator_names() const {
   std::vector<std::string> names;
   for (const auto& folder : entries_of(root_)) {
-    if (entry_named(folder, folder.filename().string() + ".op")) names.push_back(folder.filename());
+    for (const auto& file : entries_of(folder)) {
+      if (file.extension() == ".op") names.push_back(file.stem());
+    }
   }
   return names;
 }
@@ -62,8 +66,9 @@ std::vector<std::string> Library::operator_names() const {
 Operator Library::find_operator(const Word& name, const fs::path& folder) const {
   if (is_path(name.text)) return read_operator(read_source(resolve_path(folder, name.text), name.where));
   auto path = entry_named(folder, name.text + ".op");
-  if (const auto home = entry_named(root_, name.text); !path && home)
-    path = entry_named(*home, name.text + ".op");
+  for (const auto& home : entries_of(root_)) {
+    if (!path) path = entry_named(home, name.text + ".op");
+  }
   if (!path) {
     fail(name.where, fmt::format("no {}.op beside this file or in the library{}", name.text,
                                  suggestion(name.text, operator_names())));
@@ -96,9 +101,22 @@ std::vector<Template> Library::templates_of(const Operator& op) const {
 
 std::pair<Operator, Template> Library::open_template(const fs::path& path) const {
   Template kernel = parse_template(read_source(path));
-  Operator op = find_operator(kernel.operator_name, path.parent_path());
+  Operator op = find_operator(kernel.operators.front(), path.parent_path());
   kernel = complete(std::move(kernel), op);
   return {std::move(op), std::move(kernel)};
+}
+
+std::vector<std::string> Library::helper_names() const {
+  std::vector<std::string> names;
+  for (const auto& path : entries_of(root_ / "include")) names.push_back(path.filename());
+  return names;
+}
+
+Source Library::helper(const Word& name) const {
+  const auto names = helper_names();
+  if (std::ranges::find(names, name.text) == names.end())
+    fail(name.where, fmt::format("only the library's own helpers may be included: {}", join(names, ", ")));
+  return read_source(root_ / "include" / name.text, name.where);
 }
 
 Template Library::complete(Template kernel, const Operator& op) const {

@@ -20,6 +20,10 @@ class Library {
   /// A template, and the operator that it names.
   [[nodiscard]] std::pair<Operator, Template> open_template(const fs::path& path) const;
 
+  /// The files in the library's `include` folder. `helper` fails for any other name, and looks nowhere else.
+  [[nodiscard]] std::vector<std::string> helper_names() const;
+  [[nodiscard]] Source helper(const Word& name) const;
+
  private:
   [[nodiscard]] Template complete(Template kernel, const Operator& op) const;
 

@@ -15,7 +15,7 @@ class TemplateParser {
     kernel_.name = sole.name.text;
     kernel_.where = sole.name.where;
     in_.expect(':');
-    kernel_.operator_name = in_.name();
+    in_.list([this] { kernel_.operators.push_back(in_.name()); });
 
     // A template with one launch declares its parts at the top level.
     auto declarations = template_declarations();

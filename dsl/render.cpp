@@ -51,6 +51,11 @@ class VariantWriter {
 
   Rendered write() && {
     out_.source = "#include \"warpsmith.cuh\"\n";
+    for (const auto& name : kernel_.operators) {
+      // A macro, because the operators need not have the same tensors.
+      if (kernel_.operators.size() > 1)
+        out_.source += fmt::format("#define IS_{} {}\n", name.text, name.text == op_.name ? 1 : 0);
+    }
     for (const auto& include : kernel_.includes)
       out_.source += quoted_code({include.source, 0, include.source->text.size()});
     for (const auto& requirement : kernel_.requirements) {
@@ -130,6 +135,9 @@ class VariantWriter {
     for (const auto& [name, value] : bindings_) {
       // Names that the code never mentions are left out, so that they cannot split the compile cache.
       if (!used_in_code(name) || only_a_layout(name)) continue;
+      if (kernel_.operators.size() > 1 &&
+          std::ranges::any_of(kernel_.operators, [&](const Word& each) { return "IS_" + each.text == name; }))
+        continue;
       if (value.leaves().empty()) {
         // NVRTC keeps a global constant in the cubin, where it would make equal machine code look different.
         (used_in_helpers(name) ? out_.source : locals_) +=

@@ -181,9 +181,13 @@ Bindings Template::with_lets(Bindings bindings) const {
 }
 
 void bind_template(Template& kernel, const Operator& op) {
-  if (kernel.operator_name.text != op.name) {
-    fail(kernel.operator_name.where,
-         fmt::format("this template computes '{}', not '{}'", kernel.operator_name.text, op.name));
+  if (const Word& first = kernel.operators.front();
+      std::ranges::count(kernel.operators, op.name, &Word::text) == 0)
+    fail(first.where, fmt::format("this template computes '{}', not '{}'", first.text, op.name));
+  for (const auto& name : kernel.operators) {
+    if (kernel.operators.size() > 1)
+      kernel.lets.insert(kernel.lets.begin(),
+                         {{"IS_" + name.text, name.where}, name.text == op.name ? 1 : 0});
   }
   Scope scope;
   for (const auto& dim : op.dims) scope.declare(dim.name, dim.where);

@@ -62,7 +62,9 @@ struct Include {
 struct Template {
   std::string name;
   Location where;
-  Word operator_name;
+  /// Those that it can compute. With several, `IS_name` is 1 for the one that it is bound to, and 0 for the
+  /// others.
+  std::vector<Word> operators;
   std::vector<Include> includes;
   std::vector<Gene> genes;
   std::vector<Let> lets;

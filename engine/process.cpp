@@ -14,10 +14,33 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
+#include <set>
 
 #include "dsl/errors.hpp"
 
 namespace warpsmith {
+
+namespace {
+
+std::set<std::string, std::less<>>& withheld_names() {
+  static std::set<std::string, std::less<>> names;
+  return names;
+}
+
+std::vector<char*> environment_for(Child::Secrets secrets) {
+  std::vector<char*> variables;
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    const std::string_view name(*variable, std::strcspn(*variable, "="));
+    if (secrets == Child::Secrets::given || !(name.ends_with("API_KEY") || withheld_names().contains(name)))
+      variables.push_back(*variable);
+  }
+  variables.push_back(nullptr);
+  return variables;
+}
+
+}  // namespace
+
+void withhold_from_children(const std::string& variable) { withheld_names().insert(variable); }
 
 Channel::~Channel() { close(descriptor_); }
 
@@ -63,7 +86,8 @@ void Channel::wait_for_hangup() const {
   }
 }
 
-Child::Child(const std::vector<std::string>& arguments, bool own_group, const fs::path& output)
+Child::Child(const std::vector<std::string>& arguments, bool own_group, const Streams& streams,
+             Secrets secrets)
     : own_group_(own_group) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
@@ -75,10 +99,11 @@ Child::Child(const std::vector<std::string>& arguments, bool own_group, const fs
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, ends[1], Channel::inherited);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output.c_str(), O_WRONLY | O_CREAT,
-                                   S_IRUSR | S_IWUSR);
-  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, streams.input.c_str(), O_RDONLY, 0);
+  for (const auto& [descriptor, path] :
+       {std::pair(STDOUT_FILENO, &streams.output), std::pair(STDERR_FILENO, &streams.errors)})
+    posix_spawn_file_actions_addopen(&actions, descriptor, path->c_str(), O_WRONLY | O_CREAT | O_APPEND,
+                                     S_IRUSR | S_IWUSR);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   if (own_group) posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
@@ -88,7 +113,8 @@ Child::Child(const std::vector<std::string>& arguments, bool own_group, const fs
   argv.reserve(owned.size() + 1);
   for (auto& argument : owned) argv.push_back(argument.data());
   argv.push_back(nullptr);
-  const int error = posix_spawnp(&pid_, argv[0], &actions, &attributes, argv.data(), environ);
+  const int error =
+      posix_spawnp(&pid_, argv[0], &actions, &attributes, argv.data(), environment_for(secrets).data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) throw MachineError(fmt::format("cannot start {}: {}", arguments[0], std::strerror(error)));
@@ -103,6 +129,16 @@ std::optional<std::string> Child::ask(std::string_view request, double seconds) 
   auto answer = channel_->receive(deadline);
   overran_ = !answer && Clock::now() >= deadline;
   return answer;
+}
+
+bool Child::ended() const {
+  siginfo_t report{};
+  return status_ || (waitid(P_PID, static_cast<id_t>(pid_), &report, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+                     report.si_pid != 0);
+}
+
+void Child::signal(int number) const {
+  if (!status_) kill(pid_, number);
 }
 
 int Child::wait() {

@@ -46,13 +46,27 @@ class Channel {
   int descriptor_;
 };
 
+struct Streams {
+  fs::path input;
+  fs::path output;
+  fs::path errors;
+};
+
+/// Children get no variable with this name, nor any whose name ends in API_KEY, unless they are given the
+/// secrets.
+void withhold_from_children(const std::string& variable);
+
 /// A program that was started with `exec`, with a channel to it and no terminal. It is killed with this
 /// object.
 class Child {
  public:
+  enum class Secrets : std::uint8_t { withheld, given };
+
   /// With `own_group`, Ctrl-C does not reach it, and its own children die with it. Throws MachineError.
   explicit Child(const std::vector<std::string>& arguments, bool own_group = true,
-                 const fs::path& output = "/dev/null");
+                 const fs::path& output = "/dev/null")
+      : Child(arguments, own_group, {"/dev/null", output, output}, Secrets::withheld) {}
+  Child(const std::vector<std::string>& arguments, bool own_group, const Streams& streams, Secrets secrets);
   ~Child();
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
@@ -61,6 +75,10 @@ class Child {
   std::optional<std::string> ask(std::string_view request, double seconds);
   [[nodiscard]] bool overran() const { return overran_; }
 
+  /// Does not wait.
+  [[nodiscard]] bool ended() const;
+  /// Sends it a signal.
+  void signal(int number) const;
   /// Waits for it to end, and returns what `waitpid` reports.
   int wait();
   /// Kills it if it still runs, and says how it ended.

@@ -22,7 +22,8 @@ Search::Search(const std::vector<Space>& spaces, const StrategyKind& strategy, c
 }
 
 void Search::add(const Space& space) {
-  lanes_.push_back({Population(space), Advisor({}), kind_.make(space), !space.origin()});
+  constexpr std::size_t grace = 24;
+  lanes_.push_back({Population(space), Advisor({}), kind_.make(space), !space.origin(), grace});
   improved_at_ = observed_;
 }
 
@@ -41,6 +42,7 @@ Search::Lane* Search::pick_lane() {
   for (auto& lane : lanes_) {
     if (lane.spent) continue;
     lane.population.rank(frontier_, rng_);
+    if (lane.population.tried_count() < lane.owed) return &lane;
     const auto& members = lane.population.members();
     const double regret =
         kind_.adaptive && !members.empty() ? std::min(members.front().regret, worst_regret) : 1;

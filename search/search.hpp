@@ -31,7 +31,8 @@ class Search {
   /// Keeps a variant that is being tried for another reason from being proposed. Returns whether it is new.
   bool claim(const Variant& variant);
   void observe(const Variant& variant, const Performance& performance, std::vector<Cure> cures = {});
-  /// One more space, which must outlive the search too.
+  /// One more space, which must outlive the search too. It gets some tries before it is compared with the
+  /// others.
   void add(const Space& space);
 
   [[nodiscard]] const Frontier& frontier() const { return frontier_; }
@@ -47,6 +48,7 @@ class Search {
     Advisor advisor;
     std::unique_ptr<Strategy> strategy;
     bool spent = false;
+    std::size_t owed = 0;
     /// Steered proposals, and the credit that those which moved the front have earned.
     PointSet steered;
     double steering_credit = 0;

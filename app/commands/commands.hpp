@@ -1,8 +1,8 @@
 // The commands, as functions from options to reports. They throw InputError and MachineError.
 #pragma once
 
-#include "app/tuning/evaluator.hpp"
-#include "app/tuning/result.hpp"
+#include "app/sweep/shift.hpp"
+#include "app/sweep/slurm.hpp"
 #include "engine/diagnosis/diagnosis.hpp"
 
 namespace warpsmith {
@@ -10,22 +10,70 @@ namespace warpsmith {
 struct TuneOptions {
   fs::path job;
   fs::path corpus;
-  int device = 0;
-  std::optional<Budget> budget;
-  std::optional<std::uint64_t> seed;
-  std::optional<std::string> strategy;
-  std::optional<double> timeout_seconds;
-  fs::path record;
-  fs::path replay;
-  /// Compiler processes.
-  std::size_t jobs = 1;
-  bool cold = false;
-  bool no_torch = false;
-  bool no_counters = false;
-  bool steer = false;
+  /// For `tune`, the first GPU if it is empty; for `sweep`, all.
+  std::optional<int> device;
+  TunerOptions tuning;
 };
 
 TuneResult tune(const TuneOptions& options);
+
+struct SweepOptions {
+  TuneOptions tune;
+  bool slurm = false;
+  /// Which of how many tasks this is, from 0.
+  std::optional<std::pair<std::size_t, std::size_t>> task;
+};
+
+struct SweepResult {
+  /// One for each kind of card.
+  std::vector<Shift> shifts;
+  std::optional<Submission> submission;
+  int signal = 0;
+};
+
+SweepResult sweep(const SweepOptions& options);
+/// Each kind of card works through the whole plan, all at the same time.
+std::vector<Shift> work_shifts(const SweepPlan& plan, TunerOptions options,
+                               const std::map<std::string, Bench>& benches, CompilerPool& compilers,
+                               const fs::path& corpus);
+
+struct SweepStatus {
+  bool running = false;
+  double seconds = 0;
+  double seconds_left = 0;
+  std::vector<SweepRow> rows;
+};
+
+/// For each sweep and kind of card, in the corpus and its shards; the latest first.
+std::vector<SweepStatus> sweep_status(const fs::path& path);
+
+struct Reported {
+  fs::path file;
+  std::size_t entries = 0;
+};
+
+Reported write_report(const fs::path& path, const fs::path& output);
+
+struct MutateOptions {
+  fs::path file;
+  fs::path output;
+  fs::path corpus;
+  std::optional<int> device;
+  LlmSettings llm;
+};
+
+struct Mutation {
+  /// Empty unless a rewrite was accepted.
+  std::string written;
+  /// Empty if replies were only parsed and compiled.
+  std::string verified_on;
+  std::vector<StoredRewrite> exchanges;
+  int parsed = 0;
+  int compiled = 0;
+  std::string outage;
+};
+
+Mutation mutate(const MutateOptions& options);
 
 struct CheckOptions {
   fs::path file;
@@ -155,6 +203,8 @@ struct Leader {
     std::optional<Record> here;
   };
   std::vector<Visitor> visitors;
+  /// If a language model wrote the template: a line for each rewrite, the latest first.
+  std::vector<std::string> lineage;
 };
 
 struct CorpusView {
@@ -167,6 +217,22 @@ CorpusView show_corpus(const fs::path& path, const std::string& what);
 
 /// Fails unless exactly one outcome's id starts with `id`. `hint` is added to the error if none does.
 Record record_with_id(const Corpus& corpus, const std::string& id, const std::string& hint = "");
+
+struct ExportOptions {
+  /// Empty for all that the corpus has.
+  fs::path job;
+  fs::path corpus;
+  fs::path output;
+  std::string name = "kernels";
+};
+
+struct Exported {
+  fs::path folder;
+  std::string name;
+  std::vector<Leader> kernels;
+};
+
+Exported export_kernels(const ExportOptions& options);
 
 struct Moved {
   /// Completes "N outcomes were ...".

@@ -8,6 +8,17 @@
 namespace warpsmith {
 namespace {
 
+Leader leader_of(const Corpus& corpus, const Setting& setting, const Record& record) {
+  Leader leader{setting, record};
+  for (const auto& step : Journal(corpus).lineage(record.template_hash)) {
+    leader.lineage.push_back(fmt::format("{} was written by {} from {}, for {} tokens and a cost of {:g}",
+                                         corpus.stored_template(step.child).name, step.model,
+                                         corpus.stored_template(step.parent).name,
+                                         step.input_tokens + step.output_tokens, step.cost));
+  }
+  return leader;
+}
+
 std::vector<std::string> differences(const Setting& then, const DeviceInfo& device,
                                      const Toolchain& toolchain) {
   std::vector<std::string> found;
@@ -42,14 +53,15 @@ CorpusListing list_corpus(const fs::path& path) {
 
 CorpusView show_corpus(const fs::path& path, const std::string& what) {
   const Corpus corpus(path, Corpus::Access::read);
-  const auto settings = corpus.settings(what);
+  const auto settings = corpus.settings_of(what);
   if (settings.empty() && !what.empty()) {
-    Record record = record_with_id(corpus, what, ", and no operator of that name");
-    return {{{corpus.setting(record.setting), std::move(record), {}}}, true};
+    const Record record = record_with_id(corpus, what, ", and no operator of that name");
+    return {{leader_of(corpus, corpus.setting(record.setting), record)}, true};
   }
   CorpusView view;
-  for (const auto& summary : settings) {
-    if (summary.ok > 0) view.leaders.push_back({summary.setting, corpus.leader(summary.setting.key()), {}});
+  for (const auto& setting : settings) {
+    if (const Record best = corpus.leader(setting.key()); best.outcome.ok())
+      view.leaders.push_back(leader_of(corpus, setting, best));
   }
   for (auto& host : view.leaders) {
     for (const auto& guest : view.leaders) {

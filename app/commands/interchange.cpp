@@ -7,6 +7,19 @@
 #include "dsl/text.hpp"
 
 namespace warpsmith {
+namespace {
+
+Moved export_template(const fs::path& path, const std::string& what, const fs::path& output) {
+  const auto leaders = show_corpus(path, what).leaders;
+  if (leaders.size() != 1)
+    fail({}, fmt::format("there are {} winners; name the one that you want by its id", leaders.size()));
+  write_bytes(
+      output,
+      Corpus(path, Corpus::Access::read).stored_template(leaders.front().best.template_hash).source.text);
+  return {"written, by their template, to " + output.string(), 1, 1};
+}
+
+}  // namespace
 
 Moved merge_corpora(const fs::path& into, const std::vector<fs::path>& others) {
   // Every file is looked at before anything is written.
@@ -30,9 +43,11 @@ Moved import_file(const ImportOptions& options) {
 Moved export_outcomes(const fs::path& path, const std::string& what, const fs::path& output) {
   const std::string name = lowercase(output.filename().string());
   const bool table = name.ends_with(".csv");
+  if (name.ends_with(".kern")) return export_template(path, what, output);
   if (!table && !name.ends_with(".json") && !name.ends_with(".csv.gz")) {
     fail({},
-         fmt::format("{} must end in .json (T4), .csv (a table) or .csv.gz (a recording)", output.string()));
+         fmt::format("{} must end in .json (T4), .csv (a table), .csv.gz (a recording) or .kern (a template)",
+                     output.string()));
   }
   const Corpus corpus(path, Corpus::Access::read);
   auto summaries = corpus.settings(what);

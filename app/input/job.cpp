@@ -56,9 +56,9 @@ class JobReader {
   Job read(const Yaml& root) && {
     root.expect_map("a job");
     if (const Yaml* sweep = root.find("sweep"))
-      fail(sweep->where, "this is a sweep; give one of its jobs instead");
+      fail(sweep->where, "this is a sweep; give one of its jobs, or run it with 'warpsmith sweep'");
     if (const Yaml* workload = root.find("workload")) {
-      root.expect_keys({"workload", "search", "max_error", "torch"}, "a workload");
+      root.expect_keys({"workload", "search", "max_error", "torch", "llm"}, "a workload");
       job_.workload = true;
       for (const auto& item : workload->list()) {
         item.expect_keys(entry_keys({"calls"}), "an entry of a workload");
@@ -66,7 +66,7 @@ class JobReader {
       }
       if (job_.entries.empty()) fail(workload->where, "this workload is empty");
     } else {
-      root.expect_keys(entry_keys({"search", "torch", "workload"}), "a job");
+      root.expect_keys(entry_keys({"search", "torch", "llm", "workload"}), "a job");
       add_entries(root);
     }
     read_settings(root);
@@ -82,6 +82,7 @@ class JobReader {
 
   void read_settings(const Yaml& root) {
     if (const Yaml* torch = root.find("torch")) job_.torch = torch->boolean("'torch'");
+    if (const Yaml* llm = root.find("llm")) job_.llm = read_llm_settings(*llm, folder_);
     auto max_error = read_max_error(root);
     if (const Yaml* search = root.find("search")) {
       search->expect_keys({"strategy", "budget", "seed", "timeout", "max_error", "steer"}, "'search'");
@@ -240,10 +241,7 @@ Job read_job(const fs::path& path, const Library& library, bool with_data) {
     fail({},
          fmt::format("{} needs a job that names its kernel and arguments, under 'kernel:'", path.string()));
   if (ending != ".kern") {
-    std::string text = read_source(path)->text;
-    // JSON is YAML too, once its tabs are gone.
-    if (ending == ".json") std::ranges::replace(text, '\t', ' ');
-    const Yaml root = parse_yaml(make_source(path, std::move(text)));
+    const Yaml root = read_yaml(path);
     return is_t1(root) ? read_t1(root, path.parent_path(), with_data)
                        : JobReader(path.parent_path(), library).read(root);
   }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/input/budget.hpp"
-#include "app/input/yaml.hpp"
+#include "app/llm/settings.hpp"
 #include "dsl/library.hpp"
 #include "dsl/template_space.hpp"
 
@@ -40,6 +40,7 @@ struct Job {
   std::optional<double> timeout_seconds;
   bool torch = true;
   bool steer = false;
+  std::optional<LlmSettings> llm;
 };
 
 /// A .kern file is a job too: that template, at its operator's own shape. So is a T1 file, whose data is

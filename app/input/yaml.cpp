@@ -177,6 +177,13 @@ std::vector<Yaml> Yaml::listed(const std::string& key) const {
   return find(key) != nullptr ? find(key)->list() : std::vector<Yaml>{};
 }
 
+Yaml read_yaml(const fs::path& path) {
+  std::string text = read_source(path)->text;
+  // JSON is YAML too, once its tabs are gone.
+  if (lowercase(path.extension().string()) == ".json") std::ranges::replace(text, '\t', ' ');
+  return parse_yaml(make_source(path, std::move(text)));
+}
+
 Yaml parse_yaml(const Source& source) {
   check_brackets(source);
   try {

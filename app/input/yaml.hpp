@@ -45,5 +45,7 @@ struct Yaml {
 };
 
 Yaml parse_yaml(const Source& source);
+/// A YAML or JSON file.
+Yaml read_yaml(const fs::path& path);
 
 }  // namespace warpsmith

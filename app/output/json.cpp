@@ -11,6 +11,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Baseline, name, kind, full_precision, time_us
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, baseline, correct, timing, reproduce)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Transfer, sources, outcomes, proposals)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GeneChange, gene, values)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SweepRow, name, device, state, note, variants, best_us)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoredRewrite, model, rejection, input_tokens, output_tokens, cost)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probe, part, ok, detail)
 
 namespace {
@@ -132,13 +134,80 @@ Json entry_json(const EntryResult& result) {
   return json;
 }
 
-}  // namespace
-
-std::string as_json(const TuneResult& report) {
-  const Evaluations& counts = report.evaluations;
+Json evaluations_json(const Evaluations& counts) {
   Json evaluations{{"total", counts.total}, {"reused", counts.reused}, {"same_code", counts.same_code}};
   for (std::size_t status = 0; status < static_cast<std::size_t>(Status::skipped); ++status)
     evaluations[status_names()[status]] = counts.by_status[status];
+  return evaluations;
+}
+
+}  // namespace
+
+std::string as_json(const EntryResult& report) { return document(entry_json(report), -1); }
+
+std::string as_json(const SweepResult& report) {
+  if (const auto& submitted = report.submission) {
+    return document({{"slurm",
+                      {{"array", submitted->array},
+                       {"merge", submitted->merge},
+                       {"tasks", submitted->tasks},
+                       {"folder", submitted->folder.string()}}}});
+  }
+  Json json{{"interrupted", report.signal != 0},
+            {"jobs", Json::array()},
+            {"results", Json::array()},
+            {"seconds", 0.0},
+            {"search_seconds", 0.0}};
+  Evaluations counts;
+  for (const auto& [rows, tuned] : report.shifts) {
+    for (const auto& row : rows) json["jobs"].push_back(row);
+    for (const auto& result : tuned.results) {
+      json["results"].push_back(entry_json(result));
+      json["source"] = result.setting.source;
+    }
+    json["seconds"] = std::max(json["seconds"].get<double>(), tuned.seconds);
+    json["search_seconds"] = std::max(json["search_seconds"].get<double>(), tuned.search_seconds);
+    counts += tuned.evaluations;
+  }
+  json["evaluations"] = evaluations_json(counts);
+  return document(json);
+}
+
+std::string as_json(const std::vector<SweepStatus>& report) {
+  return document({{"sweeps", each(report, [](const SweepStatus& sweep) {
+                      return Json{{"id", sweep.rows.front().sweep},
+                                  {"running", sweep.running},
+                                  {"seconds", sweep.seconds},
+                                  {"seconds_left", sweep.seconds_left},
+                                  {"jobs", sweep.rows}};
+                    })}});
+}
+
+std::string as_json(const Reported& report) {
+  return document({{"file", report.file.string()}, {"entries", report.entries}});
+}
+
+std::string as_json(const Mutation& report) {
+  return document({{"ok", !report.written.empty()},
+                   {"file", report.written},
+                   {"verified", !report.written.empty() && !report.verified_on.empty()},
+                   {"replies", report.exchanges},
+                   {"parsed", report.parsed},
+                   {"compiled", report.compiled},
+                   {"outage", report.outage}});
+}
+
+std::string as_json(const Exported& report) {
+  return document({{"folder", report.folder.string()},
+                   {"name", report.name},
+                   {"kernels", each(report.kernels, [](const Leader& kernel) {
+                      Json json = setting_json(kernel.setting);
+                      json["best"] = record_json(kernel.best, kernel.setting);
+                      return json;
+                    })}});
+}
+
+std::string as_json(const TuneResult& report) {
   const Setting& setting = report.results.front().setting;
   double total_us = 0;
   for (const auto& result : report.results) total_us += result.total_us();
@@ -149,7 +218,7 @@ std::string as_json(const TuneResult& report) {
                    {"interrupted", report.signal != 0},
                    {"total_us", total_us},
                    {"headline", headline(report.results)},
-                   {"evaluations", evaluations},
+                   {"evaluations", evaluations_json(report.evaluations)},
                    {"results", each(report.results, entry_json)}});
 }
 
@@ -215,6 +284,7 @@ std::string as_json(const CorpusView& report) {
   return document({{"results", each(report.leaders, [](const Leader& leader) {
                       Json json = setting_json(leader.setting);
                       json["best"] = record_json(leader.best, leader.setting);
+                      json["lineage"] = leader.lineage;
                       json["other_winners"] = each(leader.visitors, [&](const Leader::Visitor& visitor) {
                         return Json{
                             {"device", visitor.device},

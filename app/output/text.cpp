@@ -35,6 +35,15 @@ std::string resources_text(const Resources& used) {
                      used.blocks, used.threads, used.registers, used.spill_bytes, used.shared_bytes);
 }
 
+std::string sweep_table(const std::vector<SweepRow>& entries) {
+  Rows rows{{"entry", "state", "variants", "best", ""}};
+  for (const auto& row : entries)
+    rows.push_back({row.name, row.state, std::to_string(row.variants),
+                    row.best_us > 0 ? format_time(row.best_us) : "-",
+                    row.note.substr(0, row.note.find('\n'))});
+  return format_table(rows);
+}
+
 std::string bound_text(const Diagnosis& diagnosis) {
   if (diagnosis.bound == "unknown") return "not known without counters";
   const auto use = diagnosis.utilisation.find(diagnosis.resource);
@@ -125,7 +134,8 @@ std::string as_text(const TuneResult& report) {
   parts.push_back(fmt::format("{} more reused from the corpus", counts.reused));
   return text + fmt::format("{}{} new variants in {:.1f} s ({:.1f} a second): {}. {} in all.\n",
                             report.signal != 0 ? "Stopped by a signal; all is saved. " : "", counts.total,
-                            report.search_seconds, static_cast<double>(counts.total) / report.search_seconds,
+                            report.search_seconds,
+                            static_cast<double>(counts.total) / std::max(report.search_seconds, 1e-3),
                             join(parts, ", "), format_duration(report.seconds));
 }
 
@@ -189,6 +199,64 @@ std::string as_text(const Explanation& report) {
   return text;
 }
 
+std::string as_text(const SweepResult& report) {
+  if (const auto& submitted = report.submission) {
+    return fmt::format(
+        "Submitted {} tasks as job {}, and their merge as job {}. Scripts, logs and shards are in {}.\n",
+        submitted->tasks, submitted->array, submitted->merge, submitted->folder.string());
+  }
+  std::string text;
+  for (const auto& [rows, tuned] : report.shifts) {
+    if (!rows.empty())
+      text += fmt::format("{}\nSweep on {}\n{}\n", as_text(tuned), rows.front().device, sweep_table(rows));
+  }
+  return text + (report.signal != 0 ? "Run the same command again to go on.\n"
+                                    : "'warpsmith report -o FILE.html' shows it all.\n");
+}
+
+std::string as_text(const std::vector<SweepStatus>& report) {
+  std::string text;
+  for (const auto& sweep : report) {
+    const bool ended = std::ranges::all_of(
+        sweep.rows, [](const SweepRow& row) { return row.state == "done" || row.state == "failed"; });
+    const char* idle = ended ? "finished" : "stopped";
+    text += fmt::format("Sweep {} on {}: {}; {} spent, {} left\n{}\n", sweep.rows.front().sweep,
+                        sweep.rows.front().device, sweep.running ? "running" : idle,
+                        format_duration(sweep.seconds), format_duration(sweep.seconds_left),
+                        sweep_table(sweep.rows));
+  }
+  return text.empty() ? "No sweep has used this corpus.\n" : text;
+}
+
+std::string as_text(const Reported& report) {
+  return fmt::format("{} has {} entries.\n", report.file.string(), report.entries);
+}
+
+std::string as_text(const Mutation& report) {
+  std::string text;
+  for (std::size_t i = 0; i < report.exchanges.size(); ++i) {
+    const std::string& rejection = report.exchanges[i].rejection;
+    text += fmt::format("Reply {}: {}\n", i + 1, rejection.empty() ? "accepted" : "rejected: " + rejection);
+  }
+  if (!report.outage.empty()) text += fmt::format("The model was asked no further: {}\n", report.outage);
+  if (report.written.empty()) return text + "No rewrite was accepted, so nothing was written.\n";
+  return text + fmt::format("Wrote {}. {}\n", report.written,
+                            report.verified_on.empty()
+                                ? "There is no GPU, so it was only parsed and compiled: it has not been run, "
+                                  "and is not verified."
+                                : "Its default variant passed every check on " + report.verified_on + ".");
+}
+
+std::string as_text(const Exported& report) {
+  Rows rows{{"operator", "shape", "for", "time", "variant"}};
+  for (const auto& each : report.kernels) {
+    rows.push_back({each.setting.operator_name, describe(each.setting.shape), device_name(each.setting),
+                    format_time(each.best.outcome.time_us), variant_name(each.best)});
+  }
+  return fmt::format("{0}{1} has the CMake target {2}, the header {2}.hpp and the Python package {2}.\n",
+                     format_table(rows), report.folder.string(), report.name);
+}
+
 std::string as_text(const ReplayReport& report) {
   std::size_t longest = 0;
   for (const auto& run : report.runs) longest = std::max(longest, run.fraction.size());
@@ -234,7 +302,7 @@ std::string as_text(const CorpusListing& report) {
 
 std::string as_text(const CorpusView& report) {
   std::string text;
-  for (const auto& [setting, best, visitors] : report.leaders) {
+  for (const auto& [setting, best, visitors, lineage] : report.leaders) {
     const Outcome& outcome = best.outcome;
     text +=
         fmt::format("{} at {} on {}\n", setting.operator_name, describe(setting.shape), device_name(setting));
@@ -253,6 +321,7 @@ std::string as_text(const CorpusView& report) {
       text += format_paragraph("Built by",
                                fmt::format("{} {}, {}", setting.compiler, setting.options, best.stored_at));
     }
+    for (const auto& step : lineage) text += format_paragraph("Lineage", step);
     for (const auto& [device, here] : visitors) {
       const std::string share = here && here->outcome.ok()
                                     ? fmt::format(", {} of this card's best speed",

@@ -1,12 +1,23 @@
 #include "app/tuning/campaign.hpp"
 
 #include <algorithm>
-#include <set>
+#include <utility>
 
 #include "app/tuning/verdict.hpp"
 #include "corpus/transfer.hpp"
+#include "dsl/text.hpp"
 
 namespace warpsmith {
+
+namespace {
+
+template <class Item>
+std::vector<Item> with_room(std::vector<Item> items) {
+  items.reserve(items.size() + Campaign::max_adopted);
+  return items;
+}
+
+}  // namespace
 
 Campaign::Campaign(const Entry& entry, std::unique_ptr<Evaluator> evaluator, CompilerPool& compilers,
                    Corpus& corpus, const CampaignOptions& options)
@@ -15,19 +26,50 @@ Campaign::Campaign(const Entry& entry, std::unique_ptr<Evaluator> evaluator, Com
       compilers_(compilers),
       corpus_(corpus),
       setting_key_(evaluator_->setting().key()),
-      spaces_(evaluator_->spaces()),
+      templates_(with_room(entry.templates)),
+      spaces_(with_room(evaluator_->spaces())),
       search_(spaces_, *options.strategy, search_options(options)),
       options_(options) {
   corpus.add(evaluator_->setting());
-  for (const auto& kernel : entry.templates) {
-    corpus.add(StoredTemplate::of(kernel));
-    template_hashes_.push_back(kernel.hash());
+  begin(0);
+  if (!options.cold && options.strategy->adaptive && evaluator_->setting().source == "measured")
+    queue_shipped();
+}
+
+void Campaign::queue_shipped() {
+  Rng rng(options_.seed);
+  std::size_t queued = 0;
+  for (const auto& [name, genes] : shipped_near(evaluator_->setting())) {
+    const auto index = find_name(names_of(templates_), name);
+    const auto point = index && spaces_[*index].origin()
+                           ? spaces_[*index].repair(spaces_[*index].closest(genes), rng)
+                           : std::nullopt;
+    if (!index || !point || !search_.claim({*index, *point})) continue;
+    queued_.push_back({*index, *point});
+    ++queued;
   }
-  reuse_outcomes();
-  for (std::size_t i = 0; i < spaces_.size(); ++i) {
-    if (const auto& origin = spaces_[i].origin(); origin && search_.claim({i, *origin}))
-      defaults_.push_back({i, *origin});
-  }
+  if (queued > 0) transfer_.sources.emplace_back("the shipped table");
+  transfer_.outcomes += queued;
+  transfer_.proposals += queued;
+}
+
+void Campaign::adopt(Template kernel) {
+  if (templates_.size() == templates_.capacity() ||
+      std::ranges::find(template_hashes_, kernel.hash()) != template_hashes_.end())
+    return;
+  templates_.push_back(std::move(kernel));
+  search_.add(spaces_.emplace_back(space_of(templates_.back(), entry_.shape, evaluator_->setting().target)));
+  begin(templates_.size() - 1);
+}
+
+void Campaign::abandon(const std::exception_ptr& cause) {
+  const std::scoped_lock lock(mutex_);
+  failure_ = cause;
+}
+
+void Campaign::throw_if_failed() const {
+  const std::scoped_lock lock(mutex_);
+  if (failure_) std::rethrow_exception(failure_);
 }
 
 SearchOptions Campaign::search_options(const CampaignOptions& options) {
@@ -54,20 +96,30 @@ SearchOptions Campaign::search_options(const CampaignOptions& options) {
   return search;
 }
 
-// Slowest first, so that the search sees a history of progress and does not take itself to have converged.
-void Campaign::reuse_outcomes() {
+void Campaign::begin(std::size_t first) {
+  for (std::size_t i = first; i < templates_.size(); ++i) {
+    corpus_.add(StoredTemplate::of(templates_[i]));
+    template_hashes_.push_back(templates_[i].hash());
+  }
+  // Slowest first, so that the search sees a history of progress and does not take itself to have converged.
   auto records = corpus_.records(setting_key_);
   std::ranges::reverse(records);
   for (auto& record : records) {
     const auto index = static_cast<std::size_t>(std::ranges::find(template_hashes_, record.template_hash) -
                                                 template_hashes_.begin());
-    if (index == spaces_.size()) continue;
+    if (index < first || index == spaces_.size()) continue;
     const auto point = spaces_[index].point_of(record.genes);
     if (!point || !spaces_[index].valid(*point)) continue;
     observe({index, *point}, record.outcome);
+    if (record.outcome.disturbed) queued_.push_back({index, *point});
+    const std::scoped_lock lock(mutex_);
     note_verified(record.outcome);
     leaders_.add(performance_of(record.outcome));
     outcomes_.emplace(Variant{index, *point}, std::move(record.outcome));
+  }
+  for (std::size_t i = first; i < spaces_.size(); ++i) {
+    if (const auto& origin = spaces_[i].origin(); origin && search_.claim({i, *origin}))
+      queued_.push_back({i, *origin});
   }
 }
 
@@ -82,14 +134,22 @@ void Campaign::note_verified(const Outcome& outcome) {
 }
 
 std::optional<Variant> Campaign::propose() {
-  if (defaults_.empty()) return search_.propose();
-  Variant variant = std::move(defaults_.front());
-  defaults_.pop_front();
+  std::unique_lock lock(mutex_);
+  const bool failed = failure_ != nullptr;
+  lock.unlock();
+  std::optional<Variant> variant;
+  if (!failed && queued_.empty()) {
+    variant = search_.propose();
+  } else if (!failed) {
+    variant = std::move(queued_.front());
+    queued_.pop_front();
+  }
+  exhausted_ = !variant;
   return variant;
 }
 
 Finalist Campaign::finalist(const Variant& variant) const {
-  return {&entry_.templates[variant.space], spaces_[variant.space].genes_at(variant.point)};
+  return {&templates_[variant.space], spaces_[variant.space].genes_at(variant.point)};
 }
 
 Built Campaign::build(const Variant& variant) const {
@@ -100,7 +160,7 @@ Built Campaign::build(const Variant& variant) const {
 Outcome Campaign::measure(const Variant& variant, const Built& built) {
   if (!built.outcome.ok()) return built.outcome;
   std::vector<Rival> front;
-  std::unique_lock lock(verified_mutex_);
+  std::unique_lock lock(mutex_);
   for (const auto& point : verified_.points()) front.push_back({point.error, point.time});
   lock.unlock();
   Outcome outcome = evaluator_->measure(finalist(variant), built, front);
@@ -127,8 +187,22 @@ Record Campaign::record(const Variant& variant) const {
 void Campaign::learn(const Variant& variant, const Outcome& outcome, const Plan& plan) {
   outcomes_[variant] = outcome;
   corpus_.store(record(variant), outcome.ok() ? &plan : nullptr);
-  tried_.push_back(variant);
+  tried_.insert(variant);
   observe(variant, outcome);
+  if (outcome.disturbed) {
+    doubted_.push_back(variant);
+  } else if (outcome.ok()) {
+    for (auto& doubted : std::exchange(doubted_, {})) {
+      if (retaken_.insert(doubted).second) queued_.push_back(std::move(doubted));
+    }
+  }
+}
+
+void Campaign::doubt(const Variant& variant) {
+  Outcome outcome = outcomes_.at(variant);
+  if (!outcome.ok() || std::exchange(outcome.disturbed, true)) return;
+  revise(variant, outcome);
+  doubted_.push_back(variant);
 }
 
 void Campaign::revise(const Variant& variant, const Outcome& outcome) {
@@ -147,7 +221,9 @@ Evaluations Campaign::evaluations() const {
   return counts;
 }
 
-Transfer Campaign::transfer() const { return {transfer_.sources, transfer_.outcomes, search_.advised()}; }
+Transfer Campaign::transfer() const {
+  return {transfer_.sources, transfer_.outcomes, transfer_.proposals + search_.advised()};
+}
 
 std::optional<Variant> Campaign::default_variant() const {
   for (std::size_t i = 0; i < spaces_.size(); ++i) {

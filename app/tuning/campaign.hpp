@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <set>
 
 #include "app/tuning/evaluator.hpp"
 #include "app/tuning/result.hpp"
@@ -24,6 +25,8 @@ struct CampaignOptions {
 /// learns.
 class Campaign {
  public:
+  static constexpr std::size_t max_adopted = 100;
+
   Campaign(const Entry& entry, std::unique_ptr<Evaluator> evaluator, CompilerPool& compilers, Corpus& corpus,
            const CampaignOptions& options);
 
@@ -35,7 +38,17 @@ class Campaign {
 
   /// Replaces an outcome with what the closing checks or timing found.
   void revise(const Variant& variant, const Outcome& outcome);
+  /// Marks an outcome's time as disturbed. It is taken again once the device is calm.
+  void doubt(const Variant& variant);
+  /// One more template to search, from its default on. It does nothing if the campaign has it, or is full.
+  void adopt(Template kernel);
+  /// Ends the campaign because its device or compiler has failed it. For any thread.
+  void abandon(const std::exception_ptr& cause);
+  void throw_if_failed() const;
 
+  /// Whether its last call of `propose` gave nothing.
+  [[nodiscard]] bool exhausted() const { return exhausted_; }
+  [[nodiscard]] const std::vector<Template>& templates() const { return templates_; }
   [[nodiscard]] const Entry& entry() const { return entry_; }
   [[nodiscard]] Evaluator& evaluator() const { return *evaluator_; }
   [[nodiscard]] const std::vector<Space>& spaces() const { return spaces_; }
@@ -52,7 +65,9 @@ class Campaign {
 
  private:
   SearchOptions search_options(const CampaignOptions& options);
-  void reuse_outcomes();
+  /// Of the templates from this one on.
+  void begin(std::size_t first);
+  void queue_shipped();
   void observe(const Variant& variant, const Outcome& outcome);
   void note_verified(const Outcome& outcome);
 
@@ -61,19 +76,26 @@ class Campaign {
   CompilerPool& compilers_;
   Corpus& corpus_;
   std::string setting_key_;
+  /// These never move, so that other threads can read them while more are added.
+  std::vector<Template> templates_;
   std::vector<std::string> template_hashes_;
   std::vector<Space> spaces_;
   Transfer transfer_;
   Search search_;
-  std::deque<Variant> defaults_;
+  /// Defaults, and variants to time again.
+  std::deque<Variant> queued_;
+  std::vector<Variant> doubted_;
+  std::set<Variant> retaken_;
+  bool exhausted_ = false;
   std::map<Variant, Outcome> outcomes_;
   /// Those that are new in this run.
-  std::vector<Variant> tried_;
+  std::set<Variant> tried_;
   CampaignOptions options_;
   /// Only `measure` touches these once the search runs. The leaders need not be verified in full.
   Frontier verified_;
   Frontier leaders_;
-  std::mutex verified_mutex_;
+  std::exception_ptr failure_;
+  mutable std::mutex mutex_;
 };
 
 }  // namespace warpsmith

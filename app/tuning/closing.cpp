@@ -196,7 +196,7 @@ EntryResult close_campaign(Campaign& campaign, bool hurried) {
     const SpaceSize size = space.size();
     result.space = {result.space.valid + size.valid, result.space.exact && size.exact};
     if (!space.origin())
-      result.notes.push_back(fmt::format("template {} was skipped: {}", entry.templates[i].name,
+      result.notes.push_back(fmt::format("template {} was skipped: {}", campaign.templates()[i].name,
                                          why_empty(space, entry.shape, result.setting.target)));
   }
   std::vector<Record> failed;
@@ -204,6 +204,14 @@ EntryResult close_campaign(Campaign& campaign, bool hurried) {
     if (!outcome.ok()) failed.push_back(campaign.record(variant));
   }
   result.failures = group_failures(failed);
+  if (const auto doubted =
+          std::ranges::count_if(campaign.outcomes(), [](const auto& each) { return each.second.disturbed; });
+      doubted > 0) {
+    result.notes.push_back(
+        fmt::format("{} times were taken while the GPU was shared or throttled; they are marked, and the "
+                    "next run takes them again",
+                    doubted));
+  }
   conclude(finals, result);
   return result;
 }

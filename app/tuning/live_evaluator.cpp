@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "app/tuning/evaluator.hpp"
+#include "dsl/text.hpp"
 
 namespace warpsmith {
 namespace {
@@ -43,16 +44,21 @@ class LiveEvaluator final : public Evaluator {
     return notes;
   }
 
-  // Other genes often give the same machine code and launch, which is measured once.
-  Outcome measure(const Finalist& /*variant*/, const Built& built, const std::vector<Rival>& front) override {
+  // Other genes often give the same machine code and launch, which is measured once. The same genes come
+  // again only to have their time taken again.
+  Outcome measure(const Finalist& variant, const Built& built, const std::vector<Rival>& front) override {
+    const std::uint64_t asker = hash64(variant.kernel->name + describe(variant.genes));
     std::unique_lock lock(mutex_);
-    if (const auto known = by_code_.find(built.outcome.code_hash); known != by_code_.end())
-      return with_build(known->second, built);
+    const auto known = by_code_.find(built.outcome.code_hash);
+    if (known != by_code_.end() && known->second.first != asker && !known->second.second.disturbed)
+      return with_build(known->second.second, built);
     lock.unlock();
-    const Outcome outcome = runners_.borrow()->evaluate(problem_, built.candidate,
-                                                        {.front = front, .timeout_seconds = timeout(front)});
+    const auto runner = runners_.borrow();
+    Outcome outcome =
+        runner->evaluate(problem_, built.candidate, {.front = front, .timeout_seconds = timeout(front)});
+    outcome.disturbed = outcome.ok() && runner->disturbed();
     lock.lock();
-    by_code_[built.outcome.code_hash] = outcome;
+    by_code_[built.outcome.code_hash] = {asker, outcome};
     return with_build(outcome, built);
   }
 
@@ -105,7 +111,8 @@ class LiveEvaluator final : public Evaluator {
   Problem problem_;
   Setting setting_;
   std::mutex mutex_;
-  std::map<std::string, Outcome> by_code_;
+  /// With a hash of the variant that was measured.
+  std::map<std::string, std::pair<std::uint64_t, Outcome>> by_code_;
 };
 
 }  // namespace

@@ -16,36 +16,48 @@ struct Attempt {
   std::size_t sequence = 0;
   Proposal proposal;
   Built built;
-  /// Empty if a signal came first.
+  /// Empty if a signal came first, or the campaign has failed.
   std::optional<Outcome> outcome;
 };
 using Token = std::shared_ptr<Attempt>;
 
 // Threads here mostly wait for a child process, so there may be more of them than cores.
 void with_threads(std::size_t threads, const std::function<void()>& work) {
-  const tbb::global_control allowed(tbb::global_control::max_allowed_parallelism, threads);
+  // The least of all such limits holds, so each leaves room for the pipelines of other kinds of card.
+  constexpr std::size_t most_kinds = 4;
+  const tbb::global_control allowed(tbb::global_control::max_allowed_parallelism, most_kinds * threads);
   tbb::task_arena(static_cast<int>(threads)).execute(work);
 }
 
 }  // namespace
 
 void run_pipeline(Schedule& schedule, const PipelineOptions& options,
-                  const std::function<void(const Campaign&)>& learnt) {
+                  const std::function<void(const Proposal&)>& learnt) {
   const auto campaign_of = [&](const Token& token) -> Campaign& {
     return schedule.campaigns()[token->proposal.campaign];
   };
-  with_threads(options.compilers + 2, [&] {
+  // What goes wrong for one campaign ends that one alone.
+  const auto step = [&](const Token& token, const std::function<void()>& work) {
+    try {
+      campaign_of(token).throw_if_failed();
+      if (stop_signal == 0) work();
+    } catch (const std::runtime_error&) {
+      if (stop_signal == 0) campaign_of(token).abandon(std::current_exception());
+    }
+  };
+  with_threads(options.compilers + options.devices + 1, [&] {
     flow::graph graph;
     flow::function_node<Token, Token> compile(graph, options.compilers, [&](const Token& token) {
-      if (stop_signal == 0) token->built = campaign_of(token).build(token->proposal.variant);
+      step(token, [&] { token->built = campaign_of(token).build(token->proposal.variant); });
       return token;
     });
     flow::sequencer_node<Token> reorder(graph, [](const Token& token) { return token->sequence; });
-    flow::function_node<Token, Token> measure(graph, flow::serial, [&](const Token& token) {
-      if (stop_signal != 0) return token;
-      Outcome outcome = campaign_of(token).measure(token->proposal.variant, token->built);
-      // A signal to the whole process group may have killed the worker, which is no fault of the variant's.
-      if (stop_signal == 0 || outcome.ok()) token->outcome = std::move(outcome);
+    flow::function_node<Token, Token> measure(graph, options.devices, [&](const Token& token) {
+      step(token, [&] {
+        Outcome outcome = campaign_of(token).measure(token->proposal.variant, token->built);
+        // A signal to the whole process group may have killed the worker, which is no fault of the variant's.
+        if (stop_signal == 0 || outcome.ok()) token->outcome = std::move(outcome);
+      });
       return token;
     });
 
@@ -56,9 +68,9 @@ void run_pipeline(Schedule& schedule, const PipelineOptions& options,
       if (token) --in_flight;
       if (token && token->outcome) {
         campaign_of(token).learn(token->proposal.variant, *token->outcome, token->built.candidate.plan);
-        schedule.finished(token->proposal.campaign);
-        learnt(campaign_of(token));
       }
+      if (token) schedule.finished(token->proposal.campaign);
+      if (token && token->outcome) learnt(token->proposal);
       for (; in_flight < options.window; ++in_flight) {
         auto proposal = schedule.next();
         if (!proposal) break;

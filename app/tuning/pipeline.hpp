@@ -1,6 +1,6 @@
 // The flow graph that keeps the compilers and the device busy together:
-//   propose -> render and compile (one process a core) -> verify and time (serial) -> store and learn ->
-//   propose
+//   propose -> render and compile (one process a core) -> verify and time (one at a time on each device) ->
+//   store and learn -> propose
 #pragma once
 
 #include "app/tuning/schedule.hpp"
@@ -9,6 +9,7 @@ namespace warpsmith {
 
 struct PipelineOptions {
   std::size_t compilers = 1;
+  std::size_t devices = 1;
   /// The most variants in flight.
   std::size_t window = 1;
   /// Results are learnt in the order proposed, so that the same seed gives the same run with any number of
@@ -19,7 +20,7 @@ struct PipelineOptions {
 /// Runs until the schedule has nothing more. `learnt` is called after each outcome is stored, on one thread
 /// at a time.
 void run_pipeline(Schedule& schedule, const PipelineOptions& options,
-                  const std::function<void(const Campaign&)>& learnt);
+                  const std::function<void(const Proposal&)>& learnt);
 
 /// Calls `work` with 0 to count - 1, on so many threads. The threads may block on child processes.
 void for_each_index(std::size_t count, std::size_t threads, const std::function<void(std::size_t)>& work);

@@ -54,6 +54,14 @@ struct Evaluations {
   std::size_t reused = 0;
   /// Of the total, those with the machine code and launch of an earlier one, which were not run again.
   std::size_t same_code = 0;
+
+  Evaluations& operator+=(const Evaluations& more) {
+    for (std::size_t i = 0; i < by_status.size(); ++i) by_status[i] += more.by_status[i];
+    total += more.total;
+    reused += more.reused;
+    same_code += more.same_code;
+    return *this;
+  }
 };
 
 struct Transfer {

@@ -5,26 +5,36 @@
 #include <deque>
 #include <mutex>
 
+#include "app/tuning/drift.hpp"
 #include "engine/runner.hpp"
 
 namespace warpsmith {
 
+struct WatchedRunner : Runner {
+  DriftWatch drift;
+
+  /// Whether a time that was just taken is in doubt.
+  bool disturbed() {
+    return drift.disturbed(seconds_since({}), [this] { return control_us(); });
+  }
+};
+
 class RunnerPool {
  public:
   /// Only before the pool is used.
-  void add(Runner runner) { idle_.push_back(&runners_.emplace_back(std::move(runner))); }
+  void add(Runner runner) { idle_.push_back(&runners_.emplace_back(WatchedRunner{std::move(runner), {}})); }
 
   [[nodiscard]] std::size_t size() const { return runners_.size(); }
   /// For what all of them share, and for work that no other thread does at the same time.
   [[nodiscard]] Runner& first() { return runners_.front(); }
 
   /// Waits for a free one, which is returned with the last copy of the pointer.
-  std::shared_ptr<Runner> borrow() {
+  std::shared_ptr<WatchedRunner> borrow() {
     std::unique_lock lock(mutex_);
     returned_.wait(lock, [this] { return !idle_.empty(); });
-    Runner* runner = idle_.front();
+    WatchedRunner* runner = idle_.front();
     idle_.pop_front();
-    return {runner, [this](Runner* done) {
+    return {runner, [this](WatchedRunner* done) {
               const std::scoped_lock returning(mutex_);
               idle_.push_front(done);
               returned_.notify_one();
@@ -32,8 +42,8 @@ class RunnerPool {
   }
 
  private:
-  std::deque<Runner> runners_;
-  std::deque<Runner*> idle_;
+  std::deque<WatchedRunner> runners_;
+  std::deque<WatchedRunner*> idle_;
   std::mutex mutex_;
   std::condition_variable returned_;
 };

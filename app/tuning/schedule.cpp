@@ -1,16 +1,20 @@
 #include "app/tuning/schedule.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
 
+#include "app/output/format.hpp"
 #include "app/signals.hpp"
 
 namespace warpsmith {
 
-Schedule::Schedule(std::deque<Campaign>& campaigns, const Budget& budget, bool workload, std::size_t slice)
+Schedule::Schedule(std::deque<Campaign>& campaigns, std::vector<std::size_t> groups, const Budget& budget,
+                   std::size_t slice)
     : campaigns_(campaigns),
+      groups_(std::move(groups)),
       budget_(budget),
-      workload_(workload),
       slice_(slice),
       prospects_(campaigns.size()) {
   constexpr double slices_each = 8;
@@ -34,6 +38,24 @@ std::optional<Proposal> Schedule::from(std::size_t campaign) {
   return Proposal{campaign, std::move(*variant)};
 }
 
+void Schedule::reconsider() {
+  std::vector<double> group_us(campaigns_.size());
+  for (std::size_t i = 0; i < campaigns_.size(); ++i) {
+    Prospect& prospect = prospects_[i];
+    prospect.best_us = campaigns_[i].best_us();
+    prospect.floor_us = campaigns_[i].evaluator().setting().floor_us;
+    prospect.stale = campaigns_[i].search().stale();
+    group_us[groups_[i]] +=
+        campaigns_[i].entry().calls * std::max({prospect.best_us, prospect.floor_us, 1.0});
+  }
+  for (std::size_t i = 0; i < campaigns_.size(); ++i)
+    prospects_[i].weight = campaigns_[i].entry().calls / group_us[groups_[i]];
+}
+
+void Schedule::reopen() {
+  for (auto& prospect : prospects_) prospect.finished = false;
+}
+
 std::optional<Proposal> Schedule::next() {
   if (stop_signal != 0) return std::nullopt;
   // Every entry gets one variant, however small the budget: without it there would be no result and no
@@ -46,14 +68,7 @@ std::optional<Proposal> Schedule::next() {
   surveyed_ = surveyed_ || campaigns_.size() == 1 || done_ == proposed_;
   while (surveyed_ && !spent()) {
     if (left_in_slice_ == 0 || prospects_[current_].finished) {
-      for (std::size_t i = 0; i < campaigns_.size(); ++i) {
-        Prospect& prospect = prospects_[i];
-        prospect.best_us = campaigns_[i].best_us();
-        prospect.floor_us = campaigns_[i].evaluator().setting().floor_us;
-        prospect.stale = campaigns_[i].search().stale();
-        prospect.weight = workload_ ? campaigns_[i].entry().calls
-                                    : 1 / std::max({prospect.best_us, prospect.floor_us, 1.0});
-      }
+      reconsider();
       const auto chosen = next_slice(prospects_);
       if (!chosen) break;
       current_ = *chosen;
@@ -75,6 +90,15 @@ double Schedule::seconds_left() const {
   if (!budget_.counts_variants) return std::max(0.0, budget_.amount - seconds());
   return std::max(0.0, budget_.amount - static_cast<double>(done_)) * seconds() /
          static_cast<double>(std::max<std::size_t>(done_, 1));
+}
+
+std::string progress_line(const Schedule& schedule, std::size_t campaign) {
+  const Campaign& shown = schedule.campaigns()[campaign];
+  return fmt::format("{}: best {}{} | {} tried, {:.1f}/s | {} left", shown.entry().name,
+                     shown.best_us() > 0 ? format_time(shown.best_us()) : "none yet",
+                     shown.evaluator().setting().source == "measured" ? "" : " (replayed)", schedule.done(),
+                     static_cast<double>(schedule.done()) / schedule.seconds(),
+                     format_duration(schedule.seconds_left()));
 }
 
 double Schedule::share(std::size_t campaign) const {

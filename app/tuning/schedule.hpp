@@ -14,15 +14,19 @@ struct Proposal {
 
 class Schedule {
  public:
-  /// A slice is so many proposals. In a `workload`, times add up; otherwise each entry counts alike, whatever
-  /// its size.
-  Schedule(std::deque<Campaign>& campaigns, const Budget& budget, bool workload, std::size_t slice);
+  /// A slice is so many proposals. Campaigns with the same number in `groups` are a workload, whose times add
+  /// up. Each group counts alike, whatever its size.
+  Schedule(std::deque<Campaign>& campaigns, std::vector<std::size_t> groups, const Budget& budget,
+           std::size_t slice);
 
   /// Nothing once the budget is spent, every campaign has ended, or a signal has come; or while the first
   /// results that the choice depends on are in flight.
   std::optional<Proposal> next();
-  /// Call after a campaign has learnt the outcome of one of its proposals.
+  /// Call after a campaign has learnt the outcome of one of its proposals, or given it up.
   void finished(std::size_t campaign);
+  /// Call when a campaign that had ended may have more to try.
+  void reopen();
+  [[nodiscard]] bool spent() const;
 
   [[nodiscard]] std::deque<Campaign>& campaigns() const { return campaigns_; }
   [[nodiscard]] double seconds() const { return seconds_since(start_); }
@@ -32,11 +36,11 @@ class Schedule {
 
  private:
   std::optional<Proposal> from(std::size_t campaign);
-  [[nodiscard]] bool spent() const;
+  void reconsider();
 
   std::deque<Campaign>& campaigns_;
+  std::vector<std::size_t> groups_;
   Budget budget_;
-  bool workload_;
   std::size_t slice_;
   std::vector<Prospect> prospects_;
   Clock::time_point start_ = Clock::now();
@@ -48,5 +52,8 @@ class Schedule {
   std::size_t left_in_slice_ = 0;
   bool surveyed_ = false;
 };
+
+/// The best so far of one campaign, the rate, and the time left.
+std::string progress_line(const Schedule& schedule, std::size_t campaign);
 
 }  // namespace warpsmith

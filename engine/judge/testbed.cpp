@@ -59,6 +59,10 @@ double judge_bytes(const Operator& op, const Shape& shape) {
   double bytes = 0;
   for (const auto& tensor : op.tensors) {
     const auto own = static_cast<double>(tensor.bytes_at(shape));
+    if (tensor.role == Role::temp) {
+      bytes += own;
+      continue;
+    }
     // The tensor itself, and the inputs and doubles of two standing cases and one passing one.
     bytes += own + (tensor.read() ? 3 * own : 0) +
              (tensor.role == Role::in ? 0 : 3 * 8 * static_cast<double>(tensor.elements_at(shape)));
@@ -164,6 +168,9 @@ Case Testbed::make_case(const Inputs& inputs) {
     made.unusable =
         fmt::format("the reference gives {} = {:g}, which is no finite {}", output.element_name(index),
                     harness_.element(made.reference[i].address, Type::f64, index), info(output.type).name);
+  }
+  for (std::size_t i = 0; i < count; ++i) {
+    if (op_.tensors[i].role == Role::temp) made.reference[i] = {};
   }
   return made;
 }

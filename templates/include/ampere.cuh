@@ -30,7 +30,7 @@ WS_INLINE void wait_for_copies() {
 // edges.
 template <int Rows, int Columns, int Threads, class Shared, class Element>
 WS_INLINE void stage_tile(const Shared& to, int stage, const ws::Tensor<const Element, 2>& from, int row0,
-                          int column0) {
+                          int column0, int to_row = 0) {
   constexpr int run = 16 / sizeof(Element), runs = Columns / run;
 #pragma unroll
   for (int first = 0; first < Rows * runs; first += Threads) {
@@ -38,13 +38,13 @@ WS_INLINE void stage_tile(const Shared& to, int stage, const ws::Tensor<const El
     if (Rows * runs % Threads != 0 && r >= Rows) break;
     if (from.extent(1) % run == 0) {
       const bool valid = from.has(row0 + r, column0 + c);
-      copy_async(&to(stage, r, c), valid ? &from(row0 + r, column0 + c) : from.data(), valid);
+      copy_async(&to(stage, to_row + r, c), valid ? &from(row0 + r, column0 + c) : from.data(), valid);
     } else {
       Vector<Element, run> values;
 #pragma unroll
       for (int i = 0; i < run; ++i)
         values.at[i] = from.has(row0 + r, column0 + c + i) ? from(row0 + r, column0 + c + i) : Element(0);
-      store(to(stage, r, c), values);
+      store(reinterpret_cast<Element&>(to(stage, to_row + r, c)), values);
     }
   }
 }
@@ -57,6 +57,20 @@ WS_INLINE void load_matrices(u32 (&words)[4], const void* row) {
   for (int i = 0; i < 4; ++i) words[i] = rows.of[8 * i + ws::emulated::lane() / 4][ws::emulated::lane() % 4];
 #else
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+               : "r"(u32(__cvta_generic_to_shared(row)))
+               : "memory");
+#endif
+}
+
+// The same for 16-bit elements, with each matrix transposed.
+WS_INLINE void load_transposed_matrices(u32 (&words)[4], const void* row) {
+#ifdef WS_EMULATED
+  const auto rows = ws::emulated::gather(~0u, static_cast<const u16*>(row));
+  const int r = ws::emulated::lane() % 4 * 2, c = ws::emulated::lane() / 4;
+  for (int i = 0; i < 4; ++i) words[i] = rows.of[8 * i + r][c] | u32(rows.of[8 * i + r + 1][c]) << 16;
+#else
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
                : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
                : "r"(u32(__cvta_generic_to_shared(row)))
                : "memory");
@@ -77,8 +91,14 @@ WS_INLINE void load_b(u32 (&b)[4], const Shared& tile, int stage, int row, int c
                          column + threadIdx.x % 16 / 8 * run));
 }
 
+// The `b` of two tiles of 8 columns, from a tile whose rows run along the sum.
+template <class Shared>
+WS_INLINE void load_b_transposed(u32 (&b)[4], const Shared& tile, int stage, int row, int column) {
+  load_transposed_matrices(b, &tile(stage, row + threadIdx.x % 16, column + threadIdx.x % 32 / 16 * 8));
+}
+
 #ifdef WS_EMULATED
-template <bool Tf32>
+template <class Element>
 WS_UNTRACED void emulate_mma(float* d, const u32* a, u32 b0, u32 b1) {
   struct Operands {
     u32 a[4], b[2];
@@ -89,15 +109,20 @@ WS_UNTRACED void emulate_mma(float* d, const u32* a, u32 b0, u32 b1) {
     for (int word = 0; word < 8; ++word) {
       const u32 p = all.of[lane / 4 * 4 + word % 4].a[i / 2 + word / 4 * 2];
       const u32 q = all.of[(lane % 4 * 2 + i % 2) * 4 + word % 4].b[word / 4];
-      constexpr u32 high = Tf32 ? ~0x1fffu : ~0xffffu;
-      d[i] += __builtin_bit_cast(float, p& high) * __builtin_bit_cast(float, q& high);
-      if (!Tf32) d[i] += __builtin_bit_cast(float, p << 16) * __builtin_bit_cast(float, q << 16);
+      const auto value = [](u32 bits, int half) __attribute__((no_sanitize("thread"), always_inline)) {
+        if constexpr (same_type<Element, f32>)
+          return half == 0 ? __builtin_bit_cast(float, bits & ~0x1fffu) : 0.0f;
+        if constexpr (same_type<Element, f16>)
+          return float(__builtin_bit_cast(_Float16, u16(bits >> 16 * half)));
+        return __builtin_bit_cast(float, bits >> 16 * half << 16);
+      };
+      d[i] += value(p, 0) * value(q, 0) + value(p, 1) * value(q, 1);
     }
   }
 }
-#define WS_MMA(tf32, shape_and_types) emulate_mma<tf32>(d, a, b0, b1)
+#define WS_MMA(Element, shape_and_types) emulate_mma<Element>(d, a, b0, b1)
 #else
-#define WS_MMA(tf32, shape_and_types)                                             \
+#define WS_MMA(Element, shape_and_types)                                          \
   asm volatile("mma.sync.aligned." shape_and_types                                \
                " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
                : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])                   \
@@ -107,10 +132,16 @@ WS_UNTRACED void emulate_mma(float* d, const u32* a, u32 b0, u32 b1) {
 // d += a·bᵀ for a warp's 16 by 8 tile. Lane i holds rows i / 4 (d[0], d[1]) and i / 4 + 8, at columns 2 (i %
 // 4) and the next.
 WS_INLINE void mma_bf16(float (&d)[4], const u32 (&a)[4], u32 b0, u32 b1) {
-  WS_MMA(false, "m16n8k16.row.col.f32.bf16.bf16.f32");
+  WS_MMA(bf16, "m16n8k16.row.col.f32.bf16.bf16.f32");
 }
 WS_INLINE void mma_tf32(float (&d)[4], const u32 (&a)[4], u32 b0, u32 b1) {
-  WS_MMA(true, "m16n8k8.row.col.f32.tf32.tf32.f32");
+  WS_MMA(f32, "m16n8k8.row.col.f32.tf32.tf32.f32");
+}
+
+template <class Element>
+WS_INLINE void mma(float (&d)[4], const u32 (&a)[4], u32 b0, u32 b1) {
+  if constexpr (same_type<Element, bf16>) return mma_bf16(d, a, b0, b1);
+  WS_MMA(f16, "m16n8k16.row.col.f32.f16.f16.f32");
 }
 
 // Runs `multiply(stage)` for each of `steps`, with `fetch(stage, step)` that many stages less one ahead of

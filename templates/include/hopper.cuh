@@ -121,6 +121,20 @@ WS_INLINE void tma_load(void* to, const ws::TensorMap& map, int row, int column,
   }
 }
 
+// Loads the box at (i, j, k, l) of a tensor with four extents.
+WS_INLINE void tma_load(void* to, const ws::TensorMap& map, int i, int j, int k, int l, u32 barrier) {
+  asm volatile(
+      "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3, %4, "
+      "%5}], [%6];" ::"r"(shared_address(to)),
+      "l"(&map), "r"(l), "r"(k), "r"(j), "r"(i), "r"(barrier)
+      : "memory");
+}
+
+// Fetches a descriptor ahead of its first use.
+WS_INLINE void prefetch(const ws::TensorMap& map) {
+  asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
+}
+
 // Stores a box that this warp has just written. What lies beyond the tensor is dropped.
 WS_INLINE void tma_store(const ws::TensorMap& map, int row, int column, const void* from) {
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
@@ -133,6 +147,17 @@ WS_INLINE void tma_store(const ws::TensorMap& map, int row, int column, const vo
       : "memory");
 }
 
+WS_INLINE void tma_store(const ws::TensorMap& map, int i, int j, int k, int l, const void* from) {
+  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+  __syncwarp();
+  if (threadIdx.x % 32 != 0) return;
+  asm volatile(
+      "cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [%0, {%1, %2, %3, %4}], "
+      "[%5];\ncp.async.bulk.commit_group;" ::"l"(&map),
+      "r"(l), "r"(k), "r"(j), "r"(i), "r"(shared_address(from))
+      : "memory");
+}
+
 // Waits until all but the last `Pending` of this warp's stores have read their boxes.
 template <int Pending>
 WS_INLINE void wait_for_stores() {
@@ -140,11 +165,12 @@ WS_INLINE void wait_for_stores() {
   __syncwarp();
 }
 
-// Writes 16 by 16 sums as bf16. Lane i names the start of row i % 16, or its middle if i >= 16.
+// Writes 16 by 16 sums as bf16 or f16. Lane i names the start of row i % 16, or its middle if i >= 16.
+template <class Element = bf16>
 WS_INLINE void store_matrices(void* row, const float* sums) {
   asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(shared_address(row)),
-               "r"(pack_bf16(sums[0], sums[1])), "r"(pack_bf16(sums[2], sums[3])),
-               "r"(pack_bf16(sums[4], sums[5])), "r"(pack_bf16(sums[6], sums[7]))
+               "r"(pack<Element>(sums[0], sums[1])), "r"(pack<Element>(sums[2], sums[3])),
+               "r"(pack<Element>(sums[4], sums[5])), "r"(pack<Element>(sums[6], sums[7]))
                : "memory");
 }
 
@@ -180,6 +206,17 @@ class ClusterTiles {
     tma_load<Down>(b + n_part * row, w, n + n_part, k, barrier, ((1 << Down) - 1) << across_ * Down);
   }
 
+  // The same, where the second half of `b` comes from `distance` rows below the first. The box of w is one
+  // half.
+  template <class Element>
+  WS_INLINE void load_halves(Element* a, const ws::TensorMap& x, int m, Element* b, const ws::TensorMap& w,
+                             int n, int distance, int k, u32 barrier) const {
+    static_assert(Down <= 2);
+    constexpr int half = TileN / 2;
+    load(a, x, m, b, w, n + down_ * (distance - half), k, barrier);
+    if constexpr (Down == 1) tma_load<1>(b + half * (128 / sizeof(Element)), w, n + distance, k, barrier, 0);
+  }
+
  private:
   int rows_, columns_, down_, across_;
 };
@@ -192,7 +229,14 @@ WS_INLINE u64 describe_tile(const void* first) {
          swizzle_128 << 62;
 }
 
+// The same for a `b` whose rows run along the sum, in slabs of 64 columns that lie `slab_bytes` apart. Adding
+// 128 moves it down 16 rows.
+WS_INLINE u64 describe_transposed_tile(const void* first, u64 slab_bytes) {
+  return describe_tile(first) & ~(1ull << 16) | slab_bytes >> 4 << 16;
+}
+
 struct Bf16 {};
+struct F16 {};
 struct Tf32 {};
 
 // wgmma(math, d, a, b, add): d = a·bᵀ, plus d if `add`, for a warpgroup's 64 rows and 32 bytes of depth. Warp
@@ -208,6 +252,7 @@ struct Tf32 {};
   }
 #define WS_WGMMA(columns, count, operands, add_operand)                                          \
   WS_WGMMA_OF(Bf16, "m64n" #columns "k16.f32.bf16.bf16", ", 0, 0", count, operands, add_operand) \
+  WS_WGMMA_OF(F16, "m64n" #columns "k16.f32.f16.f16", ", 0, 0", count, operands, add_operand)    \
   WS_WGMMA_OF(Tf32, "m64n" #columns "k8.f32.tf32.tf32", "", count, operands, add_operand)
 
 // clang-format off
@@ -218,7 +263,8 @@ struct Tf32 {};
 #define WS_NAMES_48 WS_NAMES_32 ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47"
 #define WS_NAMES_64 WS_NAMES_48 ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
 #define WS_NAMES_80 WS_NAMES_64 ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79"
-#define WS_NAMES_96 WS_NAMES_80 ", %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"
+#define WS_NAMES_88 WS_NAMES_80 ", %80, %81, %82, %83, %84, %85, %86, %87"
+#define WS_NAMES_96 WS_NAMES_88 ", %88, %89, %90, %91, %92, %93, %94, %95"
 #define WS_NAMES_112 WS_NAMES_96 ", %96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111"
 #define WS_NAMES_128 WS_NAMES_112 ", %112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
 #define WS_SUMS_8 WS_EIGHT(0)
@@ -227,7 +273,8 @@ struct Tf32 {};
 #define WS_SUMS_48 WS_SUMS_32, WS_EIGHT(32), WS_EIGHT(40)
 #define WS_SUMS_64 WS_SUMS_48, WS_EIGHT(48), WS_EIGHT(56)
 #define WS_SUMS_80 WS_SUMS_64, WS_EIGHT(64), WS_EIGHT(72)
-#define WS_SUMS_96 WS_SUMS_80, WS_EIGHT(80), WS_EIGHT(88)
+#define WS_SUMS_88 WS_SUMS_80, WS_EIGHT(80)
+#define WS_SUMS_96 WS_SUMS_88, WS_EIGHT(88)
 #define WS_SUMS_112 WS_SUMS_96, WS_EIGHT(96), WS_EIGHT(104)
 #define WS_SUMS_128 WS_SUMS_112, WS_EIGHT(112), WS_EIGHT(120)
 WS_WGMMA(16, 8, "%8, %9", "%10")
@@ -236,13 +283,29 @@ WS_WGMMA(64, 32, "%32, %33", "%34")
 WS_WGMMA(96, 48, "%48, %49", "%50")
 WS_WGMMA(128, 64, "%64, %65", "%66")
 WS_WGMMA(160, 80, "%80, %81", "%82")
+WS_WGMMA(176, 88, "%88, %89", "%90")
 WS_WGMMA(192, 96, "%96, %97", "%98")
 WS_WGMMA(224, 112, "%112, %113", "%114")
 WS_WGMMA(256, 128, "%128, %129", "%130")
+// d += a·b in bf16, with `a` in four registers as for mma.sync, and `b` from `describe_transposed_tile`.
+#define WS_WGMMA_FROM_REGISTERS(columns, count, operands)                                                  \
+  WS_INLINE void wgmma(float(&d)[count], const u32* a, u64 b) {                                            \
+    asm volatile("{\n.reg .pred add;\nsetp.eq.b32 add, 0, 0;\nwgmma.mma_async.sync.aligned.m64n" #columns  \
+                 "k16.f32.bf16.bf16 {" WS_NAMES_##count "}, " operands ", add, 1, 1, 1;\n}"                \
+                 : WS_SUMS_##count : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b));                  \
+  }
+WS_WGMMA_FROM_REGISTERS(64, 32, "{%32, %33, %34, %35}, %36")
+WS_WGMMA_FROM_REGISTERS(128, 64, "{%64, %65, %66, %67}, %68")
 // clang-format on
 
 WS_INLINE void begin_wgmmas() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 WS_INLINE void commit_wgmmas() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+
+// Waits until at most `Pending` committed groups are in flight.
+template <int Pending>
+WS_INLINE void wait_for_wgmmas() {
+  asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(Pending) : "memory");
+}
 
 // Runs `multiply(stage, add)` on the ring's next `steps` stages, one group of wgmmas in flight behind the
 // other. `add` is false for the first. Call `settle` on the sums afterwards.
@@ -254,10 +317,10 @@ WS_INLINE void consume(AnyRing& ring, int steps, Multiply multiply) {
     begin_wgmmas();
     multiply(ring.stage(), step > 0);
     commit_wgmmas();
-    asm volatile("wgmma.wait_group.sync.aligned 1;" ::: "memory");
+    wait_for_wgmmas<1>();
     if (step > 0) ring.release_previous();
   }
-  asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
+  wait_for_wgmmas<0>();
   ring.release_previous();
 }
 
@@ -267,3 +330,29 @@ WS_INLINE void settle(float (&sums)[Count]) {
 #pragma unroll
   for (int i = 0; i < Count; ++i) asm volatile("" : "+f"(sums[i])::"memory");
 }
+
+template <int Count>
+WS_INLINE void settle(u32 (&words)[Count]) {
+#pragma unroll
+  for (int i = 0; i < Count; ++i) asm volatile("" : "+r"(words[i])::"memory");
+}
+
+// Lets consumer warpgroups start their products in turn, so that one's other work hides under the next one's.
+// All must take the same number of turns.
+template <int Consumers>
+class Turns {
+ public:
+  WS_INLINE explicit Turns(int consumer) : own_(consumer) {
+    if (own_ == Consumers - 1) pass();
+  }
+  WS_INLINE void take() const {
+    if constexpr (Consumers > 1) asm volatile("bar.sync %0, 256;" ::"r"(1 + own_) : "memory");
+  }
+  WS_INLINE void pass() const {
+    if constexpr (Consumers > 1)
+      asm volatile("bar.arrive %0, 256;" ::"r"(1 + (own_ + 1) % Consumers) : "memory");
+  }
+
+ private:
+  int own_;
+};

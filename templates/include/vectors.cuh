@@ -50,6 +50,36 @@ WS_INLINE u32 pack_bf16(float low, float high) {
 #endif
 }
 
+template <class A, class B>
+constexpr bool same_type = false;
+template <class A>
+constexpr bool same_type<A, A> = true;
+
+// The same, for bf16 or f16.
+template <class Element>
+WS_INLINE u32 pack(float low, float high) {
+  if constexpr (same_type<Element, bf16>) return pack_bf16(low, high);
+#if !defined(WS_EMULATED) && __CUDA_ARCH__ >= 800
+  u32 pair;
+  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+  return pair;
+#else
+  return f16(low).bits | u32(f16(high).bits) << 16;
+#endif
+}
+
+// 2 to the power of x, in one instruction. Results below 2^-126 are 0.
+WS_INLINE float fast_exp2(float x) {
+#ifdef WS_EMULATED
+  return exp2f(x);
+#else
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+#endif
+}
+
+WS_INLINE float silu(float x) { return __fdividef(x, 1 + fast_exp2(-1.44269504f * x)); }
+
 // Writes y(m, n) and y(m, n + 1), as far as they exist. `n` is even.
 template <class Element>
 WS_INLINE void store_pair(const ws::Tensor<Element, 2>& y, int m, int n, float first, float second) {

@@ -12,8 +12,7 @@ struct Fixture {
   fs::path op = scratch.write("triple.op", triple_operator());
   TuneOptions options{.job = scratch.write("job.yaml", "operator: triple"),
                       .corpus = scratch / "corpus.db",
-                      .replay = scratch / "recordings",
-                      .jobs = 2};
+                      .tuning = {.replay = scratch / "recordings", .jobs = 2}};
 
   // Writes the template, and a recording of its whole space whose fastest variant has A = 12 and B = 3.
   void record(const std::string& genes, const std::string& statements = "",
@@ -33,11 +32,12 @@ struct Fixture {
     label.operator_name = triple.name;
     label.operator_hash = triple.hash();
     label.templates = {{kernel.name, kernel.hash()}};
-    write_recording(options.replay / ("m" + std::to_string(label.shape.at("M")) + ".csv.gz"), rows, label);
+    write_recording(options.tuning.replay / ("m" + std::to_string(label.shape.at("M")) + ".csv.gz"), rows,
+                    label);
   }
 
   TuneResult run(double variants) {
-    options.budget = Budget{variants, true};
+    options.tuning.budget = Budget{variants, true};
     return tune(options);
   }
 };
@@ -83,8 +83,8 @@ TEST_CASE_METHOD(Fixture, "the same seed gives the same replay with any number o
   record(many);
   const auto tried = [&](std::size_t jobs, std::uint64_t seed) {
     fs::remove(options.corpus);
-    options.jobs = jobs;
-    options.seed = seed;
+    options.tuning.jobs = jobs;
+    options.tuning.seed = seed;
     run(30);
     auto rows = sql::Database(options.corpus, false);
     auto order = rows.query("SELECT group_concat(genes) FROM (SELECT genes FROM outcomes ORDER BY rowid)");
@@ -107,12 +107,12 @@ TEST_CASE_METHOD(Fixture,
   std::array<double, 2> total{};
   for (std::uint64_t seed = 0; seed < 6; ++seed) {
     fs::copy_file(seeded, options.corpus, fs::copy_options::overwrite_existing);
-    options.seed = seed;
-    options.cold = seed % 2 == 1;
+    options.tuning.seed = seed;
+    options.tuning.cold = seed % 2 == 1;
     const TuneResult result = run(6);
     total.at(seed % 2) += winner(result).time_us;
     CHECK(result.evaluations.reused == 0);
-    CHECK(result.results[0].transfer.outcomes == (options.cold ? 0 : 30));
+    CHECK(result.results[0].transfer.outcomes == (options.tuning.cold ? 0 : 30));
   }
   CHECK(total[0] <= 3 * 12);
   CHECK(total[0] < total[1]);

@@ -1,0 +1,68 @@
+// warpsmith mutate: one rewrite of a template by a language model, written out only if it is accepted.
+#include <fmt/format.h>
+
+#include "app/commands/commands.hpp"
+#include "app/llm/rewrite.hpp"
+#include "dsl/text.hpp"
+
+namespace warpsmith {
+
+Mutation mutate(const MutateOptions& options) {
+  const Entry entry = sole_entry(options.file, {});
+  const Template& parent = entry.templates.front();
+  if (parent.plain) fail({}, "only templates are rewritten, not plain CUDA");
+  options.llm.check({});
+  Provider provider(options.llm, [] { return false; });
+  if (fs::is_directory(options.output))
+    fail({}, fmt::format("{} is a folder; -o names the new template's file", options.output.string()));
+  Corpus corpus(options.corpus, Corpus::Access::write);
+
+  CompilerPool compilers;
+  Checker checker = open_checker(compilers, options.device, {});
+  const DeviceInfo& device = checker.runner().device();
+  const Space space = entry.spaces(device.target).front();
+  const std::string stem = options.output.stem();
+  Brief brief;
+  brief.op = entry.op;
+  brief.setting = {.device = device.name,
+                   .target = device.target,
+                   .operator_name = entry.op.name,
+                   .op = entry.op.source(),
+                   .shape = entry.shape};
+  brief.parent = parent;
+  brief.genes = space.genes_at(space.origin().value_or(Point{}));
+  brief.name = is_identifier(stem) ? stem : parent.name + "_rewritten";
+  const auto build = [&](const Template& kernel, const Genes& genes) {
+    return build_variant(compilers, entry.op, kernel, genes, entry.shape, device.target);
+  };
+  if (device.emulated()) {
+    brief.outcome = build(parent, brief.genes).outcome;
+  } else {
+    const Explanation explanation = explain_variant(entry, brief.genes, compilers, checker, {.torch = false});
+    brief.setting = explanation.setting;
+    brief.outcome = explanation.record.outcome;
+  }
+  const Rewrite rewrite = request_rewrite(provider, brief, [&](const Template& kernel, const Genes& genes) {
+    const Built built = build(kernel, genes);
+    return device.emulated()
+               ? built.outcome
+               : checker.check(entry.op, entry.shape, entry.where, built, 1, default_timeout_seconds);
+  });
+  if (rewrite.exchanges.empty())
+    throw MachineError(fmt::format("{} cannot be asked: {}", provider.name(), rewrite.outage));
+
+  corpus.add(StoredTemplate::of(parent));
+  for (const auto& exchange : rewrite.exchanges) Journal(corpus).store(exchange);
+  if (rewrite.accepted) {
+    corpus.add(StoredTemplate::of(*rewrite.accepted));
+    write_bytes(options.output, rewrite.accepted->source().text);
+  }
+  return {rewrite.accepted ? options.output.string() : "",
+          device.emulated() ? "" : device.name,
+          rewrite.exchanges,
+          rewrite.parsed,
+          rewrite.compiled,
+          rewrite.outage};
+}
+
+}  // namespace warpsmith
