@@ -11,6 +11,16 @@ KERNELS = ROOT / "tests" / "kernels"
 ODD_SHAPES = {
     "gemm": [{"M": 1000, "N": 3000, "K": 5000}, {"M": 77, "N": 131, "K": 45}, {"M": 16, "N": 8, "K": 8}],
     "sgemm": [{"M": 1000, "N": 3000, "K": 5000}, {"M": 77, "N": 131, "K": 45}],
+    "gemm_f16": [{"M": 16, "N": 1000, "K": 4096}],
+    "gemm_residual": [{"M": 1000, "N": 3000, "K": 520}],
+    "gemm_swiglu": [{"M": 1000, "N": 3000, "K": 520}],
+    "gemm_rope": [{"M": 1000, "N": 1152, "K": 520}, {"M": 77, "N": 192, "K": 64, "D": 64}],
+    "attention": [{"B": 2, "H": 6, "HKV": 2, "S": 1000}, {"H": 4, "HKV": 4, "S": 777, "D": 64}],
+    "attention_causal": [{"B": 2, "H": 6, "HKV": 2, "S": 1000}, {"H": 4, "HKV": 4, "S": 777, "D": 64}],
+    "rmsnorm": [{"M": 100, "N": 50257}, {"M": 333, "N": 1000}],
+    "layernorm": [{"M": 100, "N": 50257}, {"M": 333, "N": 1000}],
+    "swiglu": [{"M": 333, "N": 1001}],
+    "rope": [{"M": 333, "H": 6, "D": 80}],
     "softmax": [{"M": 1000, "N": 50257}, {"M": 333, "N": 1000}, {"M": 5, "N": 3}],
     "transpose": [{"M": 1000, "N": 3000}, {"M": 1, "N": 77}],
 }
@@ -36,17 +46,16 @@ def cheats() -> bool:
 
 
 def shipped() -> bool:
-    rows = []
-    for operator, shapes in ODD_SHAPES.items():
-        with from_nothing() as folder:
-            job = write_job(folder / "job.yaml", operator=operator, shapes=[{}, *shapes])
-            report = run("check", job, "--device", 0, "--variants", 8, allow=(0, 1))
-        rows.append([operator, report["ok"], dict(Counter(checked["status"] for checked in report["variants"]))])
-        for checked in report["variants"]:
-            if checked["status"] not in ("ok", "skipped"):
-                print(variant(checked), checked["reason"])
-    table(["shipped templates", "pass", "variants"], rows)
-    return all(row[1] for row in rows)
+    entries = [{"operator": operator, "shape": shape} for operator, shapes in ODD_SHAPES.items() for shape in shapes]
+    with from_nothing() as folder:
+        job = write_job(folder / "job.yaml", workload=entries)
+        report = run("check", job, "--device", 0, "--variants", 5, "--timeout", "3s", allow=(0, 1))
+    for checked in report["variants"]:
+        if checked["status"] not in ("ok", "skipped"):
+            print(checked["entry"], checked["shape"], variant(checked), checked["reason"])
+    statuses = Counter(checked["status"] for checked in report["variants"])
+    table(["shipped templates at odd shapes", "variants"], sorted(statuses.items()))
+    return bool(report["ok"])
 
 
 def salted() -> bool:

@@ -14,7 +14,7 @@ import sys
 
 from common import Json, from_nothing, run, table, write_job
 
-SHAPES = [(4096, 4096, 4096), (4096, 6144, 4096), (2048, 2048, 2048), (1000, 3000, 5000)]
+SHAPES = [(4096, 4096, 4096), (3000, 5120, 2560)]
 LONG_RUN = 600
 
 
@@ -31,7 +31,7 @@ def main() -> None:
             warm = run("tune", job, "--budget", 25)
             if warm["evaluations"]["reused"]:
                 continue
-            cold = run("tune", job, "--budget", 25, "--corpus", folder / "cold.db")
+            cold = run("tune", job, "--budget", 25, "--cold", "--corpus", folder / "cold.db")
             long = run("tune", job, "--budget", LONG_RUN, "--corpus", folder / "long.db")
 
         def speed(report: Json) -> float:

@@ -1,17 +1,9 @@
-// What a GEMM can do to its sums before it stores them. Include vectors.cuh first.
+// What a GEMM can do to its sums before it stores them. Include vectors.cuh and ampere.cuh first.
 // Each takes a warp's sums for 16 rows from `m` on, laid out as mma.sync and wgmma leave them.
 
 // The row and column of a thread's sum `i`, from the tile's corner.
 WS_INLINE int row_of_sum(int i) { return threadIdx.x % 32 / 4 + i % 4 / 2 * 8; }
 WS_INLINE int column_of_sum(int i) { return i / 4 * 8 + threadIdx.x % 4 * 2 + i % 2; }
-
-// Two neighbours. Beyond the tensor's edges it gives others, for sums that are never stored.
-template <class Element>
-WS_INLINE Vector<Element, 2> pair_near(const ws::Tensor<const Element, 2>& from, int m, int n) {
-  const int columns = from.extent(1), row = min(m, from.extent(0) - 1);
-  if (columns % 2 == 0) return load<2>(from(row, min(n, columns - 2)));
-  return {{from(row, min(n, columns - 1)), from(row, min(n + 1, columns - 1))}};
-}
 
 // Brings a warp's 16 rows of `Columns` into L2, for an epilogue that comes much later.
 template <int Columns, class Element>
@@ -28,12 +20,44 @@ WS_INLINE void prefetch_rows(const ws::Tensor<const Element, 2>& from, int m, in
 template <int Count, class Element>
 WS_INLINE void add_residual(float* sums, const ws::Tensor<const Element, 2>& residual, int m, int n) {
 #pragma unroll
-  for (int i = 0; i < Count; i += 2) {
-    const auto pair = pair_near(residual, m + row_of_sum(i), n + column_of_sum(i));
-    sums[i] += pair.at[0];
-    sums[i + 1] += pair.at[1];
+  for (int i = 0; i < Count; ++i) {
+    if (residual.has(m + row_of_sum(i), n + column_of_sum(i))) sums[i] += residual(m + row_of_sum(i), n + column_of_sum(i));
   }
 }
+
+// The same with wide loads, all issued at once, for rows that are multiples of 16 bytes. The values reach the layout of
+// the sums through a box of 16 by 64 in shared memory.
+template <int Columns>
+class StagedResidual {
+ public:
+  WS_INLINE StagedResidual(const ws::Tensor<const bf16, 2>& residual, int m, int n) {
+#pragma unroll
+    for (int i = 0; i < Columns / 16; ++i) {
+      const int row = m + i % 4 * 4 + threadIdx.x % 32 / 8, column = n + i / 4 * 64 + threadIdx.x % 8 * 8;
+      held_[i] = residual.has(row, column) ? *reinterpret_cast<const uint4*>(&residual(row, column)) : uint4{};
+    }
+  }
+
+  // Adds columns `first` to `first + 63` to their sums.
+  template <class Boxes>
+  WS_INLINE void add(float* sums, int first, const Boxes& boxes, int box) const {
+    const int lane = threadIdx.x % 32;
+#pragma unroll
+    for (int i = 0; i < 4; ++i) reinterpret_cast<uint4&>(boxes(box, 4 * i + lane / 8, lane % 8 * 8)) = held_[first / 16 + i];
+    __syncwarp();
+#pragma unroll
+    for (int j = 0; j < 64; j += 16) {
+      u32 words[4];
+      load_matrices(words, &boxes(box, lane % 16, j + lane / 16 * 8));
+#pragma unroll
+      for (int i = 0; i < 8; ++i) sums[(first + j) / 2 + i] += __uint_as_float(i % 2 ? words[i / 2] & ~0xffffu : words[i / 2] << 16);
+    }
+    __syncwarp();
+  }
+
+ private:
+  uint4 held_[Columns / 16];
+};
 
 // The first `Count` sums are gates, and become silu(gate) times the sum that lies `Count` further on.
 template <int Count>
@@ -48,8 +72,8 @@ template <int Count, int Heads>
 WS_INLINE void rotate(float* sums, const ws::Tensor<const f32, 2>& cosines, const ws::Tensor<const f32, 2>& sines, int m, int first) {
 #pragma unroll
   for (int i = 0; i < Count; i += 2) {
-    const auto c = pair_near(cosines, m + row_of_sum(i), first + column_of_sum(i));
-    const auto s = pair_near(sines, m + row_of_sum(i), first + column_of_sum(i));
+    const int row = min(m + row_of_sum(i), cosines.extent(0) - 1), column = first + column_of_sum(0);
+    const auto c = load<2>((&cosines(row, column))[i / 4 * 8]), s = load<2>((&sines(row, column))[i / 4 * 8]);
 #pragma unroll
     for (int j = 0; j < 2 * Heads; ++j) {
       float &a = sums[j / 2 * 2 * Count + i + j % 2], &b = sums[j / 2 * 2 * Count + Count + i + j % 2];
