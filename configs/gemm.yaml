@@ -3,4 +3,4 @@ operator: gemm
 shapes:
   - {M: 4096, N: 4096, K: 4096}
 search:
-  budget: 60s
+  budget: 45s

@@ -1,0 +1,72 @@
+"""An export, built by its own CMake target and run against a driver that only writes down what it is asked."""
+
+import os
+import subprocess
+
+from support import ROOT, Case
+
+PROGRAM = """#include <iostream>
+#include "tuned.hpp"
+alignas(16) float memory[1 << 16];
+void attempt(float* x, float* y, long m, long n) {
+  try {
+    tuned::triple(x, y, m, n, reinterpret_cast<CUstream_st*>(77));
+  } catch (const std::runtime_error& error) {
+    std::cout << error.what() << std::endl;
+  }
+}
+int main() {
+  for (long m : {5, 50, 101, 0}) attempt(memory, memory + 8192, m, 32);
+  attempt(memory, memory + 8192, 5, 33);
+  attempt(memory + 1, memory + 8192, 5, 32);
+  attempt(memory, memory + 4, 5, 32);
+}
+"""
+LISTS = """cmake_minimum_required(VERSION 3.16)
+project(user CXX)
+add_subdirectory(out)
+add_executable(user user.cpp)
+target_link_libraries(user PRIVATE tuned)
+add_library(cuda SHARED driver.cpp)
+set_target_properties(cuda PROPERTIES SOVERSION 1)
+"""
+
+
+class Export(Case):
+    def setUp(self):
+        super().setUp()
+        # Build tools cannot work in a folder whose name has a $ in it.
+        plain = self.folder.with_name(self.folder.name.rpartition(" ")[2])
+        self.addCleanup(plain.rename, self.folder)
+        self.folder = self.folder.rename(plain)
+        self.corpus = plain / self.corpus.name
+
+    def test_the_dispatcher_picks_the_nearest_kernel_or_refuses(self):
+        self.record([4, 64], 2, "scratch f32 room[M, N] zeroed; require M <= 100; shared f32 s[A] layout plain;")
+        self.write("job.yaml", {"operator": "triple", "shape": {"M": 4}, "space": {"A": 1}})
+        self.call("tune", "job.yaml", "--replay", "recordings")
+        self.write("job.yaml", {"operator": "triple", "shapes": [{"M": 64}], "space": {"A": 2}})
+        self.assertIn("no result for triple at M=64", self.call("export", "job.yaml", "-o", "out", code=2))
+        self.call("tune", "job.yaml", "--replay", "recordings")
+        kernels = self.call("export", "-o", "out", "--name", "tuned", "--json")["kernels"]
+        self.assertEqual({kernel["source"] for kernel in kernels}, {"replayed"})
+        images = {path.read_bytes() for path in (self.folder / "out/source").glob("*.cubin")}
+        self.assertEqual(images, {image for (image,) in self.query("SELECT image FROM results")})
+
+        self.write("user.cpp", PROGRAM)
+        self.write("driver.cpp", (ROOT / "tests/cli/driver.cu").read_text())
+        self.write("CMakeLists.txt", LISTS)
+        for step in (["-G", "Ninja", "-B", "build"], ["--build", "build"]):
+            subprocess.run(["cmake", *step], cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
+
+        def output(arch):
+            environment = os.environ | {"LD_LIBRARY_PATH": str(self.folder / "build"), "ARCH_MAJOR": arch}
+            return subprocess.run(self.folder / "build/user", env=environment, capture_output=True, text=True).stdout
+
+        lines = output("9").splitlines()
+        self.assertEqual(lines[:2], ["clear 640", "triple_plain grid 5 block 32 shared 4 stream 77 M 5"])
+        self.assertEqual(lines[2:4], ["clear 6400", "triple_plain grid 50 block 32 shared 8 stream 77 M 50"])
+        causes = ["covers M=101", "M must be from 1", "covers M=5 N=33", "not aligned", "overlaps"]
+        for line, cause in zip(lines[4:], causes, strict=True):
+            self.assertIn(cause, line)
+        self.assertNotIn("grid", output("8"))
