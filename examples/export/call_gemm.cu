@@ -1,6 +1,5 @@
-// call_gemm M N K X W Y: multiplies the bf16 matrices in the files X and W with an exported kernel, writes the file Y,
-// and prints the median time in microseconds from a cold cache.
-#include <cuda_runtime_api.h>
+// call_gemm M N K X W Y: multiplies the bf16 matrices in the files X and W with an exported kernel, writes
+// the file Y, and prints the median time in microseconds from a cold cache.
 
 #include <algorithm>
 #include <fstream>
@@ -10,11 +9,18 @@
 
 #include "kernels.hpp"
 
+// Reading a large buffer makes the cache cold, and takes long enough for the host to queue what follows.
+__global__ void evict(uint4* memory) {
+  const uint4 words = memory[blockIdx.x * blockDim.x + threadIdx.x];
+  if ((words.x ^ words.y ^ words.z ^ words.w) == 0x5eed5eedu) memory->x = 0;
+}
+
 static void* on_device(std::size_t bytes, const char* file = nullptr) {
   void* memory = nullptr;
   if (cudaMalloc(&memory, bytes) != cudaSuccess) throw std::runtime_error("out of memory");
   std::vector<char> values(file != nullptr ? bytes : 0);
-  if (file != nullptr && !std::ifstream(file).read(values.data(), bytes)) throw std::runtime_error("a file is too short");
+  if (file != nullptr && !std::ifstream(file).read(values.data(), bytes))
+    throw std::runtime_error("a file is too short");
   cudaMemcpy(memory, values.data(), values.size(), cudaMemcpyHostToDevice);
   return memory;
 }
@@ -30,7 +36,8 @@ int main(int count, char** arguments) try {
   kernels::gemm(x, w, y, m, n, k, stream);
 
   std::vector<char> result(2 * m * n);
-  if (cudaMemcpy(result.data(), y, result.size(), cudaMemcpyDeviceToHost) != cudaSuccess) throw std::runtime_error("it crashed");
+  if (cudaMemcpy(result.data(), y, result.size(), cudaMemcpyDeviceToHost) != cudaSuccess)
+    throw std::runtime_error("it crashed");
   std::ofstream(arguments[6]).write(result.data(), result.size());
 
   constexpr std::size_t filler_bytes = 1 << 30;
@@ -40,7 +47,7 @@ int main(int count, char** arguments) try {
   cudaEventCreate(&end);
   std::vector<float> milliseconds(21);
   for (float& sample : milliseconds) {
-    cudaMemsetAsync(filler, 0, filler_bytes, stream);
+    evict<<<filler_bytes / 16 / 256, 256, 0, stream>>>(static_cast<uint4*>(filler));
     cudaEventRecord(start, stream);
     kernels::gemm(x, w, y, m, n, k, stream);
     cudaEventRecord(end, stream);
