@@ -34,7 +34,7 @@ class CommandLine {
   warpsmith check my.kern --variants 20              every check, with or without a GPU
   warpsmith explain my.kern --set BM=64              what bounds one variant
   warpsmith sweep night.yaml                         many jobs; then status, and report
-  warpsmith export configs/gemm.yaml -o tuned        for C++ and PyTorch)");
+  warpsmith export configs/gemm.yaml -o out          for C++ and PyTorch)");
     add_tune();
     add_check();
     add_explain();
@@ -224,7 +224,7 @@ class CommandLine {
            path(export_.job));
     option(exporting, "-o,--output", "DIR", "The folder to write", path(export_.output))->required();
     exporting.add_option("--name", export_.name,
-                         "Of the namespace, CMake target and Python package (default: kernels)");
+                         "Of the namespace, CMake target and Python package (default: tuned)");
   }
 
   void add_mutate() {

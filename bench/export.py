@@ -64,12 +64,12 @@ def main() -> None:
     with from_nothing() as folder:
         corpus = sys.argv[1] if len(sys.argv) > 1 else folder / "corpus.db"
         tuned_us = run("tune", JOB, "--budget", 1, "--corpus", corpus)["results"][0]["best"]["time_us"]
-        run("export", JOB, "-o", folder / "tuned", "--corpus", corpus)
-        configure = ["-S", f"{ROOT}/examples/export", "-B", f"{folder}/build", f"-DEXPORTED={folder}/tuned"]
+        run("export", JOB, "-o", folder / "export", "--corpus", corpus)
+        configure = ["-S", f"{ROOT}/examples/export", "-B", f"{folder}/build", f"-DEXPORTED={folder}/export"]
         for step in (configure, ["--build", f"{folder}/build", "-j"]):
             subprocess.run(["cmake", *step], check=True, stdout=subprocess.DEVNULL)
-        sys.path.append(str(folder / "tuned"))
-        kernels = importlib.import_module("kernels")
+        sys.path.append(str(folder / "export"))
+        kernels = importlib.import_module("tuned")
         w = torch.randn(SIDE, SIDE, device="cuda").bfloat16()
         save(w, folder / "w")
         rows = []

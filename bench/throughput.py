@@ -12,7 +12,7 @@ from common import ROOT, from_nothing, run, run_parts, table, write_job
 # Small enough to be tried whole, so that tuning and compiling see the same variants.
 WHOLE_SPACES = {
     "gemm": {"templates": ["hopper"], "space": {"GROUP": 8, "PERSISTENT": 1, "CLUSTER_N": 1, "STAGES": [3, 4]}},
-    "transpose": {},
+    "transpose": {"space": {"WALK": "down"}},
 }
 
 

@@ -27,7 +27,7 @@ def beside_nsight() -> None:
         template = ROOT / "templates" / operator / f"{name}.kern"
         with from_nothing():
             own = run("explain", template, "--no-torch", "--no-counters")["time_us"]
-        other = nsight(f"regex:^{operator}_", template, [DURATION], 9)[DURATION] / 1000
+        other = nsight(f"regex:^{operator}_", template, [DURATION], 5)[DURATION] / 1000
         rows.append([f"{operator} {name}", f"{own:.1f}", f"{other:.1f}", f"{own / other - 1:+.1%}"])
     table(["default variant", "warpsmith, us", "Nsight Compute, us", "difference"], rows)
 

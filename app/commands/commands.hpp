@@ -223,7 +223,7 @@ struct ExportOptions {
   fs::path job;
   fs::path corpus;
   fs::path output;
-  std::string name = "kernels";
+  std::string name = "tuned";
 };
 
 struct Exported {

@@ -26,7 +26,7 @@ Schedule::Schedule(std::deque<Campaign>& campaigns, std::vector<std::size_t> gro
 }
 
 bool Schedule::spent() const {
-  return (budget_.counts_variants ? static_cast<double>(proposed_) : seconds()) >= budget_.amount;
+  return (budget_.counts_variants ? static_cast<double>(proposed_ - retakes_) : seconds()) >= budget_.amount;
 }
 
 std::optional<Proposal> Schedule::from(std::size_t campaign) {
@@ -34,6 +34,7 @@ std::optional<Proposal> Schedule::from(std::size_t campaign) {
   prospects_[campaign].finished = !variant;
   if (!variant) return std::nullopt;
   ++proposed_;
+  if (campaigns_[campaign].outcomes().contains(*variant)) ++retakes_;
   if (budget_.counts_variants) prospects_[campaign].spent += 1;
   return Proposal{campaign, std::move(*variant)};
 }

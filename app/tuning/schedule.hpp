@@ -47,6 +47,8 @@ class Schedule {
   double accounted_seconds_ = 0;
   std::size_t introduced_ = 0;
   std::size_t proposed_ = 0;
+  /// Of those proposed. They are no new variants, so a count of variants is not spent on them.
+  std::size_t retakes_ = 0;
   std::size_t done_ = 0;
   std::size_t current_ = 0;
   std::size_t left_in_slice_ = 0;

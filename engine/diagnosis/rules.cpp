@@ -11,13 +11,24 @@ namespace {
 using enum GeneKind;
 constexpr double sector_bytes = 32;
 
+// What relieving a resource could save: little until it is well filled, and nothing while another one sets
+// the pace.
+double pressure(const Vitals& v, const char* resource) {
+  constexpr double rival = 0.8;
+  if (v.busiest() >= saturated && v.use_of(resource) < rival * v.busiest()) return 0;
+  return std::min(1.0, v.use_of(resource) / saturated);
+}
+
+// The tensor pipe also moves constants, so it is never quite idle. The test is whether it did the operator's
+// work.
 Finding off_tensor_cores(const Vitals& v) {
-  if (v.floor_bound != "tensor" || !v.counters.contains("tensor") || v.use_of("tensor pipe") > 1e-3)
+  if (v.floor_bound != "tensor" || !v.counters.contains("tensor") ||
+      v.use_of("tensor pipe") > (1 - v.gap()) / 2)
     return {};
   return {
       "off_tensor_cores",
       v.gap(),
-      fmt::format("the tensor pipe was idle, and the floor counts on its {:.0f} TFLOP/s",
+      fmt::format("the tensor pipe was all but idle, and the floor counts on its {:.0f} TFLOP/s",
                   v.roofline.peak_flops / 1e12),
       "Multiply with mma.sync (ampere.cuh) or wgmma (hopper.cuh). Tiles and unrolls cannot close this gap.",
       {{choice, 0}}};
@@ -25,9 +36,8 @@ Finding off_tensor_cores(const Vitals& v) {
 
 Finding bank_conflicts(const Vitals& v) {
   const double share = v.share(v.count("bank_conflicts"));
-  // Conflicts hide behind other work until the shared-memory pipe is well filled.
   return {"bank_conflicts",
-          share * std::min(1.0, v.use_of("shared memory") / saturated),
+          share * pressure(v, "shared memory"),
           fmt::format("{:.3g} shared-memory bank conflicts fill {:.0f}% of the cycles",
                       v.count("bank_conflicts"), 100 * share),
           "Pad or swizzle the shared arrays, so that a warp's accesses fall in different banks.",
@@ -105,8 +115,7 @@ Finding repeated_traffic(const Vitals& v) {
   const double explained =
       sector_bytes * (scattered_sectors(v, "load") + scattered_sectors(v, "store") + local_sectors(v));
   const auto cost = [&](const char* resource, double moved) {
-    return v.use_of(resource) * std::min(1.0, v.use_of(resource) / saturated) * (moved - needed - explained) /
-           moved;
+    return v.use_of(resource) * pressure(v, resource) * (moved - needed - explained) / moved;
   };
   return {"repeated_traffic",
           std::max(cost("DRAM", dram), cost("L2", l2)),
@@ -213,7 +222,7 @@ Finding main_stall(const Vitals& v) {
       *std::ranges::max_element(stalls, {}, [&](const Stall& stall) { return v.count(stall.counter); });
   const double share = v.ratio(most.counter, "warps");
   // A stall is a symptom, so it ranks below its causes.
-  return {"stall", v.gap() * share / 2,
+  return {"stall", (v.gap() - idle_share(v)) * share / 2,
           fmt::format("warps spend {:.0f}% of their time waiting for {}", 100 * share, most.cause),
           most.advice, most.cures};
 }

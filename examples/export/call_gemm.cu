@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels.hpp"
+#include "tuned.hpp"
 
 // Reading a large buffer makes the cache cold, and takes long enough for the host to queue what follows.
 __global__ void evict(uint4* memory) {
@@ -33,7 +33,7 @@ int main(int count, char** arguments) try {
   cudaStream_t stream = nullptr;
   cudaStreamCreate(&stream);
 
-  kernels::gemm(x, w, y, m, n, k, stream);
+  tuned::gemm(x, w, y, m, n, k, stream);
 
   std::vector<char> result(2 * m * n);
   if (cudaMemcpy(result.data(), y, result.size(), cudaMemcpyDeviceToHost) != cudaSuccess)
@@ -49,7 +49,7 @@ int main(int count, char** arguments) try {
   for (float& sample : milliseconds) {
     evict<<<filler_bytes / 16 / 256, 256, 0, stream>>>(static_cast<uint4*>(filler));
     cudaEventRecord(start, stream);
-    kernels::gemm(x, w, y, m, n, k, stream);
+    tuned::gemm(x, w, y, m, n, k, stream);
     cudaEventRecord(end, stream);
     cudaEventSynchronize(end);
     cudaEventElapsedTime(&sample, start, end);

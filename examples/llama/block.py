@@ -1,8 +1,8 @@
 """One block of Llama 3 8B from exported kernels, checked against float32 and timed beside eager and torch.compile.
 
     warpsmith tune configs/llama3-8b-block.yaml
-    warpsmith export configs/llama3-8b-block.yaml -o tuned
-    PYTHONPATH=tuned python3 examples/llama/block.py
+    warpsmith export configs/llama3-8b-block.yaml -o out
+    PYTHONPATH=out python3 examples/llama/block.py
 """
 
 from __future__ import annotations
@@ -43,7 +43,7 @@ def in_pytorch(x: Any, w: Weights) -> Any:
     return x + (F.silu(gate) * up) @ w["down"].t()
 
 
-def tuned(x: Any, w: Weights, kernels: Any) -> Any:
+def with_kernels(x: Any, w: Weights, kernels: Any) -> Any:
     normed = kernels.rmsnorm(x, w["norm1"])
     for_q, for_k, for_v = w["qkv"].split(SIZES)
     q, k = (kernels.gemm_rope(normed, part, w["cos"], w["sin"], HEAD) for part in (for_q, for_k))
@@ -72,7 +72,7 @@ def interleaved_us(routines: dict[str, Callable[[], Any]], rounds: int = 31) -> 
 
 
 def main() -> None:
-    kernels = importlib.import_module("kernels")
+    kernels = importlib.import_module("tuned")
     torch.set_default_device("cuda")
     torch.manual_seed(1)
     x, weights = torch.randn(TOKENS, WIDTH).bfloat16(), random_weights()
@@ -80,7 +80,7 @@ def main() -> None:
     torch.set_default_device(None)
     compiled = torch.compile(in_pytorch)
     routines = {
-        "warpsmith": lambda: tuned(x, weights, kernels),
+        "warpsmith": lambda: with_kernels(x, weights, kernels),
         "eager": lambda: in_pytorch(x, weights),
         "torch.compile": lambda: compiled(x, weights),
     }

@@ -32,13 +32,16 @@ template <int Rows, int Columns, int Threads, class Shared, class Element>
 WS_INLINE void stage_tile(const Shared& to, int stage, const ws::Tensor<const Element, 2>& from, int row0,
                           int column0, int to_row = 0) {
   constexpr int run = 16 / sizeof(Element), runs = Columns / run;
+  // Every copy is then this pointer and a constant. One that is not valid reads nothing, wherever it points.
+  const Element* const corner =
+      &from(row0 + int(threadIdx.x) / runs, column0 + int(threadIdx.x) % runs * run);
 #pragma unroll
   for (int first = 0; first < Rows * runs; first += Threads) {
-    const int r = (first + threadIdx.x) / runs, c = threadIdx.x % runs * run;
+    const int r = first / runs + threadIdx.x / runs, c = threadIdx.x % runs * run;
     if (Rows * runs % Threads != 0 && r >= Rows) break;
     if (from.extent(1) % run == 0) {
-      const bool valid = from.has(row0 + r, column0 + c);
-      copy_async(&to(stage, to_row + r, c), valid ? &from(row0 + r, column0 + c) : from.data(), valid);
+      copy_async(&to(stage, to_row + r, c), corner + 1LL * (first / runs) * from.extent(1),
+                 from.has(row0 + r, column0 + c));
     } else {
       Vector<Element, run> values;
 #pragma unroll

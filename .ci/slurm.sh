@@ -1,0 +1,49 @@
+#!/usr/bin/env bash
+# A sweep on recordings through a real Slurm controller and two nodes on loopback. The cluster has no authentication,
+# and lasts only for the test.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+if ((EUID != 0)); then exec sudo --preserve-env=PATH "$PWD/.ci/slurm.sh"; fi
+scripts/apt-install slurmctld slurmd slurm-client
+
+state=$(mktemp -d)
+export SLURM_CONF=$state/slurm.conf
+cat >"$SLURM_CONF" <<EOF
+ClusterName=test
+SlurmctldHost=localhost(127.0.0.1)
+SlurmctldPort=17000
+SlurmUser=root
+CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
+AuthType=auth/none
+CredType=cred/none
+AuthInfo=cred_expire=5
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/none
+SchedulerParameters=sched_interval=1,batch_sched_delay=0
+StateSaveLocation=$state
+SlurmdSpoolDir=$state/%n
+SlurmctldPidFile=$state/controller.pid
+SlurmdPidFile=$state/%n.pid
+NodeName=n1 NodeAddr=127.0.0.1 Port=17001
+NodeName=n2 NodeAddr=127.0.0.1 Port=17002
+PartitionName=all Nodes=n1,n2 Default=YES State=UP
+EOF
+daemons=()
+finish() {
+  local status=$?
+  ((status == 0)) || tail -n 20 "$state"/*.log
+  timeout 10 scancel --partition=all || true
+  kill "${daemons[@]}" || true
+  wait
+  rm -rf "$state"
+}
+trap finish EXIT
+slurmctld -D >"$state/controller.log" 2>&1 &
+daemons+=($!)
+for node in n1 n2; do
+  slurmd -D -N "$node" >"$state/$node.log" 2>&1 &
+  daemons+=($!)
+done
+
+export WARPSMITH_CACHE=$state/cache
+(cd tests/cli && python3 -B -m unittest test_slurm)

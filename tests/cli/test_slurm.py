@@ -1,0 +1,45 @@
+"""Needs the cluster that .ci/slurm.sh starts."""
+
+import subprocess
+import time
+
+from support import Case
+
+NAME = "'; touch pwned; \"$(touch pwned)\" `touch pwned`\n#SBATCH --hold"
+
+
+def slurm(*command):
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+
+
+class Slurm(Case):
+    def wait_for(self, condition):
+        deadline = time.monotonic() + 300
+        while not condition():
+            self.assertLess(time.monotonic(), deadline, slurm("squeue"))
+            time.sleep(0.1)
+
+    def test_a_sweep_survives_a_task_that_is_killed_and_requeued(self):
+        self.record([2, 4, 8, 16], values=60)
+        self.write("shapes.yaml", {"operator": "triple", "shapes": [{"M": 2}, {"M": 4}, {"M": 8}]})
+        self.write("named.yaml", {"name": NAME, "operator": "triple", "shape": {"M": 16}})
+        sweep = {"sweep": ["shapes.yaml", "named.yaml"], "budget": 12000, "slurm": {"tasks": 2, "options": ["--time=10"]}}
+        arguments = ["sweep", self.write(f"{NAME}.yaml", sweep), "--replay", "recordings", "--strategy", "random"]
+        submitted = self.call(*arguments, "--slurm", "--json")["slurm"]
+        task = f"{submitted['array']}_0"
+
+        def first_task():
+            return [sweep for sweep in self.call("status", "--json")["sweeps"] if sweep["id"].endswith("0of2")]
+
+        self.wait_for(lambda: any(job["variants"] for sweep in first_task() for job in sweep["jobs"]))
+        slurm("scontrol", "requeue", task)  # which kills it
+        self.wait_for(lambda: slurm("squeue", "--noheader", "--format=%T", "--job", task) == "PENDING")
+        self.assertNotEqual([job["state"] for job in first_task()[0]["jobs"]], ["done", "done"])
+        slurm("scontrol", "update", f"JobId={task}", "StartTime=now+6")
+        self.wait_for(lambda: not slurm("squeue", "--noheader"))
+
+        self.assertIn("Restarts=1", slurm("scontrol", "show", "job", task))
+        self.assertEqual(self.query("SELECT count(*), count(DISTINCT setting) FROM outcomes"), [(12000, 4)])
+        self.assertEqual(self.query("SELECT count(*) FROM results WHERE best != ''"), [(4,)])
+        self.assertIn((NAME,), self.query("SELECT name FROM sweeps WHERE state = 'done'"))
+        self.assertFalse(list(self.folder.rglob("pwned")))
