@@ -4,6 +4,8 @@ project(warpsmith VERSION 0.1.0 LANGUAGES CXX)
 option(WARPSMITH_WERROR "Treat warnings in the product's source as errors" OFF)
 option(WARPSMITH_BUNDLE "Install the non-CUDA libraries too, for a machine that lacks them" OFF)
 
+option(WARPSMITH_FUZZ "Link the fuzzers; see scripts/fuzz" OFF)
+
 include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
 

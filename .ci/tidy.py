@@ -23,13 +23,18 @@ def output_of(*command: str | Path) -> str:
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
+def settings_of(unit: dict[str, str]) -> Path:
+    """A unit may be a file in the build folder that includes several sources, so its object's path decides."""
+    return ROOT / ("tests/.clang-tidy" if " -o tests/" in unit["command"] else ".clang-tidy")
+
+
 def key_of(build: Path, unit: dict[str, str], version: str) -> str:
     """Covers the command, the settings, and each of the project's files that the unit includes."""
     words = unit["command"].split()
     listing = output_of("ninja", "-C", build, "-t", "deps", words[words.index("-o") + 1]).splitlines()[1:]
     included = {(build / line.strip()).resolve() for line in listing if line.strip()}
     source = Path(unit["file"]).resolve()
-    settings = {folder / ".clang-tidy" for folder in source.parents}
+    settings = {ROOT / ".clang-tidy", settings_of(unit)}
     digest = hashlib.sha256((version + unit["command"].replace(str(ROOT), "")).encode())
     for path in sorted({source} | included | settings):
         if path.is_relative_to(ROOT) and path.is_file():
@@ -45,7 +50,8 @@ def main() -> int:
     def passes(unit: dict[str, str]) -> bool:
         stamp = cache / key_of(build, unit, version)
         if not stamp.exists():
-            done = subprocess.run([TIDY, *OPTIONS, "-p", build, unit["file"]], capture_output=True, text=True)
+            command = [TIDY, *OPTIONS, f"--config-file={settings_of(unit)}", "-p", str(build), unit["file"]]
+            done = subprocess.run(command, capture_output=True, text=True)
             if done.returncode != 0:
                 print(done.stdout or done.stderr, flush=True)
                 return False

@@ -5,7 +5,7 @@ warpsmith_library(app
   input/budget.cpp input/job.cpp input/yaml.cpp
   llm/arm.cpp llm/http.cpp llm/provider.cpp llm/reply.cpp llm/rewrite.cpp llm/settings.cpp
   output/format.cpp output/json.cpp output/text.cpp
-  plain/data.cpp plain/includes.cpp plain/kernel.cpp plain/plain_job.cpp plain/python_evaluate.cpp
+  plain/data.cpp plain/host_code.cpp plain/includes.cpp plain/kernel.cpp plain/plain_job.cpp plain/python_evaluate.cpp
   plain/python_parse.cpp plain/python_translate.cpp plain/t1.cpp
   report/html.cpp sweep/plan.cpp sweep/shift.cpp sweep/slurm.cpp
   tuning/campaign.cpp tuning/checker.cpp tuning/closing.cpp tuning/live_evaluator.cpp tuning/pipeline.cpp

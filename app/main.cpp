@@ -307,7 +307,7 @@ class CommandLine {
     corpus.require_subcommand(1);
     command(corpus, "list", "Count the outcomes by operator, shape and device",
             [this] { return print(list_corpus(corpus_)); });
-    command(corpus, "show", "Show the fastest variants, and compare GPUs", [this] {
+    command(corpus, "show", "Show the best variants, and compare GPUs", [this] {
       return print(show_corpus(corpus_, subject_));
     }).add_option("what", subject_, "An operator, or an outcome's id");
     command(corpus, "merge", "Add the outcomes of other corpora",

@@ -27,8 +27,13 @@ function(warpsmith_warnings target)
     -Wall -Wextra -Wpedantic -Wconversion -Wno-missing-field-initializers $<$<BOOL:${WARPSMITH_WERROR}>:-Werror>)
 endfunction()
 
+# Most of a file's compile time goes to the standard headers, so files are compiled several at a time. Names in
+# unnamed namespaces must therefore differ within a target.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 8)
+
 function(warpsmith_library room)
   add_library(warpsmith_${room} STATIC ${ARGN})
   target_include_directories(warpsmith_${room} PUBLIC ${PROJECT_SOURCE_DIR})
+  set_target_properties(warpsmith_${room} PROPERTIES UNITY_BUILD ON)
   warpsmith_warnings(warpsmith_${room})
 endfunction()

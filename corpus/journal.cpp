@@ -69,6 +69,14 @@ std::vector<StoredResult> Journal::results() const {
   return found;
 }
 
+Record Journal::best_of(const std::string& setting_key) const {
+  auto row = corpus_.database().query(
+      "SELECT best FROM results WHERE setting = ? ORDER BY stored_at DESC LIMIT 1", setting_key);
+  auto found = row.step() ? corpus_.matching(row.text()) : std::vector<Record>{};
+  return found.empty() || !found.front().outcome.ok() ? corpus_.leader(setting_key)
+                                                      : std::move(found.front());
+}
+
 std::vector<StoredRewrite> Journal::rewrites(const std::string& setting_key) const {
   return rewrites_where(corpus_, "setting", setting_key);
 }

@@ -67,6 +67,8 @@ class Journal {
 
   /// Newest first.
   [[nodiscard]] std::vector<StoredResult> results() const;
+  /// The best of the latest result in a setting; failing that, its fastest outcome.
+  [[nodiscard]] Record best_of(const std::string& setting_key) const;
   /// Oldest first.
   [[nodiscard]] std::vector<StoredRewrite> rewrites(const std::string& setting_key) const;
   /// The rewrite that made a template, then the one that made its parent, and so on.

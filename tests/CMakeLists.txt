@@ -17,6 +17,8 @@ else()
 endif()
 target_compile_definitions(warpsmith-tests PRIVATE WARPSMITH_SOURCE="${PROJECT_SOURCE_DIR}")
 target_compile_options(warpsmith-tests PRIVATE -O0)
+set_target_properties(warpsmith-tests PROPERTIES UNITY_BUILD ON)
+set_source_files_properties(catch2_main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_dependencies(warpsmith-tests warpsmith)
 
 catch_discover_tests(warpsmith-tests PROPERTIES
@@ -31,3 +33,16 @@ foreach(name export mutate plain sweep)
   set_tests_properties("the command line: ${name}" PROPERTIES TIMEOUT 900
     ENVIRONMENT "WARPSMITH=$<TARGET_FILE:warpsmith>;WARPSMITH_CACHE=${PROJECT_BINARY_DIR}/test-cache")
 endforeach()
+
+# scripts/fuzz links and runs these. Other builds only compile them, so that they stay current.
+add_library(fuzzers OBJECT EXCLUDE_FROM_ALL fuzz/dsl_fuzzer.cpp fuzz/python_fuzzer.cpp)
+target_link_libraries(fuzzers PRIVATE warpsmith_dsl)
+add_dependencies(warpsmith-tests fuzzers)
+if(WARPSMITH_FUZZ)
+  add_executable(dsl-fuzzer fuzz/dsl_fuzzer.cpp)
+  add_executable(python-fuzzer fuzz/python_fuzzer.cpp
+    ../app/plain/python_evaluate.cpp ../app/plain/python_parse.cpp ../app/plain/python_translate.cpp)
+  foreach(fuzzer dsl-fuzzer python-fuzzer)
+    target_link_libraries(${fuzzer} PRIVATE warpsmith_dsl -fsanitize=fuzzer)
+  endforeach()
+endif()

@@ -193,7 +193,7 @@ struct CorpusListing {
 };
 CorpusListing list_corpus(const fs::path& path);
 
-/// A setting's fastest outcome, and how the winners on other GPUs do in it.
+/// A setting's best outcome, and how the winners on other GPUs do in it.
 struct Leader {
   Setting setting;
   Record best;

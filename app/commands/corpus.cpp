@@ -60,7 +60,7 @@ CorpusView show_corpus(const fs::path& path, const std::string& what) {
   }
   CorpusView view;
   for (const auto& setting : settings) {
-    if (const Record best = corpus.leader(setting.key()); best.outcome.ok())
+    if (const Record best = Journal(corpus).best_of(setting.key()); best.outcome.ok())
       view.leaders.push_back(leader_of(corpus, setting, best));
   }
   for (auto& host : view.leaders) {

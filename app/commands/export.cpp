@@ -136,6 +136,15 @@ Exported export_kernels(const ExportOptions& options) {
   const auto operators = gather(corpus, job);
 
   const fs::path folder = fs::absolute(options.output);
+  for (const fs::path own : {"CMakeLists.txt", "kernels.cpp", "source", name.c_str()}) {
+    if (fs::exists(folder / own) && !fs::exists(folder / "dispatch.hpp"))
+      fail({}, fmt::format("{} is no earlier export, and its {} would be overwritten; name a new folder",
+                           folder.string(), own.string()));
+  }
+  const auto copy = [&](const char* from, const fs::path& to) {
+    write_bytes(folder / to, read_source(share_folder() / "export" / from)->text);
+  };
+  copy("dispatch.hpp", "dispatch.hpp");
   Exported exported{folder, name};
   const fs::path library = fs::path(name) / "libkernels.so";
   Json manifest{
@@ -153,10 +162,6 @@ Exported export_kernels(const ExportOptions& options) {
   }
   for (const char* header : {"warpsmith.cuh", "plain.cuh", "standard.cuh"})
     write_bytes(folder / "source" / header, runtime_file(header));
-  const auto copy = [&](const char* from, const fs::path& to) {
-    write_bytes(folder / to, read_source(share_folder() / "export" / from)->text);
-  };
-  copy("dispatch.hpp", "dispatch.hpp");
   copy("operators.py", fs::path(name) / "__init__.py");
   write_bytes(folder / name / "manifest.json",
               manifest.dump(1, ' ', false, Json::error_handler_t::replace) + "\n");

@@ -11,7 +11,7 @@
 namespace warpsmith {
 namespace {
 
-const SharedLibrary& library() {
+const SharedLibrary& curl_library() {
   try {
     static const SharedLibrary& curl = *new SharedLibrary({"libcurl.so.4", "libcurl-gnutls.so.4"}, {});
     return curl;
@@ -20,7 +20,7 @@ const SharedLibrary& library() {
   }
 }
 
-#define CURL_FUNCTION(name) WARPSMITH_IMPORT(library(), curl_##name)
+#define CURL_FUNCTION(name) WARPSMITH_IMPORT(curl_library(), curl_##name)
 
 std::size_t collect(char* bytes, std::size_t /*one*/, std::size_t count, void* target) {
   auto& reply = *static_cast<HttpReply*>(target);

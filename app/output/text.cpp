@@ -306,7 +306,7 @@ std::string as_text(const CorpusView& report) {
     const Outcome& outcome = best.outcome;
     text +=
         fmt::format("{} at {} on {}\n", setting.operator_name, describe(setting.shape), device_name(setting));
-    text += format_paragraph(report.one_outcome ? "Variant" : "Fastest",
+    text += format_paragraph(report.one_outcome ? "Variant" : "Best",
                              fmt::format("{} [{}]", variant_name(best), best.id));
     text += format_paragraph(
         "Result",

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "app/plain/host_code.hpp"
 #include "app/plain/includes.hpp"
 #include "dsl/parse.hpp"
 #include "dsl/text.hpp"
@@ -84,7 +85,8 @@ class Writer {
 
   [[nodiscard]] std::string template_text(const PlainLaunch& launch, const std::vector<Gene>& genes) const {
     const fs::path path = resolve_path(kernel_.folder, launch.file.text);
-    const std::string source = with_includes(read_source(path, launch.file.where), folders_);
+    const std::string source =
+        without_host_functions(with_includes(read_source(path, launch.file.where), folders_));
     const std::string name = short_name(launch.kernel.text);
     if (!is_identifier(name) || !mentions(source, name))
       fail(launch.kernel.where, fmt::format("{} has no kernel named '{}'", path.string(), name));

@@ -35,6 +35,7 @@ Binary compile_for_emulator(const Program& program) {
                                    "-fno-stack-protector",
                                    "-nostdlib",
                                    "-DWS_EMULATED",
+                                   "-D__CUDACC_RTC__",
                                    fmt::format("-D__CUDA_ARCH__={}0", program.target.arch),
                                    "-I",
                                    runtime_folder(),

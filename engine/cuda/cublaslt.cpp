@@ -8,12 +8,12 @@
 namespace warpsmith {
 namespace {
 
-const SharedLibrary& library() {
+const SharedLibrary& cublaslt_library() {
   static const SharedLibrary cublaslt(toolkit_names("cublasLt"), toolkit_folders());
   return cublaslt;
 }
 
-#define LT(name) WARPSMITH_IMPORT(library(), name)
+#define LT(name) WARPSMITH_IMPORT(cublaslt_library(), name)
 
 void check(cublasStatus_t status) {
   if (status != CUBLAS_STATUS_SUCCESS)

@@ -44,9 +44,9 @@ Finding bank_conflicts(const Vitals& v) {
           {{layout, 0}}};
 }
 
-// A warp that moves 16 adjacent bytes a thread takes 16 sectors, so more than that is scattered for certain.
+// A warp that moves 16 adjacent bytes a thread takes 16 sectors, and a few more where it straddles them.
 double scattered_sectors(const Vitals& v, const std::string& access) {
-  constexpr double most_coalesced = 16.5;
+  constexpr double most_coalesced = 20;
   constexpr double of_words = 4;
   if (v.ratio(access + "_sectors", access + "_requests") <= most_coalesced) return 0;
   return v.count(access + "_sectors") - of_words * v.count(access + "_requests");

@@ -56,6 +56,7 @@ class Export(Case):
         self.write("user.cpp", PROGRAM)
         self.write("driver.cpp", (ROOT / "tests/cli/driver.cu").read_text())
         self.write("CMakeLists.txt", LISTS)
+        self.assertIn("would be overwritten", self.call("export", "-o", ".", code=2))
         for step in (["-G", "Ninja", "-B", "build"], ["--build", "build"]):
             subprocess.run(["cmake", *step], cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
 

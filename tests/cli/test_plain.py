@@ -13,6 +13,17 @@ __global__ void scale(T* y, const T* x, float by, int64_t count) {
   if (i < count + (BLOCK == 128)) y[i] = FACTOR * by * x[i] + offsets[i % 4] + (BLOCK == 16);
 }
 }
+#include <vector>
+#define BOTH __host__ __device__
+static void fill(std::vector<float>& values, char closing = '}');
+BOTH inline int twice(int value) { return 2 * value; }
+extern "C" {
+__global__ void __launch_bounds__(32) other(int* out) { *out = twice(1); }
+int main() {
+  if (cudaDeviceSynchronize()) { puts("}"); }  // }
+  other<<<1, 1>>>(nullptr);
+}
+}
 """
 
 
@@ -63,7 +74,7 @@ class Plain(Case):
     def test_mistakes_are_shown_in_the_job(self):
         for changes, cause in [
             ({"file": "absent.cu"}, "cannot read"),
-            ({"name": "other"}, "no kernel named 'other'"),
+            ({"name": "absent"}, "no kernel named 'absent'"),
             ({"grid": "BLOK"}, "did you mean 'BLOCK'"),
             ({"options": ['-D"']}, "cannot hold quotes"),
             ({"arguments": {"y": {"type": "f32", "shape": 100}}}, "no argument is an output"),

@@ -8,7 +8,7 @@
 namespace warpsmith::test {
 namespace {
 
-struct Fixture {
+struct Shelf {
   Scratch scratch;
   fs::path path = scratch / "corpus.db";
   Operator op = Library().find_operator({"transpose", {}}, scratch.path());
@@ -38,7 +38,7 @@ struct Fixture {
   }
 };
 
-TEST_CASE_METHOD(Fixture, "an outcome comes back whole with its template and operator") {
+TEST_CASE_METHOD(Shelf, "an outcome comes back whole with its template and operator") {
   const std::string hostile = "'); DROP TABLE outcomes; --";
   Corpus writer(path, Corpus::Access::write);
   const Record good = store(writer, setting(hostile), 32,
@@ -68,7 +68,7 @@ TEST_CASE_METHOD(Fixture, "an outcome comes back whole with its template and ope
   CHECK(corpus.matching("%").empty());
 }
 
-TEST_CASE_METHOD(Fixture, "storing a variant again replaces its outcome") {
+TEST_CASE_METHOD(Shelf, "storing a variant again replaces its outcome") {
   Corpus corpus(path, Corpus::Access::write);
   store(corpus, setting("A"), 32, {.time_us = 1});
   const Record record = store(corpus, setting("A"), 32, Outcome::failure(Status::wrong, "found out"));
@@ -76,7 +76,7 @@ TEST_CASE_METHOD(Fixture, "storing a variant again replaces its outcome") {
   CHECK(corpus.records(record.setting).front().outcome.status == Status::wrong);
 }
 
-TEST_CASE_METHOD(Fixture, "a file that is foreign or damaged or newer is refused and left alone") {
+TEST_CASE_METHOD(Shelf, "a file that is foreign or damaged or newer is refused and left alone") {
   const auto refusal = [&] {
     const auto before = read_bytes(path);
     std::string message =
@@ -97,7 +97,7 @@ TEST_CASE_METHOD(Fixture, "a file that is foreign or damaged or newer is refused
   CHECK_CONTAINS(refusal(), "malformed");
 }
 
-TEST_CASE_METHOD(Fixture, "two writers can share a new corpus") {
+TEST_CASE_METHOD(Shelf, "two writers can share a new corpus") {
   const auto write = [&](const char* device) {
     Corpus corpus(path, Corpus::Access::write);
     for (int tile = 1; tile <= 50; ++tile) store(corpus, setting(device), tile, {.time_us = 1});
@@ -108,7 +108,7 @@ TEST_CASE_METHOD(Fixture, "two writers can share a new corpus") {
   CHECK(Corpus(path, Corpus::Access::read).count() == 100);
 }
 
-TEST_CASE_METHOD(Fixture, "hints come from the nearest settings and never from replayed ones") {
+TEST_CASE_METHOD(Shelf, "hints come from the nearest settings and never from replayed ones") {
   Corpus corpus(path, Corpus::Access::write);
   for (const auto& where :
        {setting("new"), setting("old", "measured", 4096), setting("old"), setting("recorded", "replayed")})
