@@ -20,7 +20,7 @@ std::string choice_at(const Yaml& node, const std::string& key) {
 }
 
 // The type, and how many of it make one element: "float4" is four f32.
-std::pair<Type, std::int64_t> type_named(const Word& name) {
+std::pair<Type, std::int64_t> vector_type_named(const Word& name) {
   static const std::map<std::string, Type> types{
       {"bool", Type::u8},    {"int8", Type::i8},     {"uint8", Type::u8},   {"int16", Type::i16},
       {"uint16", Type::u16}, {"int32", Type::i32},   {"int", Type::i32},    {"uint32", Type::u32},
@@ -154,7 +154,7 @@ class T1Reader {
     };
     for (const auto& node : arguments) {
       const Yaml* name = node.find("Name");
-      const auto [type, width] = type_named(node.needed("Type").word("'Type'"));
+      const auto [type, width] = vector_type_named(node.needed("Type").word("'Type'"));
       const std::string memory = choice_at(node, "MemoryType");
       if (memory == "local") {
         kernel_.launch.dynamic_shared =

@@ -1,8 +1,8 @@
 """One block of Llama 3 8B from exported kernels, checked against float32 and timed beside eager and torch.compile.
 
-    warpsmith tune configs/llama3-8b-block.yaml
-    warpsmith export configs/llama3-8b-block.yaml -o out
-    PYTHONPATH=out python3 examples/llama/block.py
+warpsmith tune configs/llama3-8b-block.yaml
+warpsmith export configs/llama3-8b-block.yaml -o out
+PYTHONPATH=out python3 examples/llama/block.py
 """
 
 from __future__ import annotations
@@ -22,7 +22,12 @@ Weights = dict[str, Any]
 
 
 def random_weights() -> Weights:
-    shapes = {"qkv": (sum(SIZES), WIDTH), "out": (WIDTH, WIDTH), "gate_up": (2 * HIDDEN, WIDTH), "down": (WIDTH, HIDDEN)}
+    shapes = {
+        "qkv": (sum(SIZES), WIDTH),
+        "out": (WIDTH, WIDTH),
+        "gate_up": (2 * HIDDEN, WIDTH),
+        "down": (WIDTH, HIDDEN),
+    }
     weights = {name: (0.02 * torch.randn(shape)).bfloat16() for name, shape in shapes.items()}
     weights |= {name: (1 + 0.1 * torch.randn(WIDTH)).bfloat16() for name in ("norm1", "norm2")}
     angles = torch.outer(torch.arange(TOKENS), 500_000 ** (-torch.arange(0, HEAD, 2) / HEAD))

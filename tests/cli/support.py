@@ -68,7 +68,9 @@ class Case(unittest.TestCase):
         """A template, and made-up recordings of it at these values of M. A = 12 with B = 3 is the fastest."""
         self.write("triple.op", OPERATOR)
         listed = ", ".join(map(str, range(1, values + 1)))
-        self.write("plain.kern", template(f"tile A in {{{listed}}}; tile B in {{{listed}}}; {declarations}", statements))
+        self.write(
+            "plain.kern", template(f"tile A in {{{listed}}}; tile B in {{{listed}}}; {declarations}", statements)
+        )
         for m in rows:
             table = ["A,B,status,time_ms"]
             for a, b in itertools.product(range(1, values + 1), repeat=2):

@@ -90,7 +90,9 @@ class Plain(Case):
             self.call("check", ROOT / "examples" / job, "--variants", 1)
         small = (ROOT / "examples/convolution/t1.json").read_text().replace("4096", "70").replace("  ", "\t")
         shutil.copy(ROOT / "examples/convolution/convolution.cu", self.folder)
-        self.assertEqual(self.call("check", self.write("t1.json", small), "--variants", 2, "--json")["space"]["size"], 228)
+        self.assertEqual(
+            self.call("check", self.write("t1.json", small), "--variants", 2, "--json")["space"]["size"], 228
+        )
         self.assertIn("t1.json:", self.call("check", self.write("t1.json", small[:900]), code=2))
 
     def test_the_fields_t1_files_are_read(self):

@@ -5,7 +5,7 @@ import time
 
 from support import Case
 
-NAME = "'; touch pwned; \"$(touch pwned)\" `touch pwned`\n#SBATCH --hold"
+NAME = '\'; touch pwned; "$(touch pwned)" `touch pwned`\n#SBATCH --hold'
 
 
 def slurm(*command):
@@ -23,7 +23,11 @@ class Slurm(Case):
         self.record([2, 4, 8, 16], values=60)
         self.write("shapes.yaml", {"operator": "triple", "shapes": [{"M": 2}, {"M": 4}, {"M": 8}]})
         self.write("named.yaml", {"name": NAME, "operator": "triple", "shape": {"M": 16}})
-        sweep = {"sweep": ["shapes.yaml", "named.yaml"], "budget": 12000, "slurm": {"tasks": 2, "options": ["--time=10"]}}
+        sweep = {
+            "sweep": ["shapes.yaml", "named.yaml"],
+            "budget": 12000,
+            "slurm": {"tasks": 2, "options": ["--time=10"]},
+        }
         arguments = ["sweep", self.write(f"{NAME}.yaml", sweep), "--replay", "recordings", "--strategy", "random"]
         submitted = self.call(*arguments, "--slurm", "--json")["slurm"]
         task = f"{submitted['array']}_0"

@@ -78,7 +78,9 @@ class Sweep(Case):
         self.assertGreaterEqual(stopped, 15)
         last = self.call(*SWEEP, "--strategy", "random", "--json")
         self.assertEqual(last["evaluations"]["total"], budget - len(kept))
-        self.assertEqual(self.query("SELECT count(*), count(DISTINCT setting || genes) FROM outcomes"), [(budget, budget)])
+        self.assertEqual(
+            self.query("SELECT count(*), count(DISTINCT setting || genes) FROM outcomes"), [(budget, budget)]
+        )
         self.assertEqual([job["state"] for job in last["jobs"]], ["done"] * 3)
         self.assertEqual(self.call(*SWEEP, "--json")["evaluations"]["total"], 0)
 
@@ -151,6 +153,13 @@ class Sweep(Case):
         self.assertEqual(self.call("report", "-o", "report.html", "--json")["entries"], 3)
         page = Texts((self.folder / "report.html").read_text())
         self.assertFalse(page.tags & {"script", "img", "made-up", "link", "src"})
-        for part in (NAME, "</pre><img src=x>", "a <made-up> card (replayed)", "Roofline", "Pareto front", "Convergence"):
+        for part in (
+            NAME,
+            "</pre><img src=x>",
+            "a <made-up> card (replayed)",
+            "Roofline",
+            "Pareto front",
+            "Convergence",
+        ):
             self.assertIn(part, page.text)
         self.assertIn("replace the corpus", self.call("report", "-o", self.corpus, code=2))

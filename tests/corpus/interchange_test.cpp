@@ -18,13 +18,13 @@ std::string unclosed_cache(const std::string& kernel, const std::string& first_t
     "128,a": {"TM": 128, "kind": "a,b", "time": Infinity},)";
 }
 
-struct Fixture {
+struct Exchange {
   Scratch scratch;
   fs::path corpus = scratch / "corpus.db";
   fs::path cache = scratch.write("cache.json", unclosed_cache("transpose"));
 };
 
-TEST_CASE_METHOD(Fixture, "an unclosed cache is imported once and serves only as a hint") {
+TEST_CASE_METHOD(Exchange, "an unclosed cache is imported once and serves only as a hint") {
   CHECK(import_file({cache, corpus}).outcomes == 3);
   CHECK(import_file({cache, corpus}).outcomes == 0);
   const Operator op = Library().find_operator({"transpose", {}}, scratch.path());
@@ -42,7 +42,7 @@ TEST_CASE_METHOD(Fixture, "an unclosed cache is imported once and serves only as
       "imported");
 }
 
-TEST_CASE_METHOD(Fixture, "a truncated or foreign file is refused and changes nothing") {
+TEST_CASE_METHOD(Exchange, "a truncated or foreign file is refused and changes nothing") {
   const std::string whole = unclosed_cache("k");
   const std::vector<std::pair<std::string, std::string>> cases{
       {whole.substr(0, whole.size() - 30), "bad.json:5:"},
@@ -59,7 +59,7 @@ TEST_CASE_METHOD(Fixture, "a truncated or foreign file is refused and changes no
   CHECK_FALSE(fs::exists(corpus));
 }
 
-TEST_CASE_METHOD(Fixture, "what is exported as T4 or as a recording reads back the same") {
+TEST_CASE_METHOD(Exchange, "what is exported as T4 or as a recording reads back the same") {
   import_file({cache, corpus});
   for (const char* name : {"t4.json", "recording.csv.gz"}) {
     INFO(name);
@@ -71,13 +71,13 @@ TEST_CASE_METHOD(Fixture, "what is exported as T4 or as a recording reads back t
   }
 }
 
-TEST_CASE_METHOD(Fixture, "names stay text in an exported table") {
+TEST_CASE_METHOD(Exchange, "names stay text in an exported table") {
   import_file({cache, corpus, "=cmd(\"a\",1)"});
   export_outcomes(corpus, "", scratch / "all.csv");
   CHECK_CONTAINS(read_bytes(scratch / "all.csv").value_or(""), R"x(,imported,card,"'=cmd(""a"",1)",,)x");
 }
 
-TEST_CASE_METHOD(Fixture, "merging is idempotent and its order does not matter") {
+TEST_CASE_METHOD(Exchange, "merging is idempotent and its order does not matter") {
   const fs::path a = scratch / "a.db";
   const fs::path b = scratch / "b.db";
   import_file({cache, a});
@@ -94,7 +94,7 @@ TEST_CASE_METHOD(Fixture, "merging is idempotent and its order does not matter")
   CHECK_FALSE(fs::exists(corpus));
 }
 
-TEST_CASE_METHOD(Fixture, "real T4 results and Kernel Tuner caches are read whole") {
+TEST_CASE_METHOD(Exchange, "real T4 results and Kernel Tuner caches are read whole") {
   const auto formats = shared_data("formats");
   if (!formats) return;
   CHECK(import_file({*formats / "t4/convolution_a100_T4.json", corpus}).outcomes == 150);

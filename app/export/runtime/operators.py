@@ -57,7 +57,8 @@ class _Operator:
 
     def schema(self) -> str:
         parameters = [
-            f"Tensor(t{i}!) t{i}" if tensor["role"] == "inout" else f"Tensor t{i}" for i, tensor in enumerate(self.inputs)
+            f"Tensor(t{i}!) t{i}" if tensor["role"] == "inout" else f"Tensor t{i}"
+            for i, tensor in enumerate(self.inputs)
         ]
         parameters += [f"SymInt {dim}" for dim in self.hidden]
         results = ", ".join(["Tensor"] * (len(self.tensors) - len(self.inputs)))
@@ -78,7 +79,12 @@ class _Operator:
         for tensor in self.tensors:
             dtype, shape = getattr(torch, tensor["dtype"]), [_value(extent, dims) for extent in tensor["extents"]]
             value = given[tensor["name"]] if tensor["role"] != "out" else torch.empty(shape, dtype=dtype, device=device)
-            if value.dtype != dtype or list(value.shape) != shape or value.device != device or not value.is_contiguous():
+            if (
+                value.dtype != dtype
+                or list(value.shape) != shape
+                or value.device != device
+                or not value.is_contiguous()
+            ):
                 raise ValueError(
                     f"{self.name}: {tensor['name']} must be a contiguous {dtype} tensor of shape {shape} on {device}; "
                     f"it is {value.dtype}, {list(value.shape)}, with strides {value.stride()}, on {value.device}"
@@ -105,7 +111,9 @@ class _Operator:
             stream = torch.cuda.current_stream().cuda_stream
             error = _RUN(self.number, pointers, sizes, stream, None, ctypes.byref(needed))
             scratch = torch.empty(needed.value, dtype=torch.uint8, device=device) if needed.value else None
-            error = error or _RUN(self.number, pointers, sizes, stream, None if scratch is None else scratch.data_ptr(), None)
+            error = error or _RUN(
+                self.number, pointers, sizes, stream, None if scratch is None else scratch.data_ptr(), None
+            )
         if error:
             raise RuntimeError(error.decode(errors="replace"))
         return self.results(tensors)
