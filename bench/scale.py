@@ -13,8 +13,8 @@ from common import ROOT, from_nothing, run, table
 GROW = """
 WITH RECURSIVE numbers(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM numbers WHERE n + 1 < :more)
 INSERT INTO outcomes (id, setting, template, genes, status, reason, time_us, error, evidence, plan)
-SELECT lower(hex(randomblob(8))), setting, template, genes, status, reason, time_us * (1.01 + abs(random() % 9999) / 1e4),
-       error, json_set(evidence, '$.checks.full', json('false')), plan
+SELECT lower(hex(randomblob(8))), setting, template, genes, status, reason,
+       time_us * (1.01 + abs(random() % 9999) / 1e4), error, json_set(evidence, '$.checks.full', json('false')), plan
 FROM numbers JOIN outcomes ON outcomes.rowid = n % 100 + 1
 """
 

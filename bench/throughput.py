@@ -10,7 +10,7 @@ import time
 from common import ROOT, from_nothing, run, run_parts, table, write_job
 
 # Small enough to be tried whole, so that tuning and compiling see the same variants.
-WHOLE_SPACES = {
+WHOLE_SPACES: dict[str, dict[str, object]] = {
     "gemm": {"templates": ["hopper"], "space": {"GROUP": 8, "PERSISTENT": 1, "CLUSTER_N": 1, "STAGES": [3, 4]}},
     "transpose": {"space": {"WALK": "down"}},
 }

@@ -84,7 +84,7 @@ def main() -> None:
     exact = in_pytorch(x.float(), {name: values.float() for name, values in weights.items()})
     torch.set_default_device(None)
     compiled = torch.compile(in_pytorch)
-    routines = {
+    routines: dict[str, Callable[[], Any]] = {
         "warpsmith": lambda: with_kernels(x, weights, kernels),
         "eager": lambda: in_pytorch(x, weights),
         "torch.compile": lambda: compiled(x, weights),

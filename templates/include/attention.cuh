@@ -60,8 +60,8 @@ WS_INLINE void pack_weights(u32* words, const float* weights) {
   for (int i = 0; i < Count / 2; ++i) words[i] = pack_bf16(weights[2 * i], weights[2 * i + 1]);
 }
 
-// Work in an order that keeps the keys of `Together` heads in L2, the longest causal rows first: the head, counted
-// over the whole batch, and the tile of rows.
+// Work in an order that keeps the keys of `Together` heads in L2, the longest causal rows first: the head,
+// counted over the whole batch, and the tile of rows.
 template <int Together>
 WS_INLINE int2 head_and_tile(int index, int heads, int tiles) {
   const int2 place = grouped_tile<Together>(index, heads, tiles);

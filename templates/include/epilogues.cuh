@@ -21,12 +21,13 @@ template <int Count, class Element>
 WS_INLINE void add_residual(float* sums, const ws::Tensor<const Element, 2>& residual, int m, int n) {
 #pragma unroll
   for (int i = 0; i < Count; ++i) {
-    if (residual.has(m + row_of_sum(i), n + column_of_sum(i))) sums[i] += residual(m + row_of_sum(i), n + column_of_sum(i));
+    if (residual.has(m + row_of_sum(i), n + column_of_sum(i)))
+      sums[i] += residual(m + row_of_sum(i), n + column_of_sum(i));
   }
 }
 
-// The same with wide loads, all issued at once, for rows that are multiples of 16 bytes. The values reach the layout of
-// the sums through a box of 16 by 64 in shared memory.
+// The same with wide loads, all issued at once, for rows that are multiples of 16 bytes. The values reach the
+// layout of the sums through a box of 16 by 64 in shared memory.
 template <int Columns>
 class StagedResidual {
  public:
@@ -34,7 +35,8 @@ class StagedResidual {
 #pragma unroll
     for (int i = 0; i < Columns / 16; ++i) {
       const int row = m + i % 4 * 4 + threadIdx.x % 32 / 8, column = n + i / 4 * 64 + threadIdx.x % 8 * 8;
-      held_[i] = residual.has(row, column) ? *reinterpret_cast<const uint4*>(&residual(row, column)) : uint4{};
+      held_[i] =
+          residual.has(row, column) ? *reinterpret_cast<const uint4*>(&residual(row, column)) : uint4{};
     }
   }
 
@@ -43,14 +45,16 @@ class StagedResidual {
   WS_INLINE void add(float* sums, int first, const Boxes& boxes, int box) const {
     const int lane = threadIdx.x % 32;
 #pragma unroll
-    for (int i = 0; i < 4; ++i) reinterpret_cast<uint4&>(boxes(box, 4 * i + lane / 8, lane % 8 * 8)) = held_[first / 16 + i];
+    for (int i = 0; i < 4; ++i)
+      reinterpret_cast<uint4&>(boxes(box, 4 * i + lane / 8, lane % 8 * 8)) = held_[first / 16 + i];
     __syncwarp();
 #pragma unroll
     for (int j = 0; j < 64; j += 16) {
       u32 words[4];
       load_matrices(words, &boxes(box, lane % 16, j + lane / 16 * 8));
 #pragma unroll
-      for (int i = 0; i < 8; ++i) sums[(first + j) / 2 + i] += __uint_as_float(i % 2 ? words[i / 2] & ~0xffffu : words[i / 2] << 16);
+      for (int i = 0; i < 8; ++i)
+        sums[(first + j) / 2 + i] += __uint_as_float(i % 2 ? words[i / 2] & ~0xffffu : words[i / 2] << 16);
     }
     __syncwarp();
   }
@@ -66,10 +70,11 @@ WS_INLINE void apply_gates(float* sums) {
   for (int i = 0; i < Count; ++i) sums[i] = silu(sums[i]) * sums[Count + i];
 }
 
-// Turns each of the first `Count` sums and the one that lies `Count` further on, by the angles from column `first` on.
-// So do `Heads` such groups, one after the other.
+// Turns each of the first `Count` sums and the one that lies `Count` further on, by the angles from column
+// `first` on. So do `Heads` such groups, one after the other.
 template <int Count, int Heads>
-WS_INLINE void rotate(float* sums, const ws::Tensor<const f32, 2>& cosines, const ws::Tensor<const f32, 2>& sines, int m, int first) {
+WS_INLINE void rotate(float* sums, const ws::Tensor<const f32, 2>& cosines,
+                      const ws::Tensor<const f32, 2>& sines, int m, int first) {
 #pragma unroll
   for (int i = 0; i < Count; i += 2) {
     const int row = min(m + row_of_sum(i), cosines.extent(0) - 1), column = first + column_of_sum(0);
@@ -87,5 +92,6 @@ WS_INLINE void rotate(float* sums, const ws::Tensor<const f32, 2>& cosines, cons
 template <int Count, class Element>
 WS_INLINE void store_rows(const ws::Tensor<Element, 2>& y, int m, int n, const float* sums) {
 #pragma unroll
-  for (int i = 0; i < Count; i += 2) store_pair(y, m + row_of_sum(i), n + column_of_sum(i), sums[i], sums[i + 1]);
+  for (int i = 0; i < Count; i += 2)
+    store_pair(y, m + row_of_sum(i), n + column_of_sum(i), sums[i], sums[i + 1]);
 }
