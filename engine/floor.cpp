@@ -10,7 +10,8 @@ Traffic traffic_of(const Operator& op, const Shape& shape) {
     const auto bytes = static_cast<double>(tensor.bytes_at(shape));
     // An output that starts out as one constant need not be read.
     const Distribution& law = tensor.distribution;
-    if (tensor.read() && !(tensor.written() && law.uniform && law.first == law.second)) traffic.read += bytes;
+    const bool filled = tensor.written() && law.uniform && law.first == law.second;
+    if (tensor.read() && !filled) traffic.read += bytes;
     if (tensor.written()) traffic.written += bytes;
   }
   return traffic;

@@ -76,7 +76,8 @@ class Evaluator {
   void spend(std::size_t steps, const Node& node) {
     if (steps > max_items)
       fail(node.where, fmt::format("this list has more than {} items, which is the limit", max_items));
-    if ((steps_ += steps) > max_steps)
+    steps_ += steps;
+    if (steps_ > max_steps)
       fail(node.where, fmt::format("this takes more than {} steps, which is the limit", max_steps));
   }
 

@@ -194,7 +194,8 @@ class Parser {
       if (closing == "}" && accept(":")) item = joined(Kind::list, "", {item, conditional()}, where);
       if (items.empty() && accept("for")) return comprehension(std::move(item), closing, where);
       if (items.empty() && groups && accept(closing)) return item;
-      if ((size += item.size) > max_expression_terms)
+      size += item.size;
+      if (size > max_expression_terms)
         fail(where,
              fmt::format("this list has more than {} terms, which is the limit", max_expression_terms));
       items.push_back(std::move(item));

@@ -107,7 +107,11 @@ class T1Reader {
         if (gene.values.size() > max_gene_values) check_values(gene);
       }
       for (const auto& preferred : parameter.listed("Default")) {
-        const auto found = std::ranges::find(gene.values, value_of(preferred, true).text(), &GeneValue::text);
+        const std::string wanted = value_of(preferred, true).text();
+        const auto found = std::ranges::find_if(gene.values, [&](const GeneValue& value) {
+          return value.text() == wanted ||
+                 (parse_real(wanted) && parse_real(wanted) == parse_real(value.text()));
+        });
         if (found != gene.values.end()) std::rotate(gene.values.begin(), found, found + 1);
       }
       names_[name.text] = values;

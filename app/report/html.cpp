@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "dsl/source.hpp"
 
@@ -12,8 +13,8 @@ namespace {
 
 struct Axis {
   /// Logarithms of the values at its ends, and the pixels that those lie at.
-  double low = INFINITY;
-  double high = -INFINITY;
+  double low = std::numeric_limits<double>::infinity();
+  double high = -std::numeric_limits<double>::infinity();
   double from = 0;
   double to = 0;
 

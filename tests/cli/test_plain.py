@@ -93,6 +93,8 @@ class Plain(Case):
         self.assertEqual(
             self.call("check", self.write("t1.json", small), "--variants", 2, "--json")["space"]["size"], 228
         )
+        pointed = self.write("t1.json", small.replace('"Default": 32', '"Default": 32.0'))
+        self.assertIn("BLOCK_X=32", self.call("check", pointed, "--variants", 1, "--compile-only"))
         self.assertIn("t1.json:", self.call("check", self.write("t1.json", small[:900]), code=2))
 
     def test_the_fields_t1_files_are_read(self):

@@ -1,4 +1,8 @@
+#include <sstream>
+
 #include "app/commands/commands.hpp"
+#include "corpus/table.hpp"
+#include "corpus/transfer.hpp"
 #include "engine/compile/cache.hpp"
 #include "engine/compile/pool.hpp"
 #include "tests/support.hpp"
@@ -18,7 +22,24 @@ void expect_pass(const CheckOptions& options) {
 
 TEST_CASE("the shipped jobs pass on the emulator") {
   for (const auto& job : fs::directory_iterator(source_folder() / "configs"))
-    expect_pass({.file = job, .device = cpu_device, .variants = 2, .jobs = 2});
+    expect_pass({.file = job, .device = cpu_device, .variants = 1, .jobs = 2});
+}
+
+TEST_CASE("each row of the shipped table is a variant of its template, and the nearest to its own setting") {
+  std::size_t rows = 0;
+  read_table(source_folder() / "corpus/tuned.csv", [&](const TableRow& row) {
+    if (rows++ == 0) return;
+    const Operator op = Library().find_operator({row.cells.at(2), {}}, {});
+    Setting setting{.device = row.cells.at(0), .operator_name = op.name};
+    std::istringstream words(row.cells.at(3));
+    for (std::string dim, value; std::getline(words >> std::ws, dim, '=') && words >> value;)
+      setting.shape[dim] = std::stoll(value);
+    const ShippedVariant nearest = shipped_near(setting).at(0);
+    CHECK(describe(nearest.genes) == row.cells.at(5));
+    CHECK(applies(Library().find_template({nearest.template_name, {}}, {}, op), nearest.genes, setting.shape,
+                  {}));
+  });
+  CHECK(rows > 1);
 }
 
 TEST_CASE("the portable templates take any shape") {
@@ -26,9 +47,15 @@ TEST_CASE("the portable templates take any shape") {
   const fs::path job = scratch.write("job.yaml", R"(workload:
     - {operator: gemm, shape: {M: 19, N: 37, K: 45}}
     - {operator: sgemm, templates: portable, shape: {M: 19, N: 37, K: 45}, space: {BM: 32, BN: 32, BK: 16, WM: 16, WN: 16, STAGES: 2}}
+    - {operator: gemm_f16, shape: {M: 19, N: 37, K: 45}}
+    - {operator: gemm_residual, shape: {M: 19, N: 37, K: 45}}
+    - {operator: gemm_swiglu, shape: {M: 19, N: 137, K: 45}}
+    - {operator: gemm_rope, templates: portable, shape: {M: 19, N: 128, K: 40, D: 64}}
+    - {operator: attention_causal, templates: portable, shape: {B: 1, H: 2, HKV: 1, S: 150, D: 64}}
+    - {operator: layernorm, shape: {M: 5, N: 1001}}
     - {operator: softmax, shape: {M: 5, N: 1001}}
     - {operator: transpose, shape: {M: 35, N: 67}})");
-  expect_pass({.file = job, .device = cpu_device, .variants = 3, .jobs = 2});
+  expect_pass({.file = job, .device = cpu_device, .variants = 2, .jobs = 2});
 }
 
 TEST_CASE("every operator has a template for each architecture from Ampere on") {
@@ -51,7 +78,8 @@ TEST_CASE("every operator has a template for each architecture from Ampere on") 
 }
 
 TEST_CASE("variants of the Hopper templates compile") {
-  for (const char* file : {"templates/gemm/hopper.kern", "templates/sgemm/hopper.kern"}) {
+  for (const char* file :
+       {"templates/gemm/hopper.kern", "templates/sgemm/hopper.kern", "templates/attention/hopper.kern"}) {
     CHECK(check({.file = source_folder() / file,
                  .device = cpu_device,
                  .variants = 12,

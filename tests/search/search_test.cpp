@@ -133,5 +133,16 @@ TEST_CASE("on real recorded spaces auto leads Kernel Tuner's best at 50 evaluati
   CHECK(total / 160 > 0.87);  // Kernel Tuner's best strategy has 0.837
 }
 
+TEST_CASE("a cure steers the gene of its kind in its direction") {
+  const auto values = lettered_space(1, 9).genes().front().values;
+  const std::vector<Space> spaces{
+      Space({{"T", GeneKind::tile, values, {}}, {"U", GeneKind::unroll, values, {}}}, {})};
+  for (std::uint64_t seed = 0; seed < 5; ++seed) {
+    Search search(spaces, strategy_named({"auto", {}}), {.seed = seed, .steer = true});
+    search.observe({0, {4, 4}}, {10, 0}, {{GeneKind::unroll, -1}});
+    CHECK(search.propose().value_or(Variant{}).point == Point{4, 3});
+  }
+}
+
 }  // namespace
 }  // namespace warpsmith::test
