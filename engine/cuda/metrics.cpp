@@ -59,9 +59,13 @@ const std::vector<Metric>& metric_table() {
 }
 
 std::shared_ptr<CUpti_Profiler_Host_Object> open_host(const std::string& chip) {
-  const auto opened =
-      CUPTI_CALL(cuptiProfilerHostInitialize, CUpti_Profiler_Host_Initialize_Params,
-                 .profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER, .pChipName = chip.c_str());
+  // Later toolkits add fields, and an older library refuses their size, so only those that are used are
+  // declared.
+  CUpti_Profiler_Host_Initialize_Params opened{
+      CUPTI_PROFILER_STRUCT_SIZE(CUpti_Profiler_Host_Initialize_Params, pHostObject), nullptr,
+      CUPTI_PROFILER_TYPE_RANGE_PROFILER, chip.c_str()};
+  check_cupti(WARPSMITH_IMPORT(cupti_library(), cuptiProfilerHostInitialize)(&opened),
+              "cuptiProfilerHostInitialize");
   return {opened.pHostObject, [](CUpti_Profiler_Host_Object* host) {
             CUpti_Profiler_Host_Deinitialize_Params parameters{
                 CUpti_Profiler_Host_Deinitialize_Params_STRUCT_SIZE, nullptr, host};
