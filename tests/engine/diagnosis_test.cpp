@@ -1,5 +1,10 @@
 #include "engine/diagnosis/diagnosis.hpp"
 
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
 #include "dsl/json.hpp"
 #include "engine/cuda/metrics.hpp"
 #include "tests/support.hpp"
@@ -7,7 +12,24 @@
 namespace warpsmith::test {
 namespace {
 
+// Some releases of CUPTI overflow the stack at their first call if no driver is installed.
+bool cupti_starts() {
+  const pid_t child = fork();
+  if (child == 0) {
+    std::signal(SIGSEGV, SIG_DFL);
+    cupti_library().symbol<int (*)(void*)>("cuptiProfilerHostInitialize")(nullptr);
+    _exit(0);
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
+  return !WIFSIGNALED(status);
+}
+
 TEST_CASE("the quick counters take one pass, and the chips have all of the deep ones") {
+  if (!cupti_starts()) {
+    WARN("SKIPPED: this CUPTI does not start without a driver");
+    return;
+  }
   for (const char* chip : {"GH100", "GA100", "AD102"}) {
     INFO(chip);
     CHECK(MetricSet(chip, Depth::quick).passes() == 1);
