@@ -44,6 +44,13 @@ std::optional<Point> steered_child(const Population& population, Rng& rng) {
     for (const auto& move : moves) {
       Point child = members[i].point;
       child[move.gene] = move.value;
+      // Conflicts are counted for all arrays together, so all of them take the new layout.
+      const auto& genes = population.space().genes();
+      for (std::size_t other = 0; other < genes.size() && genes[move.gene].kind == GeneKind::layout;
+           ++other) {
+        if (genes[other].kind == GeneKind::layout && genes[other].values == genes[move.gene].values)
+          child[other] = move.value;
+      }
       auto repaired = population.space().repair(std::move(child), rng, move.gene);
       if (repaired && !population.tried(*repaired)) return repaired;
     }
