@@ -51,7 +51,11 @@ void run_pipeline(Schedule& schedule, const PipelineOptions& options,
       step(token, [&] { token->built = campaign_of(token).build(token->proposal.variant); });
       return token;
     });
-    flow::sequencer_node<Token> reorder(graph, [](const Token& token) { return token->sequence; });
+    // Even a serial node may start on its next input before it has passed its last result on, so order is
+    // restored after each stage.
+    const auto sequence = [](const Token& token) { return token->sequence; };
+    flow::sequencer_node<Token> compiled(graph, sequence);
+    flow::sequencer_node<Token> measured(graph, sequence);
     flow::function_node<Token, Token> measure(graph, options.devices, [&](const Token& token) {
       step(token, [&] {
         Outcome outcome = campaign_of(token).measure(token->proposal.variant, token->built);
@@ -79,12 +83,14 @@ void run_pipeline(Schedule& schedule, const PipelineOptions& options,
     });
 
     if (options.in_order) {
-      flow::make_edge(compile, reorder);
-      flow::make_edge(reorder, measure);
+      flow::make_edge(compile, compiled);
+      flow::make_edge(compiled, measure);
+      flow::make_edge(measure, measured);
+      flow::make_edge(measured, learn);
     } else {
       flow::make_edge(compile, measure);
+      flow::make_edge(measure, learn);
     }
-    flow::make_edge(measure, learn);
     learn.try_put(nullptr);
     graph.wait_for_all();
   });
