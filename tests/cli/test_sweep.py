@@ -52,7 +52,7 @@ class Sweep(Case):
         return sum(job["variants"] for sweep in self.call("status", "--json")["sweeps"] for job in sweep["jobs"])
 
     def test_a_sweep_that_is_killed_again_and_again_loses_and_repeats_nothing(self):
-        budget = 4000
+        budget = 7000
         self.night(budget, values=50)
         rng, kept, reported, stopped = random.Random(8), set(), 0, 0
         for kill in range(20):
