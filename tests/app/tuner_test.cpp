@@ -189,6 +189,16 @@ TEST_CASE_METHOD(Bed, "an accepted rewrite is tuned, takes the front, and is kep
   CHECK(Library().open_template(scratch / "saved.kern").second.origin.has_value());
 }
 
+TEST_CASE_METHOD(Bed, "a search in an empty corpus tries a shipped variant straight after the default") {
+  const Timing timing = [](const Entry&, const Finalist& variant) {
+    return Outcome{.time_us = gene(variant, "THREADS")};
+  };
+  const EntryResult result =
+      run("operator: swiglu", 2, {{"card", bench_of("card", timing)}}).at(0).tuned.results.at(0);
+  CHECK(result.transfer.sources == std::vector<std::string>{"the shipped table"});
+  CHECK(describe(result.front.at(0).record.genes) == "THREADS=64 U=1 V=8");
+}
+
 TEST_CASE("workers get no keys") {
   const Scratch scratch;
   setenv("SOME_API_KEY", "secret", 1);
