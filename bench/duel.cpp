@@ -15,8 +15,7 @@ void duel(const fs::path& file, const std::string& change) {
   CompilerPool compilers;
   Runner runner(compilers, 0);
   const Target& target = runner.device().target;
-  const Space space = entry.spaces(target).front();
-  Genes genes = space.genes_at(space.origin().value_or(Point{}));
+  Genes genes = entry.default_genes(target);
   Contest contest{runner.prepare(entry.op, entry.shape, 1)};
   for (int side = 0; side < 2; ++side) {
     contest.candidates.push_back(

@@ -137,10 +137,6 @@ bool Child::ended() const {
                      report.si_pid != 0);
 }
 
-void Child::signal(int number) const {
-  if (!status_) kill(pid_, number);
-}
-
 int Child::wait() {
   int status = 0;
   while (!status_ && waitpid(pid_, &status, 0) < 0 && errno == EINTR) {

@@ -77,8 +77,6 @@ class Child {
 
   /// Does not wait.
   [[nodiscard]] bool ended() const;
-  /// Sends it a signal.
-  void signal(int number) const;
   /// Waits for it to end, and returns what `waitpid` reports.
   int wait();
   /// Kills it if it still runs, and says how it ended.

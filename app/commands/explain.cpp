@@ -16,11 +16,6 @@ std::pair<Word, Word> assignment(const std::string& text, const char* form) {
           {std::string(trimmed(text.substr(equals + 1))), {}}};
 }
 
-Genes default_genes(const Entry& entry, const Target& target) {
-  const Space space = entry.spaces(target).front();
-  return space.genes_at(space.origin().value_or(Point{}));
-}
-
 // The entry with these genes fixed. The others keep their defaults, as far as the constraints let them.
 Entry with_genes(Entry entry, const std::vector<std::string>& settings) {
   for (const auto& text : settings) {
@@ -101,7 +96,7 @@ Explanation explain_variant(const Entry& entry, const Genes& genes, CompilerPool
     outcome = evaluator->verify({&kernel, genes});
     if (outcome.ok())
       explanation.timing =
-          time_alone(*evaluator, entry, explanation.record, default_genes(entry, device.target));
+          time_alone(*evaluator, entry, explanation.record, entry.default_genes(device.target));
     explanation.notes = evaluator->notes();
   }
   if (outcome.ok() || outcome.status == Status::skipped)
@@ -115,7 +110,7 @@ Explanation explain(const ExplainOptions& options) {
   const Entry chosen = with_genes(entry, options.genes);
   CompilerPool compilers;
   Checker checker = open_checker(compilers, options.device, {});
-  const Genes genes = default_genes(chosen, checker.runner().device().target);
+  const Genes genes = chosen.default_genes(checker.runner().device().target);
   Explanation explanation = explain_variant(entry, genes, compilers, checker, options.live);
   if (explanation.record.id.empty()) return explanation;
 

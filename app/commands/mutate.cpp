@@ -20,7 +20,6 @@ Mutation mutate(const MutateOptions& options) {
   CompilerPool compilers;
   Checker checker = open_checker(compilers, options.device, {});
   const DeviceInfo& device = checker.runner().device();
-  const Space space = entry.spaces(device.target).front();
   const std::string stem = options.output.stem();
   Brief brief;
   brief.op = entry.op;
@@ -30,7 +29,7 @@ Mutation mutate(const MutateOptions& options) {
                    .op = entry.op.source(),
                    .shape = entry.shape};
   brief.parent = parent;
-  brief.genes = space.genes_at(space.origin().value_or(Point{}));
+  brief.genes = entry.default_genes(device.target);
   brief.name = is_identifier(stem) ? stem : parent.name + "_rewritten";
   const auto build = [&](const Template& kernel, const Genes& genes) {
     return build_variant(compilers, entry.op, kernel, genes, entry.shape, device.target);

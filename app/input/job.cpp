@@ -232,6 +232,11 @@ std::vector<Space> Entry::spaces(const std::optional<Target>& target) const {
   fail(place(space), why_empty(space, shape, target));
 }
 
+Genes Entry::default_genes(const std::optional<Target>& target) const {
+  const Space space = spaces(target).front();
+  return space.genes_at(space.origin().value_or(Point{}));
+}
+
 Job read_job(const fs::path& path, const Library& library, bool with_data) {
   const std::string ending = lowercase(path.extension().string());
   if (ending == ".op")

@@ -24,6 +24,8 @@ struct Entry {
 
   /// One for each template; some may be empty. Fails if all are, naming the constraint.
   [[nodiscard]] std::vector<Space> spaces(const std::optional<Target>& target) const;
+  /// Those of the default variant, for an entry with one template.
+  [[nodiscard]] Genes default_genes(const std::optional<Target>& target) const;
 };
 
 /// Why a template's space is empty.

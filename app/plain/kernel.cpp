@@ -238,8 +238,7 @@ Entry entry_of(const PlainKernel& kernel) {
   // The reference runs with the default variant's genes, and only the space can say which those are.
   Genes firsts;
   for (const auto& gene : kernel.genes) firsts[gene.name] = gene.values.front().text();
-  const Space space = entry_with(firsts).spaces(std::nullopt).front();
-  return entry_with(space.genes_at(space.origin().value_or(Point{})));
+  return entry_with(entry_with(firsts).default_genes(std::nullopt));
 }
 
 }  // namespace warpsmith
