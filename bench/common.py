@@ -67,6 +67,13 @@ def run_parts(parts: dict[str, Callable[[], bool | None]]) -> None:
     raise SystemExit(False in [parts[name]() for name in sys.argv[1:] or parts])
 
 
+def paths_and_options() -> tuple[list[str], list[str]]:
+    """What the command line has before `--`, and after it."""
+    arguments = sys.argv[1:]
+    split = arguments.index("--") if "--" in arguments else len(arguments)
+    return arguments[:split], arguments[split + 1 :]
+
+
 def write_job(path: Path, **keys: object) -> Path:
     """JSON is YAML too."""
     path.write_text(json.dumps(keys, default=str))

@@ -5,18 +5,15 @@ Usage: bench/kernels.py [JOB.yaml ...] [-- options for tune]
 
 from __future__ import annotations
 
-import sys
-
-from common import ROOT, from_nothing, interval, run, table, variant
+from common import ROOT, from_nothing, interval, paths_and_options, run, table, variant
 
 
 def main() -> None:
-    arguments = sys.argv[1:]
-    split = arguments.index("--") if "--" in arguments else len(arguments)
-    jobs = arguments[:split] or [f"{ROOT}/configs/{name}.yaml" for name in ("gemm", "sgemm", "transpose", "softmax")]
+    paths, options = paths_and_options()
+    jobs = paths or [f"{ROOT}/configs/{name}.yaml" for name in ("gemm", "sgemm", "transpose", "softmax")]
     for job in jobs:
         with from_nothing():
-            report = run("tune", job, *arguments[split + 1 :])
+            report = run("tune", job, *options)
         counts = report["evaluations"]
         print(f"{job} on {report['device']['name']}: {report['seconds']:.0f} s in all, {counts}\n")
         for result in report["results"]:

@@ -32,7 +32,7 @@ inline Json genes_json(const Genes& genes) {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceFile, path, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Target, arch, sms, shared_limit)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scratch, name, type, extents, zeroed)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TmaPlan, tensor, box, swizzle)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TmaPlan, tensor, box, swizzle, promotion)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, entry, grid, block, cluster, shared_bytes, when)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Argument, tensor, type, integer, real)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ConstantArray, tensor, symbol)

@@ -55,6 +55,7 @@ class TemplateParser {
         {"choice", statement([this] { gene(GeneKind::choice); })},
         {"let", statement([this] { in_.list([this] { let(); }); })},
         {"require", statement([this] { kernel_.requirements.push_back(in_.expression()); })},
+        {"estimate", statement([this] { kernel_.estimate = in_.expression(); })},
         {"scratch", statement([this] {
            kernel_.scratch.push_back({in_.array(in_.type()), in_.accept_keyword("zeroed")});
          })},
@@ -129,10 +130,11 @@ class TemplateParser {
     map.tensor = {std::move(box.name), std::move(box.where)};
     map.box = std::move(box.extents);
     if (in_.accept_keyword("swizzle")) map.swizzle = in_.expression();
+    if (in_.accept_keyword("promote")) map.promotion = in_.expression();
     kernel_.maps.push_back(std::move(map));
   }
 
-  const std::vector<std::string> once_{"grid", "block", "cluster", "resident", "when", "cuda"};
+  const std::vector<std::string> once_{"grid", "block", "cluster", "resident", "when", "cuda", "estimate"};
   Reader in_;
   Template kernel_;
 };

@@ -12,6 +12,7 @@ struct TmaPlan {
   std::string tensor;
   std::vector<std::int64_t> box;
   std::int64_t swizzle = 0;
+  std::int64_t promotion = usual_promotion;
 };
 
 struct Launch {

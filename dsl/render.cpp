@@ -98,7 +98,8 @@ class VariantWriter {
       out_.plan.scratch.push_back(std::move(array));
     }
     for (const auto& map : kernel_.maps) {
-      TmaPlan& planned = out_.plan.maps.emplace_back(TmaPlan{map.tensor.text, {}, constant(map.swizzle)});
+      TmaPlan& planned = out_.plan.maps.emplace_back(
+          TmaPlan{map.tensor.text, {}, constant(map.swizzle), constant(map.promotion)});
       for (const auto& extent : map.box) planned.box.push_back(constant(extent, 1));
       parameters_.push_back("const __grid_constant__ ws::TensorMap " + map.name.text);
     }

@@ -23,6 +23,12 @@ std::vector<Index> indices(std::size_t count) {
   return all;
 }
 
+std::vector<std::size_t> genes_in(const Expr& formula) {
+  std::set<std::size_t> used;
+  for (const auto& leaf : formula.leaves()) used.insert(static_cast<std::size_t>(leaf.value()));
+  return {used.begin(), used.end()};
+}
+
 }  // namespace
 
 // Depth-first assignment of genes. A branch is left as soon as interval bounds show that a constraint must
@@ -115,8 +121,12 @@ std::size_t PointHash::operator()(const Point& point) const {
   return hash64({reinterpret_cast<const char*>(point.data()), point.size() * sizeof(Point::value_type)});
 }
 
-Space::Space(std::vector<Gene> genes, std::vector<Constraint> constraints)
-    : genes_(std::move(genes)), constraints_(std::move(constraints)), constraints_of_gene_(genes_.size()) {
+Space::Space(std::vector<Gene> genes, std::vector<Constraint> constraints, Expr estimate)
+    : genes_(std::move(genes)),
+      constraints_(std::move(constraints)),
+      estimate_(std::move(estimate)),
+      estimated_genes_(genes_in(estimate_)),
+      constraints_of_gene_(genes_.size()) {
   for (const auto& gene : genes_) {
     auto order = indices<std::uint16_t>(gene.values.size());
     std::ranges::stable_sort(order, {}, [&](std::uint16_t value) { return gene.values[value].number; });
@@ -125,11 +135,8 @@ Space::Space(std::vector<Gene> genes, std::vector<Constraint> constraints)
     ascending_.push_back(std::move(order));
   }
   for (std::size_t i = 0; i < constraints_.size(); ++i) {
-    std::set<std::size_t> used;
-    for (const auto& leaf : constraints_[i].formula.leaves())
-      used.insert(static_cast<std::size_t>(leaf.value()));
-    for (const auto gene : used) constraints_of_gene_[gene].push_back(i);
-    genes_of_constraint_.emplace_back(used.begin(), used.end());
+    genes_of_constraint_.push_back(genes_in(constraints_[i].formula));
+    for (const auto gene : genes_of_constraint_.back()) constraints_of_gene_[gene].push_back(i);
   }
   origin_ = find_origin();
 }
@@ -146,11 +153,21 @@ Space Space::restricted_to(const std::vector<Point>& rows) const {
   return space;
 }
 
-bool Space::valid(const Point& point) const {
-  if (rows_) return rows_->members.contains(point);
+std::array<std::int64_t, max_genes> Space::numbers_at(const Point& point) const {
   std::array<std::int64_t, max_genes> numbers{};
   for (std::size_t gene = 0; gene < genes_.size(); ++gene)
     numbers[gene] = genes_[gene].values[point[gene]].number;
+  return numbers;
+}
+
+std::optional<double> Space::estimate(const Point& point) const {
+  const auto value = estimated_genes_.empty() ? std::nullopt : estimate_.evaluate(numbers_at(point));
+  return value ? std::optional(static_cast<double>(*value)) : std::nullopt;
+}
+
+bool Space::valid(const Point& point) const {
+  if (rows_) return rows_->members.contains(point);
+  const auto numbers = numbers_at(point);
   return std::ranges::all_of(
       constraints_, [&](const Constraint& rule) { return rule.formula.evaluate(numbers).value_or(0) != 0; });
 }

@@ -2,6 +2,7 @@
 // It is sampled, repaired and walked, never listed, so its size costs nothing.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <unordered_set>
@@ -34,7 +35,8 @@ struct SpaceSize {
 
 class Space {
  public:
-  Space(std::vector<Gene> genes, std::vector<Constraint> constraints);
+  /// The estimate is over the same slots as the constraints.
+  Space(std::vector<Gene> genes, std::vector<Constraint> constraints, Expr estimate = {});
 
   /// The same space, with only those of `rows` that are valid in it.
   [[nodiscard]] Space restricted_to(const std::vector<Point>& rows) const;
@@ -47,6 +49,11 @@ class Space {
   [[nodiscard]] std::optional<Constraint> culprit() const;
   /// Exact up to a million combinations, and an estimate beyond.
   [[nodiscard]] SpaceSize size() const;
+
+  /// The template's guess at a point's time, in any unit, if it has one.
+  [[nodiscard]] std::optional<double> estimate(const Point& point) const;
+  /// The genes that it depends on: none, if there is no estimate.
+  [[nodiscard]] const std::vector<std::size_t>& estimated_genes() const { return estimated_genes_; }
 
   /// One uniform draw from all combinations, if it happens to be valid.
   [[nodiscard]] std::optional<Point> draw(Rng& rng) const;
@@ -79,11 +86,14 @@ class Space {
     PointSet members;
   };
 
+  [[nodiscard]] std::array<std::int64_t, max_genes> numbers_at(const Point& point) const;
   [[nodiscard]] std::vector<std::uint16_t> nearest_first(std::size_t gene, std::uint16_t value) const;
   [[nodiscard]] std::optional<Point> find_origin() const;
 
   std::vector<Gene> genes_;
   std::vector<Constraint> constraints_;
+  Expr estimate_;
+  std::vector<std::size_t> estimated_genes_;
   std::vector<std::vector<std::size_t>> genes_of_constraint_;
   std::vector<std::vector<std::size_t>> constraints_of_gene_;
   std::vector<std::vector<std::uint16_t>> ascending_;

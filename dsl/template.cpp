@@ -67,6 +67,7 @@ class Checker {
     }
     static_cast<void>(kernel_.with_lets({}));  // enforces the limit on an expression's size
     any(kernel_.requirements);
+    if (kernel_.estimate) any({*kernel_.estimate});
     for (const auto& array : kernel_.scratch) {
       scope_.declare(array.name, array.where);
       any(array.extents);
@@ -132,7 +133,7 @@ class Checker {
                                          rank, map.tensor.text));
     }
     constant(map.box);
-    constant({map.swizzle});
+    constant({map.swizzle, map.promotion});
   }
 
   void check(const LaunchDeclaration& launch) {

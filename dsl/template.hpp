@@ -29,12 +29,16 @@ struct Scratch : Array {
   bool zeroed = false;
 };
 
+constexpr std::int64_t usual_promotion = 256;
+
 /// A TMA descriptor for boxes of a tensor or of scratch.
 struct TmaDeclaration {
   Word name;
   Word tensor;
   std::vector<Expr> box;
   Expr swizzle;
+  /// The bytes that L2 fetches at once for it.
+  Expr promotion = usual_promotion;
 };
 
 struct Let {
@@ -69,6 +73,8 @@ struct Template {
   std::vector<Gene> genes;
   std::vector<Let> lets;
   std::vector<Expr> requirements;
+  /// The author's guess at a variant's time, in any unit. It only orders the search.
+  std::optional<Expr> estimate;
   std::vector<Scratch> scratch;
   std::vector<TmaDeclaration> maps;
   std::vector<Code> helpers;

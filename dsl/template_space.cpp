@@ -57,6 +57,11 @@ std::vector<std::string> names_in(const Template& kernel, Shape shape) {
   return names;
 }
 
+// Without a target, a formula may still hold the target's constants.
+bool only_of_genes(const Expr& formula) {
+  return std::ranges::all_of(formula.leaves(), [](const Expr& leaf) { return leaf.op() == Op::slot; });
+}
+
 // A job may write a name in another letter case.
 Expr respelt(const Expr& constraint, const std::vector<std::string>& names) {
   Bindings spelling;
@@ -110,9 +115,7 @@ Space space_of(const Template& kernel, const Shape& shape, const std::optional<T
   std::vector<Constraint> constraints;
   const auto add = [&](const Expr& rule, std::string text, const Location& where) {
     Expr formula = rule.substitute(bindings);
-    if (std::ranges::all_of(formula.leaves(), [](const Expr& leaf) { return leaf.op() == Op::slot; })) {
-      constraints.push_back({std::move(formula), std::move(text), where});
-    }
+    if (only_of_genes(formula)) constraints.push_back({std::move(formula), std::move(text), where});
   };
   for (const auto& requirement : kernel.requirements)
     add(requirement, requirement.where().text(), requirement.where());
@@ -124,7 +127,8 @@ Space space_of(const Template& kernel, const Shape& shape, const std::optional<T
   }
   const auto names = names_in(kernel, shape);
   for (const auto& rule : narrowing.constraints) add(respelt(rule, names), rule.where().text(), rule.where());
-  return {std::move(genes), std::move(constraints)};
+  const Expr estimate = kernel.estimate.value_or(Expr()).substitute(bindings);
+  return {std::move(genes), std::move(constraints), only_of_genes(estimate) ? estimate : Expr()};
 }
 
 bool applies(const Template& kernel, const Genes& genes, const Shape& shape, const Target& target) {

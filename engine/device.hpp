@@ -107,7 +107,8 @@ class Device {
   virtual std::unique_ptr<Module> load(const std::string& image) = 0;
   /// `extents` and `box` are in row-major order; `swizzle` is in bytes.
   virtual TensorMap tensor_map(Address tensor, Type type, const std::vector<std::int64_t>& extents,
-                               const std::vector<std::int64_t>& box, std::int64_t swizzle) = 0;
+                               const std::vector<std::int64_t>& box, std::int64_t swizzle,
+                               std::int64_t promotion) = 0;
 
   /// Upsets what the next launches must not rely on: the contents of shared memory, and the order of threads.
   virtual void disturb(std::uint8_t poison, std::uint64_t round) = 0;

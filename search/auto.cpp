@@ -21,7 +21,7 @@ double expected_improvement(const Prediction& prediction) {
 
 class Auto final : public Strategy {
  public:
-  explicit Auto(const Space& space) : features_(space) {}
+  explicit Auto(const Space& space) : space_(space), features_(space) {}
 
   std::optional<Point> propose(Population& population, const Advisor& advisor, Rng& rng) override {
     constexpr std::size_t founders = 10;
@@ -55,11 +55,14 @@ class Auto final : public Strategy {
     return candidates;
   }
 
+  [[nodiscard]] bool estimated() const { return !space_.estimated_genes().empty(); }
+
   void describe(const Point& point, const Advisor& advisor, std::vector<float>& row) const {
     constexpr double least_trust = 0.15;
     for (std::size_t i = 0; i < advisor.priors().size(); ++i) {
       row.push_back(advisor.trust()[i] > least_trust ? advisor.priors()[i]->score(point) : 0);
     }
+    if (estimated()) row.push_back(static_cast<float>(std::asinh(space_.estimate(point).value_or(0))));
     features_.append(point, row);
   }
 
@@ -68,8 +71,8 @@ class Auto final : public Strategy {
   Forest fit(const Population& population, const Advisor& advisor, Rng& rng) const {
     constexpr std::size_t trees = 20;
     const auto& members = population.members();
-    const std::size_t priors = advisor.priors().size();
-    TrainingSet data{priors + features_.count(), priors + features_.simple_count(), {}, {}};
+    const std::size_t hints = advisor.priors().size() + (estimated() ? 1 : 0);
+    TrainingSet data{hints + features_.count(), hints + features_.simple_count(), {}, {}};
     for (std::size_t rank = 0; rank < members.size(); ++rank) {
       describe(members[rank].point, advisor, data.rows);
       const double standing = 1 - static_cast<double>(rank) / static_cast<double>(members.size());
@@ -81,6 +84,7 @@ class Auto final : public Strategy {
     return {data, trees, rng.next()};
   }
 
+  const Space& space_;
   Features features_;
   Breeder breeder_;
 };

@@ -70,21 +70,31 @@ std::optional<Point> Search::advice(Lane& lane) {
   return points.empty() ? std::nullopt : std::optional(rng_.pick(points));
 }
 
-// Steering keeps its share of the proposals only while it pays.
+std::optional<Point> Search::from_shortlist(Lane& lane) {
+  constexpr double faith = 4;
+  if (!kind_.adaptive || lane.population.space().estimated_genes().empty() ||
+      !lane.shortlisted.has_turn(faith, rng_))
+    return std::nullopt;
+  auto point = lane.shortlist.next(lane.population, rng_);
+  if (point) lane.shortlisted.proposed.insert(*point);
+  return point;
+}
+
 std::optional<Point> Search::steer(Lane& lane) {
   constexpr double faith = 2;
-  if (!steer_ ||
-      !rng_.chance((faith + lane.steering_credit) / (faith + static_cast<double>(lane.steered.size()))))
-    return std::nullopt;
+  if (!steer_ || !lane.steered.has_turn(faith, rng_)) return std::nullopt;
   auto point = steered_child(lane.population, rng_);
-  if (point) lane.steered.insert(*point);
+  if (point) lane.steered.proposed.insert(*point);
   return point;
 }
 
 std::optional<Variant> Search::propose() {
   while (Lane* lane = converged() ? nullptr : pick_lane()) {
-    auto point = advice(*lane);
-    if (point) ++advised_;
+    auto point = from_shortlist(*lane);
+    if (!point) {
+      point = advice(*lane);
+      if (point) ++advised_;
+    }
     if (!point) point = steer(*lane);
     if (!point) point = lane->strategy->propose(lane->population, lane->advisor, rng_);
     if (!point) point = lane->population.untried(rng_);
@@ -106,7 +116,9 @@ void Search::observe(const Variant& variant, const Performance& performance, std
   ++observed_;
   if (regret * time_tie < 1) {
     improved_at_ = observed_;
-    if (lane.steered.contains(variant.point)) lane.steering_credit += 2;
+    for (Account* guide : {&lane.shortlisted, &lane.steered}) {
+      if (guide->proposed.contains(variant.point)) guide->credit += 2;
+    }
   }
   // Within a few percent of the front still earns something, or the bandits would see almost nothing but
   // zeros.

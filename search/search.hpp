@@ -1,6 +1,7 @@
 // A search over the spaces of an operator's templates: variants out, results in, in any order.
 #pragma once
 
+#include "search/shortlist.hpp"
 #include "search/strategy.hpp"
 
 namespace warpsmith {
@@ -43,20 +44,30 @@ class Search {
   [[nodiscard]] std::size_t advised() const { return advised_; }
 
  private:
+  /// The proposals of a guide, which keeps its share of them only while they move the front.
+  struct Account {
+    PointSet proposed;
+    double credit = 0;
+
+    bool has_turn(double faith, Rng& rng) const {
+      return rng.chance((faith + credit) / (faith + static_cast<double>(proposed.size())));
+    }
+  };
+
   struct Lane {
     Population population;
     Advisor advisor;
     std::unique_ptr<Strategy> strategy;
     bool spent = false;
     std::size_t owed = 0;
-    /// Steered proposals, and the credit that those which moved the front have earned.
-    PointSet steered;
-    double steering_credit = 0;
+    Shortlist shortlist;
+    Account shortlisted;
+    Account steered;
   };
 
   Lane* pick_lane();
   std::optional<Point> advice(Lane& lane);
-
+  std::optional<Point> from_shortlist(Lane& lane);
   std::optional<Point> steer(Lane& lane);
 
   const StrategyKind& kind_;

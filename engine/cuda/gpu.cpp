@@ -124,7 +124,8 @@ class Gpu final : public Device {
   }
 
   TensorMap tensor_map(Address tensor, Type type, const std::vector<std::int64_t>& extents,
-                       const std::vector<std::int64_t>& box, std::int64_t swizzle) override {
+                       const std::vector<std::int64_t>& box, std::int64_t swizzle,
+                       std::int64_t promotion) override {
     static const std::map<std::int64_t, CUtensorMapSwizzle> swizzles{{0, CU_TENSOR_MAP_SWIZZLE_NONE},
                                                                      {32, CU_TENSOR_MAP_SWIZZLE_32B},
                                                                      {64, CU_TENSOR_MAP_SWIZZLE_64B},
@@ -139,12 +140,12 @@ class Gpu final : public Device {
     for (const auto size : sizes) strides.push_back(stride *= size);
     TensorMap map;
     if (!swizzles.contains(swizzle) ||
-        CUDA_UNCHECKED(cuTensorMapEncodeTiled)(reinterpret_cast<CUtensorMap*>(&map), tensor_map_type(type),
-                                               static_cast<cuuint32_t>(sizes.size()),
-                                               reinterpret_cast<void*>(tensor), sizes.data(), strides.data(),
-                                               box_sizes.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
-                                               swizzles.at(swizzle), CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
-                                               CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) != CUDA_SUCCESS) {
+        CUDA_UNCHECKED(cuTensorMapEncodeTiled)(
+            reinterpret_cast<CUtensorMap*>(&map), tensor_map_type(type),
+            static_cast<cuuint32_t>(sizes.size()), reinterpret_cast<void*>(tensor), sizes.data(),
+            strides.data(), box_sizes.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
+            swizzles.at(swizzle), static_cast<CUtensorMapL2promotion>(promotion == 256 ? 3 : promotion / 64),
+            CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) != CUDA_SUCCESS) {
       throw DeviceFault(
           "the driver refused a TMA descriptor: rows must be multiples of 16 bytes, box extents at most 256, "
           "and a box's row no wider than its swizzle of 32, 64 or 128 bytes");

@@ -112,7 +112,8 @@ class Emulator final : public Device {
   }
 
   TensorMap tensor_map(Address /*tensor*/, Type /*type*/, const std::vector<std::int64_t>& /*extents*/,
-                       const std::vector<std::int64_t>& /*box*/, std::int64_t /*swizzle*/) override {
+                       const std::vector<std::int64_t>& /*box*/, std::int64_t /*swizzle*/,
+                       std::int64_t /*promotion*/) override {
     throw DeviceFault("the emulator has no TMA", Status::skipped);
   }
 

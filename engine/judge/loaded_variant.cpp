@@ -58,7 +58,7 @@ Contestant LoadedVariant::enter(const Testbed& testbed) {
   for (const auto& map : plan().maps) {
     const GuardedArray& array = *std::ranges::find(arrays, map.tensor, &GuardedArray::name);
     arguments->maps.push_back(
-        device_.tensor_map(array.address(), array.type, array.extents, map.box, map.swizzle));
+        device_.tensor_map(array.address(), array.type, array.extents, map.box, map.swizzle, map.promotion));
   }
   for (const auto& scalar : plan().scalars)
     arguments->scalars.push_back(static_cast<int>(scalar.at(shape).value_or(0)));

@@ -26,28 +26,58 @@ WS_INLINE void wait_for_copies() {
 #endif
 }
 
+// Hides how a value came about, so that the compiler keeps it and reaches its neighbours by constant offsets.
+template <class Value>
+WS_INLINE Value opaque(Value value) {
+#ifndef WS_EMULATED
+  if constexpr (sizeof(Value) == 8)
+    asm("" : "+l"(value));
+  else
+    asm("" : "+r"(value));
+#endif
+  return value;
+}
+
+// &tile(stage, row + down, column), where `down` is a constant multiple of 16. Every layout repeats after 16
+// rows, which the compiler cannot see: this way, accesses that differ only in `down` share one address.
+template <class T, ws::Layout Kind, int Step, int Pitch, int Stages, int Rows, int Columns>
+WS_INLINE T* place_in(const ws::Shared<T, Kind, Step, Pitch, Stages, Rows, Columns>& tile, int stage, int row,
+                      int column, int down) {
+  static_assert(Rows % 16 == 0 && Columns * sizeof(T) >= 64 && Step * sizeof(T) == 16,
+                "a tile's rows are a multiple of 16, of 64 bytes or more, and declared `by` 16 bytes");
+#ifdef WS_EMULATED
+  return &tile(0, row, column) + (stage * Rows + down) * Pitch;
+#else
+  const u32 first =
+      opaque(u32(__cvta_generic_to_shared(&tile(0, row, column)))) + stage * (Rows * Pitch * sizeof(T));
+  return static_cast<T*>(__cvta_shared_to_generic(opaque(first) + u32(down * Pitch * sizeof(T))));
+#endif
+}
+
 // Starts to copy a `Rows` by `Columns` tile of `from` into `stage` of `to`, with zeros beyond the tensor's
-// edges.
+// edges. It can be done in `parts`, with other work between them.
 template <int Rows, int Columns, int Threads, class Shared, class Element>
 WS_INLINE void stage_tile(const Shared& to, int stage, const ws::Tensor<const Element, 2>& from, int row0,
-                          int column0, int to_row = 0) {
-  constexpr int run = 16 / sizeof(Element), runs = Columns / run;
-  // Every copy is then this pointer and a constant. One that is not valid reads nothing, wherever it points.
-  const Element* const corner =
-      &from(row0 + int(threadIdx.x) / runs, column0 + int(threadIdx.x) % runs * run);
+                          int column0, int to_row = 0, int part = 0, int parts = 1) {
+  constexpr int run = 16 / sizeof(Element), runs = Columns / run, rows_at_once = Threads / runs;
+  const int r = threadIdx.x / runs, c = threadIdx.x % runs * run;
+  // A copy that is not valid reads nothing, wherever it points.
+  const Element* const corner = opaque(&from(row0 + r, column0 + c));
+  const int rows_left = opaque(column0 + c < from.extent(1) ? from.extent(0) - row0 - r : 0);
 #pragma unroll
-  for (int first = 0; first < Rows * runs; first += Threads) {
-    const int r = first / runs + threadIdx.x / runs, c = threadIdx.x % runs * run;
-    if (Rows * runs % Threads != 0 && r >= Rows) break;
+  for (int first = 0; first < Rows; first += rows_at_once) {
+    if (first * parts / Rows != part) continue;
+    if (Rows % rows_at_once != 0 && first + r >= Rows) break;
+    auto* const place = place_in(to, stage, first % 16 + r, c, to_row + first / 16 * 16);
+    const Element* const source = corner + 1LL * first * from.extent(1);
     if (from.extent(1) % run == 0) {
-      copy_async(&to(stage, to_row + r, c), corner + 1LL * (first / runs) * from.extent(1),
-                 from.has(row0 + r, column0 + c));
+      copy_async(place, source, first < rows_left);
     } else {
       Vector<Element, run> values;
 #pragma unroll
       for (int i = 0; i < run; ++i)
-        values.at[i] = from.has(row0 + r, column0 + c + i) ? from(row0 + r, column0 + c + i) : Element(0);
-      store(reinterpret_cast<Element&>(to(stage, to_row + r, c)), values);
+        values.at[i] = first < rows_left && column0 + c + i < from.extent(1) ? source[i] : Element(0);
+      store(*reinterpret_cast<Element*>(place), values);
     }
   }
 }
@@ -80,24 +110,26 @@ WS_INLINE void load_transposed_matrices(u32 (&words)[4], const void* row) {
 #endif
 }
 
-// The operands of `mma` from 16 rows by 32 bytes of a tile: one `a`, or the `b` of two tiles of 8 columns.
+// The operands of `mma` from 16 rows by 32 bytes of a tile, from `row + down` on: one `a`, or the `b` of two
+// tiles of 8 columns.
 template <class Shared>
-WS_INLINE void load_a(u32 (&a)[4], const Shared& tile, int stage, int row, int column) {
+WS_INLINE void load_a(u32 (&a)[4], const Shared& tile, int stage, int row, int column, int down) {
   constexpr int run = 16 / sizeof(*tile.data());
-  load_matrices(a, &tile(stage, row + threadIdx.x % 16, column + threadIdx.x % 32 / 16 * run));
+  load_matrices(a, place_in(tile, stage, row + threadIdx.x % 16, column + threadIdx.x % 32 / 16 * run, down));
 }
 
 template <class Shared>
-WS_INLINE void load_b(u32 (&b)[4], const Shared& tile, int stage, int row, int column) {
+WS_INLINE void load_b(u32 (&b)[4], const Shared& tile, int stage, int row, int column, int down) {
   constexpr int run = 16 / sizeof(*tile.data());
-  load_matrices(b, &tile(stage, row + threadIdx.x % 32 / 16 * 8 + threadIdx.x % 8,
-                         column + threadIdx.x % 16 / 8 * run));
+  load_matrices(b, place_in(tile, stage, row + threadIdx.x % 32 / 16 * 8 + threadIdx.x % 8,
+                            column + threadIdx.x % 16 / 8 * run, down));
 }
 
 // The `b` of two tiles of 8 columns, from a tile whose rows run along the sum.
 template <class Shared>
-WS_INLINE void load_b_transposed(u32 (&b)[4], const Shared& tile, int stage, int row, int column) {
-  load_transposed_matrices(b, &tile(stage, row + threadIdx.x % 16, column + threadIdx.x % 32 / 16 * 8));
+WS_INLINE void load_b_transposed(u32 (&b)[4], const Shared& tile, int stage, int column, int down) {
+  load_transposed_matrices(b,
+                           place_in(tile, stage, threadIdx.x % 16, column + threadIdx.x % 32 / 16 * 8, down));
 }
 
 #ifdef WS_EMULATED

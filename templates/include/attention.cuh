@@ -17,16 +17,29 @@ class RunningSoftmax {
   // Turns scores into weights. The sums so far must then go through `rescale`.
   template <int Count>
   WS_INLINE void weigh(float* scores) {
+    raise_peaks<Count>(scores);
+    exponentiate<Count>(scores);
+  }
+
+  // Whether one of this thread's scores would weigh over 256. Until one does, the peaks can stay as they are.
+  template <int Count>
+  WS_INLINE bool outgrown_by(const float* scores) const {
+    return fmaxf(own_peak<Count>(scores, 0) - peak_[0], own_peak<Count>(scores, 1) - peak_[1]) > 8 / scale;
+  }
+
+  template <int Count>
+  WS_INLINE void raise_peaks(const float* scores) {
 #pragma unroll
     for (int row = 0; row < 2; ++row) {
-      float peak = peak_[row];
-#pragma unroll
-      for (int i = 2 * row; i < Count; i += 4) peak = fmaxf(peak, fmaxf(scores[i], scores[i + 1]));
-      peak = reduce_row<4>(peak, nullptr, Max());
+      const float peak = reduce_row<4>(own_peak<Count>(scores, row), nullptr, Max());
       factor_[row] = fast_exp2((peak_[row] - peak) * scale);
       peak_[row] = peak;
       norm_[row] *= factor_[row];
     }
+  }
+
+  template <int Count>
+  WS_INLINE void exponentiate(float* scores) {
 #pragma unroll
     for (int i = 0; i < Count; ++i) {
       scores[i] = fast_exp2(fmaf(scores[i], scale, -peak_[i % 4 / 2] * scale));
@@ -46,6 +59,14 @@ class RunningSoftmax {
   }
 
  private:
+  template <int Count>
+  WS_INLINE float own_peak(const float* scores, int row) const {
+    float peak = peak_[row];
+#pragma unroll
+    for (int i = 2 * row; i < Count; i += 4) peak = fmaxf(peak, fmaxf(scores[i], scores[i + 1]));
+    return peak;
+  }
+
   static_assert(Width == 64 || Width == 128);
   // log2(e) / sqrt(Width)
   static constexpr float scale = Width == 64 ? 0.180336880f : 0.127517431f;

@@ -89,9 +89,34 @@ WS_INLINE void rotate(float* sums, const ws::Tensor<const f32, 2>& cosines,
   }
 }
 
+// Among the four lanes that share a row, word j of lane i changes places with word i of lane j.
+WS_INLINE void transpose_in_quad(u32 (&words)[4]) {
+#pragma unroll
+  for (int i = 0; i < 4; ++i) {
+    const int distance = 1 + i / 2, j = i % 2 * (3 - distance);
+    const bool upper = threadIdx.x & distance;
+    const u32 got = __shfl_xor_sync(~0u, upper ? words[j] : words[j + distance], distance);
+    words[j] = upper ? got : words[j];
+    words[j + distance] = upper ? words[j + distance] : got;
+  }
+}
+
+// The whole warp must call it, with an `n` that is a multiple of 8. Where it can, each lane stores 16 bytes.
 template <int Count, class Element>
 WS_INLINE void store_rows(const ws::Tensor<Element, 2>& y, int m, int n, const float* sums) {
+  const bool wide = sizeof(Element) == 2 && y.extent(1) % 8 == 0;
 #pragma unroll
-  for (int i = 0; i < Count; i += 2)
-    store_pair(y, m + row_of_sum(i), n + column_of_sum(i), sums[i], sums[i + 1]);
+  for (int i = 0; i < Count; i += 2) {
+    if (!wide || i >= Count / 16 * 16) {
+      store_pair(y, m + row_of_sum(i), n + column_of_sum(i), sums[i], sums[i + 1]);
+    } else if (i % 16 < 4) {
+      u32 words[4];
+#pragma unroll
+      for (int j = 0; j < 4; ++j) words[j] = pack<Element>(sums[i + 4 * j], sums[i + 4 * j + 1]);
+      transpose_in_quad(words);
+      const int row = m + row_of_sum(i), column = n + i / 16 * 32 + threadIdx.x % 4 * 8;
+      if (y.has(row, column))
+        reinterpret_cast<uint4&>(y(row, column)) = {words[0], words[1], words[2], words[3]};
+    }
+  }
 }
