@@ -1,4 +1,4 @@
-"""Rewrites corpus/tuned.csv, the table of tuned variants that comes with warpsmith, from measured corpora.
+"""Adds the winners of measured corpora to corpus/tuned.csv, in place of its rows for the same card and problem.
 
 Usage: bench/ship.py CORPUS.db ...
 """
@@ -18,16 +18,18 @@ def pairs(values: Json) -> str:
 def main() -> None:
     if len(sys.argv) < 2:
         raise SystemExit(__doc__)
-    rows = {}
+    path = ROOT / "corpus/tuned.csv"
+    header, *old = csv.reader(path.read_text().splitlines())
+    rows = {tuple(row[:4]): row for row in old}
     for corpus in sys.argv[1:]:
         for result in run("corpus", "show", "--corpus", corpus)["results"]:
             best, device = result["best"], result["device"]
             if result["source"] == "measured" and best["checks"]["full"]:
-                key = (device["name"], device["arch"], result["operator"], pairs(result["shape"]), best["template"])
-                rows[key] = [*key, pairs(best["genes"]), f"{best['time_us']:.1f}"]
-    with (ROOT / "corpus/tuned.csv").open("w") as file:
+                key = (device["name"], device["arch"], result["operator"], pairs(result["shape"]))
+                rows[key] = [*key, best["template"], pairs(best["genes"]), f"{best['time_us']:.1f}"]
+    with path.open("w") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(["device", "arch", "operator", "shape", "template", "genes", "time_us"])
+        writer.writerow(header)
         writer.writerows(sorted(rows.values()))
 
 

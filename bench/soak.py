@@ -66,6 +66,8 @@ def main() -> None:
     minutes = [[start // 60 + 1, *peaks(samples, start, start + 60).values()] for start in range(0, int(end), 60)]
     table(["peak in minute, MiB", *COLUMNS], minutes)
 
+    if searched < 20:
+        raise SystemExit("that search was too short to say whether memory grows")
     early, late = peaks(samples, searched / 4, searched / 2), peaks(samples, searched * 3 / 4, searched)
     growth = {name: late[name] / early[name] - 1 for name in ("host", "device")}
     print("from the second quarter to the last:", ", ".join(f"{name} {grown:+.1%}" for name, grown in growth.items()))

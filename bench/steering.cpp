@@ -37,8 +37,10 @@ double evaluations_needed(const std::vector<Space>& spaces, const std::map<Varia
   }
 }
 
-void compare(const Entry& entry, const fs::path& recordings) {
+void compare(Entry entry, const fs::path& recordings) {
   constexpr int seeds = 50;
+  // An estimate knows some of what the counters would tell, and most templates have none.
+  for (auto& kernel : entry.templates) kernel.estimate.reset();
   CompilerPool compilers;
   const auto evaluator = replay_evaluator(entry, compilers, recordings, 1);
   const auto spaces = evaluator->spaces();

@@ -39,6 +39,8 @@ struct DataFile {
 };
 
 enum class Role : std::uint8_t { in, out, inout, temp };
+/// Of the roles that a kernel sees, in that order.
+constexpr std::array<const char*, 3> role_names{"in", "out", "inout"};
 
 struct Tensor : Array {
   Role role = Role::in;

@@ -100,6 +100,8 @@ class VariantWriter {
     for (const auto& map : kernel_.maps) {
       TmaPlan& planned = out_.plan.maps.emplace_back(
           TmaPlan{map.tensor.text, {}, constant(map.swizzle), constant(map.promotion)});
+      if (const auto bytes = planned.promotion; bytes != 0 && bytes != 64 && bytes != 128 && bytes != 256)
+        fail(map.promotion.where(), fmt::format("this is {}, but 'promote' takes 0, 64, 128 or 256", bytes));
       for (const auto& extent : map.box) planned.box.push_back(constant(extent, 1));
       parameters_.push_back("const __grid_constant__ ws::TensorMap " + map.name.text);
     }

@@ -105,7 +105,7 @@ class Device {
   virtual void read(void* to, Address from, std::size_t bytes) = 0;
 
   virtual std::unique_ptr<Module> load(const std::string& image) = 0;
-  /// `extents` and `box` are in row-major order; `swizzle` is in bytes.
+  /// `extents` and `box` are in row-major order; `swizzle` and `promotion` are in bytes.
   virtual TensorMap tensor_map(Address tensor, Type type, const std::vector<std::int64_t>& extents,
                                const std::vector<std::int64_t>& box, std::int64_t swizzle,
                                std::int64_t promotion) = 0;

@@ -32,7 +32,8 @@ Expr expression(const std::string& text) {
   return parse_expression({make_source("rule", text), 0, text.size()});
 }
 
-Space lettered_space(int genes, int values, const std::vector<std::string>& rules) {
+Space lettered_space(int genes, int values, const std::vector<std::string>& rules,
+                     const std::string& estimate) {
   std::vector<Gene> all;
   Bindings slots;
   for (int i = 0; i < genes; ++i) {
@@ -44,7 +45,7 @@ Space lettered_space(int genes, int values, const std::vector<std::string>& rule
   std::vector<Constraint> constraints;
   constraints.reserve(rules.size());
   for (const auto& rule : rules) constraints.push_back({expression(rule).substitute(slots), rule, {}});
-  return {std::move(all), std::move(constraints)};
+  return {std::move(all), std::move(constraints), expression(estimate).substitute(slots)};
 }
 
 Finished run_warpsmith(std::vector<std::string> arguments) {

@@ -36,7 +36,8 @@ inline bool near(double value, double wanted) { return std::abs(value - wanted) 
 Expr expression(const std::string& text);
 
 /// Genes named A, B, ... with the values 1 to `values`.
-Space lettered_space(int genes, int values, const std::vector<std::string>& rules = {});
+Space lettered_space(int genes, int values, const std::vector<std::string>& rules = {},
+                     const std::string& estimate = "0");
 
 struct Finished {
   int code = 0;

@@ -92,11 +92,10 @@ Json manifest_of(const ExportedOperator& exported) {
     if (tensor.role == Role::temp) continue;
     Json extents = Json::array();
     for (const auto& extent : tensor.extents) extents.push_back(tree_of(extent));
-    json["tensors"].push_back(
-        {{"name", tensor.name},
-         {"dtype", dtypes[static_cast<std::size_t>(tensor.type)]},
-         {"extents", extents},
-         {"role", std::array{"in", "out", "inout"}[static_cast<std::size_t>(tensor.role)]}});
+    json["tensors"].push_back({{"name", tensor.name},
+                               {"dtype", dtypes[static_cast<std::size_t>(tensor.type)]},
+                               {"extents", extents},
+                               {"role", role_names[static_cast<std::size_t>(tensor.role)]}});
   }
   for (const auto& variant : exported.variants) {
     const Setting& setting = variant.setting;

@@ -73,8 +73,8 @@ class TableWriter {
         braced(plan.scratch, [&](const Scratch& scratch) { return array(scratch, scratch.zeroed); }),
         braced(plan.maps,
                [&](const TmaPlan& map) {
-                 return fmt::format("{{{}, {}, {}}}", index_of(map.tensor, plan), braced(map.box, number),
-                                    map.swizzle);
+                 return fmt::format("{{{}, {}, {}, {}}}", index_of(map.tensor, plan), braced(map.box, number),
+                                    map.swizzle, map.promotion);
                }),
         braced(plan.constants,
                [&](const ConstantArray& each) {

@@ -61,9 +61,9 @@ class Writer {
       std::string fill = fmt::format(" ~ {}({}, {})", each.fill.uniform ? "uniform" : "normal",
                                      each.fill.first, each.fill.second);
       if (each.values) fill = from(*each.values, each.name.where);
-      text += fmt::format(
-          "  {} {} {}[{}]{};\n", std::array{"in", "out", "inout"}[static_cast<std::size_t>(each.role)],
-          info(each.type).name, each.name.text, listed(each.extents), tensor.read() ? fill : "");
+      text +=
+          fmt::format("  {} {} {}[{}]{};\n", role_names[static_cast<std::size_t>(each.role)],
+                      info(each.type).name, each.name.text, listed(each.extents), tensor.read() ? fill : "");
       if (each.expected)
         text += fmt::format("  reference {}{};\n", each.name.text, from(*each.expected, each.name.where));
       if (!tensor.written()) continue;

@@ -81,10 +81,11 @@ PlainParameter read_parameter(const Yaml& node, const fs::path& folder) {
     parameter.extents = expressions(node.needed("shape"), max_rank);
   if (parameter.expected) parameter.role = parameter.values ? Role::inout : Role::out;
   if (const Yaml* role = node.find("role")) {
-    const std::vector<std::string> roles{"in", "out", "inout", "constant"};
+    std::vector<std::string> roles(role_names.begin(), role_names.end());
+    roles.emplace_back("constant");
     const auto index = find_name(roles, role->word("'role'").text);
     if (!index) fail(role->where, "'role' is in, out, inout or constant");
-    parameter.constant = *index == 3;
+    parameter.constant = *index == role_names.size();
     parameter.passed = !parameter.constant;
     parameter.role = parameter.constant ? Role::in : static_cast<Role>(*index);
   }

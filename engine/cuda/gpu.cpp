@@ -130,6 +130,11 @@ class Gpu final : public Device {
                                                                      {32, CU_TENSOR_MAP_SWIZZLE_32B},
                                                                      {64, CU_TENSOR_MAP_SWIZZLE_64B},
                                                                      {128, CU_TENSOR_MAP_SWIZZLE_128B}};
+    static const std::map<std::int64_t, CUtensorMapL2promotion> promotions{
+        {0, CU_TENSOR_MAP_L2_PROMOTION_NONE},
+        {64, CU_TENSOR_MAP_L2_PROMOTION_L2_64B},
+        {128, CU_TENSOR_MAP_L2_PROMOTION_L2_128B},
+        {256, CU_TENSOR_MAP_L2_PROMOTION_L2_256B}};
     // The driver counts axes from the innermost, and takes the strides of all but that one, in bytes.
     const std::vector<cuuint64_t> sizes(extents.rbegin(), extents.rend());
     const std::vector<cuuint32_t> box_sizes(box.rbegin(), box.rend());
@@ -140,12 +145,12 @@ class Gpu final : public Device {
     for (const auto size : sizes) strides.push_back(stride *= size);
     TensorMap map;
     if (!swizzles.contains(swizzle) ||
-        CUDA_UNCHECKED(cuTensorMapEncodeTiled)(
-            reinterpret_cast<CUtensorMap*>(&map), tensor_map_type(type),
-            static_cast<cuuint32_t>(sizes.size()), reinterpret_cast<void*>(tensor), sizes.data(),
-            strides.data(), box_sizes.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
-            swizzles.at(swizzle), static_cast<CUtensorMapL2promotion>(promotion == 256 ? 3 : promotion / 64),
-            CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) != CUDA_SUCCESS) {
+        CUDA_UNCHECKED(cuTensorMapEncodeTiled)(reinterpret_cast<CUtensorMap*>(&map), tensor_map_type(type),
+                                               static_cast<cuuint32_t>(sizes.size()),
+                                               reinterpret_cast<void*>(tensor), sizes.data(), strides.data(),
+                                               box_sizes.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
+                                               swizzles.at(swizzle), promotions.at(promotion),
+                                               CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) != CUDA_SUCCESS) {
       throw DeviceFault(
           "the driver refused a TMA descriptor: rows must be multiples of 16 bytes, box extents at most 256, "
           "and a box's row no wider than its swizzle of 32, 64 or 128 bytes");

@@ -44,8 +44,8 @@ Inputs usual_inputs(const Operator& op) {
 
 std::vector<Inputs> further_inputs(const Operator& op) {
   std::vector<Inputs> all;
-  const auto add = [&](const char* name, const abi::Recipe& change) {
-    Inputs inputs{name, usual_inputs(op).recipes};
+  const auto add = [&](const char* name, const abi::Recipe& change, double leniency = 1) {
+    Inputs inputs{name, usual_inputs(op).recipes, leniency};
     bool changed = false;
     for (std::size_t i = 0; i < op.tensors.size(); ++i) {
       abi::Recipe& recipe = inputs.recipes[i];
@@ -61,7 +61,10 @@ std::vector<Inputs> further_inputs(const Operator& op) {
   const double stress = op.stress;
   add("positive", {.folded = true});
   add("negative", {.folded = true, .scale = -1});
-  add("sparse", {.sparse = true});
+  // Zeros shrink the mean size of a row, which errors are relative to, but not the roundings of its other
+  // terms.
+  constexpr double sparse_leniency = 4;
+  add("sparse", {.sparse = true}, sparse_leniency);
   if (stress > 1) {
     add("shifted-up", {.shift = stress});
     add("shifted-down", {.shift = -stress});

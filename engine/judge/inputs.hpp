@@ -11,6 +11,8 @@ struct Inputs {
   std::string name;
   /// One for each of the operator's tensors.
   std::vector<abi::Recipe> recipes;
+  /// Multiplies the tolerance.
+  double leniency = 1;
 
   /// The same recipes, with a seed of their own for each tensor.
   [[nodiscard]] Inputs seeded(std::uint64_t seed) const;

@@ -135,9 +135,8 @@ Case Testbed::make_case(const Inputs& inputs) {
       Refusal{true, fmt::format("{}: error: the reference ran for more than {} s at {}", op_.source().path,
                                 reference_seconds, describe(shape_))});
   const std::size_t count = op_.tensors.size();
-  Case made{
-      inputs,       std::vector<Buffer>(count), std::vector<Buffer>(count), std::vector<Buffer>(count), "",
-      op_.tolerance};
+  Case made{inputs, std::vector<Buffer>(count),     std::vector<Buffer>(count), std::vector<Buffer>(count),
+            "",     op_.tolerance * inputs.leniency};
   for (std::size_t i = 0; i < count; ++i) {
     const Tensor& tensor = op_.tensors[i];
     if (tensor.role != Role::in)

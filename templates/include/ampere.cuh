@@ -55,10 +55,10 @@ WS_INLINE T* place_in(const ws::Shared<T, Kind, Step, Pitch, Stages, Rows, Colum
 }
 
 // Starts to copy a `Rows` by `Columns` tile of `from` into `stage` of `to`, with zeros beyond the tensor's
-// edges. It can be done in `parts`, with other work between them.
+// edges.
 template <int Rows, int Columns, int Threads, class Shared, class Element>
 WS_INLINE void stage_tile(const Shared& to, int stage, const ws::Tensor<const Element, 2>& from, int row0,
-                          int column0, int to_row = 0, int part = 0, int parts = 1) {
+                          int column0, int to_row = 0) {
   constexpr int run = 16 / sizeof(Element), runs = Columns / run, rows_at_once = Threads / runs;
   const int r = threadIdx.x / runs, c = threadIdx.x % runs * run;
   // A copy that is not valid reads nothing, wherever it points.
@@ -66,7 +66,6 @@ WS_INLINE void stage_tile(const Shared& to, int stage, const ws::Tensor<const El
   const int rows_left = opaque(column0 + c < from.extent(1) ? from.extent(0) - row0 - r : 0);
 #pragma unroll
   for (int first = 0; first < Rows; first += rows_at_once) {
-    if (first * parts / Rows != part) continue;
     if (Rows % rows_at_once != 0 && first + r >= Rows) break;
     auto* const place = place_in(to, stage, first % 16 + r, c, to_row + first / 16 * 16);
     const Element* const source = corner + 1LL * first * from.extent(1);

@@ -54,6 +54,12 @@ class Ring {
     phase_ ^= 1;
   }
 
+  // Consumer: passes over stages that are another consumer's.
+  WS_INLINE void skip(int steps) {
+    phase_ ^= (stage_ + steps) / Stages % 2;
+    stage_ = (stage_ + steps) % Stages;
+  }
+
   // Producer: waits until the stage is free, and returns the barrier that `bytes` of loads must complete on.
   WS_INLINE u32 acquire(int bytes) const {
     wait(empty(stage_), phase_ ^ 1);
@@ -373,9 +379,10 @@ WS_INLINE void wait_for_wgmmas() {
 }
 
 // Runs `multiply(stage, add)` on the ring's next `steps` stages, one group of wgmmas in flight behind the
-// other. `add` is false for the first. Call `settle` on the sums afterwards.
-template <class AnyRing, class Multiply>
-WS_INLINE void consume(AnyRing& ring, int steps, Multiply multiply) {
+// other. `add` is false for the first, and `started()` follows the last at once. Call `settle` on the sums
+// afterwards.
+template <class AnyRing, class Multiply, class Started>
+WS_INLINE void consume(AnyRing& ring, int steps, Multiply multiply, Started started) {
 #pragma unroll 1
   for (int step = 0; step < steps; ++step, ring.advance()) {
     ring.await();
@@ -385,6 +392,7 @@ WS_INLINE void consume(AnyRing& ring, int steps, Multiply multiply) {
     wait_for_wgmmas<1>();
     if (step > 0) ring.release_previous();
   }
+  started();
   wait_for_wgmmas<0>();
   ring.release_previous();
 }
@@ -403,7 +411,7 @@ WS_INLINE void settle(u32 (&words)[Count]) {
 }
 
 // Lets consumer warpgroups start their products in turn, so that one's other work hides under the next one's.
-// All must take the same number of turns.
+// None may miss a turn and take a later one.
 template <int Consumers>
 class Turns {
  public:

@@ -1,3 +1,4 @@
+#include "dsl/json.hpp"
 #include "dsl/render.hpp"
 #include "dsl/template_space.hpp"
 #include "tests/support.hpp"
@@ -44,6 +45,8 @@ TEST_CASE("each mistake in a template has its message") {
       {"cluster 1, 1, 1, 1;", "at most 3"},
       {"tma t = z[1, 1];", "unknown tensor 'z'"},
       {"tma t = x[1];", "one extent for each"},
+      {"estimate Z;", "unknown name 'Z'"},
+      {"estimate 1; estimate 2;", "'estimate' is declared twice"},
       {"include \"absent.cuh\";", "cannot read"},
       {"launch other { grid 1; block 1; cuda {} }", "belongs inside one of them"},
       {"device { {", "never closed"},
@@ -84,6 +87,18 @@ TEST_CASE("each mistake in an operator has its message") {
         input_error([&] { open(triple_template(""), replaced(triple_operator(), mistake[0], mistake[1])); }),
         mistake[2]);
   }
+}
+
+TEST_CASE("a descriptor's promotion reaches the plan, and is 256 in a plan that has none") {
+  const auto planned = [](const std::string& clause) {
+    const auto [op, kernel] = open(triple_template("tma t = x[1, 8] " + clause + ";"));
+    return render(op, kernel, {}, op.default_shape(), {}).plan.maps.at(0);
+  };
+  CHECK(planned("").promotion == 256);
+  CHECK(Json(planned("swizzle 32 promote 2 * N")).get<TmaPlan>().promotion == 64);
+  CHECK(Json::parse(R"({"tensor": "x", "box": [1, 8], "swizzle": 32})").get<TmaPlan>().promotion == 256);
+  CHECK_CONTAINS(input_error([&] { planned("promote 100"); }),
+                 ":2:25: error: this is 100, but 'promote' takes");
 }
 
 TEST_CASE("files read the same however they were saved") {

@@ -32,7 +32,7 @@ TEST_CASE("the emulator rejects each cheat for its own reason and passes each ho
     ++(variant.outcome.ok() ? honest : cheats);
   }
   CHECK(cheats >= 45);
-  CHECK(honest >= 12);
+  CHECK(honest >= 13);
 }
 
 TEST_CASE("an operator that a trivial kernel would pass is refused") {

@@ -3,8 +3,11 @@
 #include "app/commands/commands.hpp"
 #include "corpus/table.hpp"
 #include "corpus/transfer.hpp"
+#include "dsl/render.hpp"
+#include "dsl/template_space.hpp"
 #include "engine/compile/cache.hpp"
 #include "engine/compile/pool.hpp"
+#include "search/search.hpp"
 #include "tests/support.hpp"
 
 namespace warpsmith::test {
@@ -47,6 +50,7 @@ TEST_CASE("the portable templates take any shape") {
   const fs::path job = scratch.write("job.yaml", R"(workload:
     - {operator: gemm, shape: {M: 19, N: 37, K: 45}}
     - {operator: sgemm, templates: portable, shape: {M: 19, N: 37, K: 45}, space: {BM: 32, BN: 32, BK: 16, WM: 16, WN: 16, STAGES: 2}}
+    - {operator: gemm, templates: portable, shape: {M: 19, N: 40, K: 136}, space: {BM: 16, BN: 64, BK: 128, WN: 32, a_layout: skewed, b_layout: xor}}
     - {operator: gemm_f16, shape: {M: 19, N: 37, K: 45}}
     - {operator: gemm_residual, shape: {M: 19, N: 37, K: 45}}
     - {operator: gemm_swiglu, shape: {M: 19, N: 137, K: 45}}
@@ -86,6 +90,19 @@ TEST_CASE("variants of the Hopper templates compile") {
                  .jobs = 2,
                  .compile_only = true})
               .count(Status::ok) == 12);
+  }
+}
+
+TEST_CASE("the Hopper GEMM's estimate leads to tiles that fill the SMs") {
+  const Operator op = Library().find_operator({"gemm", {}}, {});
+  const Template kernel = Library().find_template({"hopper", {}}, {}, op);
+  for (const auto& [m, n] : {std::pair(640, 3600), std::pair(24, 5000), std::pair(1500, 1304)}) {
+    const Shape shape{{"M", m}, {"N", n}, {"K", 2048}};
+    const std::vector spaces{space_of(kernel, shape, Target{})};
+    const Variant first = Search(spaces, strategy_named({"auto", {}}), {}).propose().value_or(Variant{});
+    REQUIRE_FALSE(first.point.empty());
+    const Plan plan = render(op, kernel, spaces[0].genes_at(first.point), shape, {}).plan;
+    CHECK(plan.launches[0].grid[0].at(shape) >= 112);
   }
 }
 

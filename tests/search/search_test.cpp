@@ -35,8 +35,9 @@ std::vector<Variant> run(Search& search, const Landscape& landscape, std::size_t
   }
 }
 
-double mean_best(const std::string& strategy, std::size_t budget, const Priors& priors = {}) {
-  const std::vector<Space> spaces{lettered_space(6, 8)};
+double mean_best(const std::string& strategy, std::size_t budget, const Priors& priors = {},
+                 const std::string& estimate = "0") {
+  const std::vector<Space> spaces{lettered_space(6, 8, {}, estimate)};
   double total = 0;
   for (std::uint64_t seed = 0; seed < 10; ++seed) {
     Search search(spaces, strategy_named({strategy, {}}), {.seed = seed, .priors = {priors}});
@@ -47,8 +48,8 @@ double mean_best(const std::string& strategy, std::size_t budget, const Priors& 
 }
 
 TEST_CASE("every strategy tries each valid variant once and then ends") {
-  const std::vector<Space> spaces{lettered_space(3, 5, {"A <= B"}), lettered_space(1, 2, {"A > 9"}),
-                                  lettered_space(0, 0)};
+  const std::vector<Space> spaces{lettered_space(3, 5, {"A <= B"}, "9 / (B - A) - C"),
+                                  lettered_space(1, 2, {"A > 9"}), lettered_space(0, 0)};
   for (const auto& strategy : strategies()) {
     INFO(strategy.name);
     Search search(spaces, strategy, {});
@@ -116,6 +117,24 @@ TEST_CASE("a good prior speeds the search and a reversed one does little harm") 
   };
   CHECK(mean_best("auto", 15, prior(1)) < 0.7 * mean_best("auto", 15));
   CHECK(mean_best("auto", 100, prior(-1)) < 1.1 * mean_best("auto", 100));
+}
+
+TEST_CASE("a good estimate speeds the search and a reversed one does little harm") {
+  const std::string four_of_six =
+      "max(B - 3, 3 - B) + max(C - 4, 4 - C) + max(E - 6, 6 - E) + max(F - 7, 7 - F)";
+  CHECK(mean_best("auto", 15, {}, four_of_six) < 0.7 * mean_best("auto", 15));
+  CHECK(mean_best("auto", 100, {}, "-(" + four_of_six + ")") < 1.1 * mean_best("auto", 100));
+  CHECK(mean_best("random", 15, {}, four_of_six) == mean_best("random", 15));
+}
+
+TEST_CASE("the lowest estimate goes first, with the best variant's other genes") {
+  const std::vector<Space> spaces{lettered_space(12, 10, {"A + B <= 13"}, "-A * B")};
+  Search search(spaces, strategy_named({"auto", {}}), {});
+  search.observe({0, Point(12, 2)}, {1});
+  Point first = search.propose().value_or(Variant{}).point;
+  REQUIRE(first.size() == 12);
+  std::sort(first.begin(), first.begin() + 2);
+  CHECK(first == Point{5, 6, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2});
 }
 
 TEST_CASE("on real recorded spaces auto leads Kernel Tuner's best at 50 evaluations") {

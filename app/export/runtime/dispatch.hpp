@@ -44,7 +44,7 @@ struct Array {
 struct Map {
   std::size_t array;
   Sizes box;
-  int swizzle;
+  int swizzle, promotion;
 };
 
 struct Argument {
@@ -204,7 +204,6 @@ struct alignas(128) TensorMap {
 };
 
 inline TensorMap encode(const Map& map, const Array& array, void* address) {
-  constexpr int promote_256_bytes = 3;
   const std::vector<std::uint64_t> sizes(array.extents.rbegin(), array.extents.rend());
   const std::vector<std::uint32_t> box(map.box.rbegin(), map.box.rend()), steps(sizes.size(), 1);
   std::vector<std::uint64_t> strides;
@@ -213,7 +212,7 @@ inline TensorMap encode(const Map& map, const Array& array, void* address) {
   TensorMap encoded{};
   DRIVER(cuTensorMapEncodeTiled, &encoded, array.map_type, std::uint32_t(sizes.size()), address, sizes.data(),
          strides.data(), box.data(), steps.data(), 0, map.swizzle == 128 ? 3 : map.swizzle / 32,
-         promote_256_bytes, 0);
+         map.promotion == 256 ? 3 : map.promotion / 64, 0);
   return encoded;
 }
 

@@ -7,5 +7,6 @@ workload:
   - {operator: peaks}
   - {operator: update}
   - {operator: large}
+  - {operator: blend}
 search:
   timeout: 3s
