@@ -2,6 +2,7 @@
 // by.
 #pragma once
 
+#include <array>
 #include <optional>
 
 #include "dsl/types.hpp"

@@ -1,6 +1,5 @@
 # Shapes of bf16 GEMMs, each against cuBLASLt's best.
 operator: gemm
-templates: hopper
 shapes:
   - {M: 4096, N: 4096, K: 4096}
   - {M: 8192, N: 8192, K: 8192}
