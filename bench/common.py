@@ -88,6 +88,12 @@ def interval(ratio: Json) -> str:
     return f"{ratio['value']:.3f} ({ratio['low']:.3f} to {ratio['high']:.3f})"
 
 
+def against(point: Json) -> list[str]:
+    """A point's speed-up, its baseline and that one's time. Without PyTorch, some operators have none."""
+    baseline = point["baseline"]
+    return [interval(point["speedup"]), baseline["name"], f"{baseline['time_us']:.1f}"] if baseline else [""] * 3
+
+
 def table(header: Sequence[object], rows: Sequence[Sequence[object]]) -> None:
     """Prints Markdown."""
     for row in (header, ["---"] * len(header), *rows):

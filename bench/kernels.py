@@ -5,7 +5,7 @@ Usage: bench/kernels.py [JOB.yaml ...] [-- options for tune]
 
 from __future__ import annotations
 
-from common import ROOT, from_nothing, interval, paths_and_options, run, table, variant
+from common import ROOT, against, from_nothing, interval, paths_and_options, run, table, variant
 
 
 def main() -> None:
@@ -22,8 +22,7 @@ def main() -> None:
                     "best" if point["id"] == result["best"]["id"] else "",
                     f"{point['time_us']:.1f}",
                     f"{point['error']:.2g}",
-                    interval(point["speedup"]),
-                    point["baseline"]["name"],
+                    *against(point)[:2],
                     variant(point),
                 ]
                 for point in result["front"]

@@ -13,7 +13,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from common import ROOT, WARPSMITH, Json, from_nothing, interval, paths_and_options, run, table, variant
+from common import ROOT, WARPSMITH, Json, against, from_nothing, paths_and_options, run, table, variant
 
 COLUMNS = ["tuner", "compilers", "GPU worker", "host", "device"]
 Sample = tuple[float, Counter[str]]
@@ -53,16 +53,12 @@ def peaks(samples: list[Sample], start: float, end: float) -> dict[str, int]:
 
 def main() -> None:
     paths, options = paths_and_options()
-    report, samples = watched_sweep(*paths or [ROOT / "bench/spaces/soak.yaml"], *options)
+    report, samples = watched_sweep(*paths or [f"{ROOT}/bench/spaces/soak.yaml"], *options)
     searched, end = report["search_seconds"], samples[-1][0] + 1
     print(f"{report['jobs'][0]['device']}: {searched:.0f} s of search, {end:.0f} s in all, {report['evaluations']}\n")
-    rows = [
-        [each["name"], f"{each['best']['time_us']:.1f}", f"{each['baseline']['time_us']:.1f}"]
-        + [each["baseline"]["name"], interval(each["speedup"]), variant(each["best"])]
-        for each in report["results"]
-        if each["best"]
-    ]
-    table(["entry", "us", "baseline, us", "baseline", "speed-up", "variant"], rows)
+    winners = [(result["name"], result["best"]) for result in report["results"] if result["best"]]
+    rows = [[name, f"{best['time_us']:.1f}", *against(best), variant(best)] for name, best in winners]
+    table(["entry", "us", "speed-up", "against", "its time, us", "variant"], rows)
     minutes = [[start // 60 + 1, *peaks(samples, start, start + 60).values()] for start in range(0, int(end), 60)]
     table(["peak in minute, MiB", *COLUMNS], minutes)
 

@@ -30,7 +30,7 @@ Finding off_tensor_cores(const Vitals& v) {
       v.gap(),
       fmt::format("the tensor pipe was all but idle, and the floor counts on its {:.0f} TFLOP/s",
                   v.roofline.peak_flops / 1e12),
-      "Multiply with mma.sync (ampere.cuh) or wgmma (hopper.cuh). Tiles and unrolls cannot close this gap.",
+      "Multiply with mma.sync (ampere.cuh) or wgmma (wgmma.cuh). Tiles and unrolls cannot close this gap.",
       {{choice, 0}}};
 }
 
