@@ -89,7 +89,7 @@ def interval(ratio: Json) -> str:
 
 
 def against(point: Json) -> list[str]:
-    """A point's speed-up, its baseline and that one's time. Without PyTorch, some operators have none."""
+    """A point's speed-up, its baseline and that one's time; blank if neither a library nor the default was timed."""
     baseline = point["baseline"]
     return [interval(point["speedup"]), baseline["name"], f"{baseline['time_us']:.1f}"] if baseline else [""] * 3
 

@@ -173,7 +173,8 @@ Finding busy_pipe(const Vitals& v) {
              "Use each loaded value more often: larger tiles for a thread or a warp.",
              {tile, 1}},
         Pipe{"tensor pipe",
-             "The tensor cores do more than the operator needs: padding, or split products.",
+             "Look for padding, split products, or mma.sync on a GPU that has wgmma. If there is none, the "
+             "clock has dropped under the load.",
              {tile, -1}}}) {
     // It is the last explanation, so it ranks below a cause that accounts for the same cycles.
     const double cost = v.use_of(resource) < saturated ? 0 : (v.use_of(resource) - (1 - v.gap())) / 2;
