@@ -21,10 +21,11 @@ def main() -> None:
     path = ROOT / "corpus/tuned.csv"
     header, *old = csv.reader(path.read_text().splitlines())
     rows = {tuple(row[:4]): row for row in old}
+    library = {template.stem for template in ROOT.glob("templates/*/*.kern")}
     for corpus in sys.argv[1:]:
         for result in run("corpus", "show", "--corpus", corpus)["results"]:
             best, device = result["best"], result["device"]
-            if result["source"] == "measured" and best["checks"]["full"]:
+            if result["source"] == "measured" and best["checks"]["full"] and best["template"] in library:
                 key = (device["name"], device["arch"], result["operator"], pairs(result["shape"]))
                 rows[key] = [*key, best["template"], pairs(best["genes"]), f"{best['time_us']:.1f}"]
     with path.open("w") as file:

@@ -45,6 +45,15 @@ TEST_CASE("each row of the shipped table is a variant of its template, and the n
   CHECK(rows > 1);
 }
 
+// They show in a few elements of millions, which is beyond the emulator.
+TEST_CASE("tolerances leave room above the worst errors of honest routines on a GPU") {
+  constexpr double room = 1.5;
+  constexpr double pytorch_in_bf16 = 0.022;
+  constexpr double tf32_on_uneven_inputs = 0.011;
+  CHECK(Library().find_operator({"gemm_rope", {}}, {}).tolerance > room * pytorch_in_bf16);
+  CHECK(Library().find_operator({"sgemm", {}}, {}).tolerance > room * tf32_on_uneven_inputs);
+}
+
 TEST_CASE("the portable templates take any shape") {
   const Scratch scratch;
   const fs::path job = scratch.write("job.yaml", R"(workload:
