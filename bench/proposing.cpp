@@ -80,7 +80,7 @@ int main() {
     warpsmith::measure("one remainder of all genes",
                        {"(A + 11*B + 121*C + 1331*D + 14641*E + 61051*F + 71561*G + 87171*H + 58881*I + "
                         "47691*J + 24601*K + 70611*L) % 100000 == 7"},
-                       500);
+                       50'000);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 1;

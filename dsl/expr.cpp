@@ -70,6 +70,49 @@ Result binary(Op op, std::int64_t a, std::int64_t b) {
   }
 }
 
+template <class Function>
+void update(Column& longer, const Column& shorter, Function function) {
+  if (shorter.size() == 1) {
+    for (const std::int64_t other = shorter.front(); auto& value : longer) value = function(value, other);
+    return;
+  }
+  for (auto value = longer.begin(); value != longer.end();) {
+    for (const auto other : shorter) {
+      *value = function(*value, other);
+      ++value;
+    }
+  }
+}
+
+template <class Function>
+Column combined(Column a, Column b, Function function) {
+  if (a.size() >= b.size()) {
+    update(a, b, function);
+    return a;
+  }
+  update(b, a, [&](std::int64_t right, std::int64_t left) { return function(left, right); });
+  return b;
+}
+
+// The commonest operations get loops of their own, without a branch on the operation.
+Column binary_for_all(Op op, Column a, Column b) {
+  const auto each = [&](auto function) { return combined(std::move(a), std::move(b), function); };
+  const auto wrapping = [&](auto function) {
+    return each([=](std::int64_t x, std::int64_t y) {
+      return static_cast<std::int64_t>(
+          function(static_cast<std::uint64_t>(x), static_cast<std::uint64_t>(y)));
+    });
+  };
+  switch (op) {
+    case Op::add: return wrapping(std::plus());
+    case Op::multiply: return wrapping(std::multiplies());
+    case Op::equal: return wrapping(std::equal_to());
+    case Op::remainder:
+      return each([](std::int64_t x, std::int64_t y) { return y == 0 || y == -1 ? 0 : x % y; });
+    default: return each([op](std::int64_t x, std::int64_t y) { return binary(op, x, y).value_or(0); });
+  }
+}
+
 }  // namespace
 
 std::span<const Spelling> spellings() { return spelling_table; }
@@ -154,6 +197,24 @@ Result Expr::evaluate(std::span<const std::int64_t> slots) const {
   if (node.op == Op::logical_or && *a != 0) return 1;
   const Result b = node.operands[1].evaluate(slots);
   return b ? binary(node.op, *a, *b) : std::nullopt;
+}
+
+Column Expr::evaluate_all(std::span<const Column> slots) const {
+  const auto operand = [&](std::size_t i) { return operands()[i].evaluate_all(slots); };
+  switch (op()) {
+    case Op::number:
+    case Op::name: return {value()};
+    case Op::slot: return slots[static_cast<std::size_t>(value())];
+    case Op::negate: return binary_for_all(Op::subtract, {0}, operand(0));
+    case Op::logical_not: return binary_for_all(Op::equal, operand(0), {0});
+    case Op::bit_not: return binary_for_all(Op::bit_xor, operand(0), {-1});
+    case Op::select: {
+      const Column first = binary_for_all(Op::not_equal, operand(0), {0});
+      return binary_for_all(Op::add, binary_for_all(Op::multiply, first, operand(1)),
+                            binary_for_all(Op::multiply, binary_for_all(Op::equal, first, {0}), operand(2)));
+    }
+    default: return binary_for_all(op(), operand(0), operand(1));
+  }
 }
 
 Result Expr::at(const Shape& shape) const {

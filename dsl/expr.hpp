@@ -62,6 +62,9 @@ struct Spelling {
 };
 std::span<const Spelling> spellings();
 
+/// One value for each of many points. A shorter column stands for itself, repeated.
+using Column = std::vector<std::int64_t>;
+
 /// An immutable tree, cheap to copy. Arithmetic is 64-bit; overflow and division by zero give no value.
 class Expr {
  public:
@@ -84,6 +87,9 @@ class Expr {
   /// Replaces the names that `bindings` has.
   [[nodiscard]] Expr substitute(const std::map<std::string, Expr>& bindings) const;
   [[nodiscard]] std::optional<std::int64_t> evaluate(std::span<const std::int64_t> slots = {}) const;
+  /// The same for many points at once. Of any two columns, one's length divides the other's. Where `evaluate`
+  /// gives no value, this gives any.
+  [[nodiscard]] Column evaluate_all(std::span<const Column> slots) const;
   [[nodiscard]] std::optional<std::int64_t> at(const Shape& shape) const;
   /// Text that parses back to the same expression.
   [[nodiscard]] std::string text() const;

@@ -7,13 +7,14 @@
 #include <numeric>
 #include <set>
 
-#include "dsl/interval.hpp"
 #include "dsl/text.hpp"
+#include "dsl/walk.hpp"
 
 namespace warpsmith {
 namespace {
 
 constexpr double max_counted = 1e6;
+constexpr std::size_t repair_steps = 300;
 constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
 
 template <class Index>
@@ -30,92 +31,6 @@ std::vector<std::size_t> genes_in(const Expr& formula) {
 }
 
 }  // namespace
-
-// Depth-first assignment of genes. A branch is left as soon as interval bounds show that a constraint must
-// fail.
-class Space::Walk {
- public:
-  using Values = std::function<std::vector<std::uint16_t>(std::size_t gene, const Point& so_far)>;
-
-  explicit Walk(const Space& space)
-      : space_(space), point_(space.genes_.size()), numbers_(point_.size()), ranges_(point_.size()) {
-    for (std::size_t gene = 0; gene < point_.size(); ++gene) open(gene);
-    for (const auto& genes : space.genes_of_constraint_) open_genes_.push_back(genes.size());
-  }
-
-  /// Calls `visit` with valid points until it returns true, or `steps` values have been tried.
-  std::optional<Point> run(const std::vector<std::size_t>& order, const Values& values, std::size_t steps,
-                           const std::function<bool(const Point&)>& visit = nullptr) {
-    steps_ = steps;
-    const auto all = indices<std::size_t>(open_genes_.size());
-    return possible(all) && descend(order, values, visit) ? std::optional(point_) : std::nullopt;
-  }
-
-  /// Knuth's estimate of the number of valid points, from one random descent.
-  double probe(Rng& rng) {
-    double estimate = 1;
-    for (std::size_t gene = 0; gene < point_.size(); ++gene) {
-      close(gene);
-      auto values = space_.ascending_[gene];
-      std::erase_if(values, [&](std::uint16_t value) { return !assign(gene, value); });
-      if (values.empty()) return 0;
-      estimate *= static_cast<double>(values.size());
-      assign(gene, rng.pick(values));
-    }
-    return estimate;
-  }
-
-  [[nodiscard]] bool ran_out() const { return steps_ == 0; }
-
- private:
-  void open(std::size_t gene) {
-    const auto& values = space_.genes_[gene].values;
-    const auto& order = space_.ascending_[gene];
-    ranges_[gene] = {static_cast<double>(values[order.front()].number),
-                     static_cast<double>(values[order.back()].number)};
-  }
-
-  void close(std::size_t gene) {
-    for (const auto constraint : space_.constraints_of_gene_[gene]) --open_genes_[constraint];
-  }
-
-  bool assign(std::size_t gene, std::uint16_t value) {
-    point_[gene] = value;
-    numbers_[gene] = space_.genes_[gene].values[value].number;
-    ranges_[gene] = {static_cast<double>(numbers_[gene]), static_cast<double>(numbers_[gene])};
-    return possible(space_.constraints_of_gene_[gene]);
-  }
-
-  [[nodiscard]] bool possible(const std::vector<std::size_t>& constraints) const {
-    return std::ranges::all_of(constraints, [&](std::size_t i) {
-      const Expr& formula = space_.constraints_[i].formula;
-      return open_genes_[i] == 0 ? formula.evaluate(numbers_).value_or(0) != 0
-                                 : !bounds(formula, ranges_).surely_false();
-    });
-  }
-
-  bool descend(std::span<const std::size_t> order, const Values& values,
-               const std::function<bool(const Point&)>& visit) {
-    if (order.empty()) return !visit || visit(point_);
-    const std::size_t gene = order.front();
-    close(gene);
-    for (const auto value : values(gene, point_)) {
-      if (steps_ == 0) break;
-      --steps_;
-      if (assign(gene, value) && descend(order.subspan(1), values, visit)) return true;
-    }
-    for (const auto constraint : space_.constraints_of_gene_[gene]) ++open_genes_[constraint];
-    open(gene);
-    return false;
-  }
-
-  const Space& space_;
-  Point point_;
-  std::vector<std::int64_t> numbers_;
-  std::vector<Interval> ranges_;
-  std::vector<std::size_t> open_genes_;
-  std::size_t steps_ = 0;
-};
 
 std::size_t PointHash::operator()(const Point& point) const {
   return hash64({reinterpret_cast<const char*>(point.data()), point.size() * sizeof(Point::value_type)});
@@ -138,7 +53,32 @@ Space::Space(std::vector<Gene> genes, std::vector<Constraint> constraints, Expr 
     genes_of_constraint_.push_back(genes_in(constraints_[i].formula));
     for (const auto gene : genes_of_constraint_.back()) constraints_of_gene_[gene].push_back(i);
   }
-  origin_ = find_origin();
+  find_origin();
+}
+
+bool Space::easily_found() const {
+  constexpr int draws = 3000;
+  constexpr int beyond_luck = 3;
+  constexpr int walks = 8;
+  Rng rng(0);
+  for (int i = 0, hits = 0; i < draws; ++i) {
+    if (draw(rng) && ++hits == beyond_luck) return true;
+  }
+  auto order = indices<std::size_t>(genes_.size());
+  int found = 0;
+  for (int i = 0; i < walks; ++i) found += walk_at_random(order, repair_steps, rng) ? 1 : 0;
+  return found > walks / 4;
+}
+
+std::optional<Point> Space::walk_at_random(std::vector<std::size_t>& order, std::size_t steps,
+                                           Rng& rng) const {
+  const auto shuffled = [&](std::size_t gene, const Point&) {
+    auto values = ascending_[gene];
+    rng.shuffle(values);
+    return values;
+  };
+  rng.shuffle(order);
+  return Walk(*this).find(order, shuffled, steps);
 }
 
 Space Space::restricted_to(const std::vector<Point>& rows) const {
@@ -172,7 +112,7 @@ bool Space::valid(const Point& point) const {
       constraints_, [&](const Constraint& rule) { return rule.formula.evaluate(numbers).value_or(0) != 0; });
 }
 
-std::optional<Point> Space::find_origin() const {
+void Space::find_origin() {
   // Genes of the constraints with fewest genes go first, so that an impossible one is found without much
   // backtracking.
   auto order = indices<std::size_t>(genes_.size());
@@ -183,11 +123,11 @@ std::optional<Point> Space::find_origin() const {
     return tightest;
   });
   Walk walk(*this);
-  auto point =
-      walk.run(order, [&](std::size_t gene, const Point&) { return nearest_first(gene, 0); }, 300'000);
-  if (point || !walk.ran_out()) return point;
+  origin_ = walk.find(order, [&](std::size_t gene, const Point&) { return nearest_first(gene, 0); }, 300'000);
+  if (!origin_ && !walk.ran_out()) return;
+  scattered_ = !easily_found();
   Rng rng(0);
-  return sample(rng);
+  if (!origin_) origin_ = sample(rng);
 }
 
 std::optional<Constraint> Space::culprit() const {
@@ -213,7 +153,7 @@ SpaceSize Space::size() const {
   if (bound <= max_counted) {
     double count = 0;
     Walk(*this).run(
-        constrained, [&](std::size_t gene, const Point&) { return ascending_[gene]; }, unlimited,
+        constrained, [&](std::size_t gene, const Point&) { return ascending_[gene]; },
         [&](const Point&) {
           ++count;
           return false;
@@ -222,7 +162,7 @@ SpaceSize Space::size() const {
   }
   std::size_t values = 0;
   for (const auto& gene : genes_) values += gene.values.size();
-  const std::size_t probes = std::max<std::size_t>(50, 600'000 / values);
+  const std::size_t probes = scattered_ ? 1000 : std::max<std::size_t>(50, 600'000 / values);
   Rng rng(0);
   double total = 0;
   std::size_t arrived = 0;
@@ -232,8 +172,8 @@ SpaceSize Space::size() const {
     arrived += estimate > 0 ? 1 : 0;
   }
   total /= static_cast<double>(probes);
-  // Where bounds prune nothing, as with a remainder of many genes, blind draws are far cheaper than descents.
-  if (constexpr std::size_t too_few = 5; arrived < too_few) {
+  // Where bounds prune nothing, blind draws are far cheaper than descents.
+  if (constexpr std::size_t too_few = 5; arrived < too_few && !scattered_) {
     constexpr std::size_t draws = 1'000'000;
     std::size_t hits = 0;
     for (std::size_t i = 0; i < draws; ++i) hits += draw(rng) ? 1U : 0U;
@@ -256,14 +196,8 @@ std::optional<Point> Space::sample(Rng& rng) const {
     if (auto point = draw(rng); point || rows_) return point;
   }
   auto order = indices<std::size_t>(genes_.size());
-  const auto shuffled = [&](std::size_t gene, const Point&) {
-    auto values = ascending_[gene];
-    rng.shuffle(values);
-    return values;
-  };
   for (int i = 0; i < guided_tries; ++i) {
-    rng.shuffle(order);
-    if (auto found = Walk(*this).run(order, shuffled, 2000)) return found;
+    if (auto found = walk_at_random(order, 2000, rng)) return found;
   }
   return std::nullopt;
 }
@@ -298,7 +232,7 @@ std::optional<Point> Space::repair(Point point, Rng& rng, std::optional<std::siz
   const auto near = [&](std::size_t gene, const Point&) {
     return gene == pinned ? std::vector{point[gene]} : nearest_first(gene, point[gene]);
   };
-  return Walk(*this).run(order, near, 300);
+  return Walk(*this).find(order, near, scattered_ ? 50 * repair_steps : repair_steps);
 }
 
 std::optional<Point> Space::next(const std::optional<Point>& point) const {
@@ -315,7 +249,7 @@ std::optional<Point> Space::next(const std::optional<Point>& point) const {
     }
     return values;
   };
-  return Walk(*this).run(indices<std::size_t>(genes_.size()), onwards, unlimited,
+  return Walk(*this).run(indices<std::size_t>(genes_.size()), onwards,
                          [&](const Point& found) { return found != point; });
 }
 

@@ -50,6 +50,10 @@ class Space {
   /// Exact up to a million combinations, and an estimate beyond.
   [[nodiscard]] SpaceSize size() const;
 
+  /// Whether valid points are rare, and bounds do not lead to them, as with a remainder of many genes. Each
+  /// sample and repair then costs thousands of trials.
+  [[nodiscard]] bool scattered() const { return scattered_ && !rows_; }
+
   /// The template's guess at a point's time, in any unit, if it has one.
   [[nodiscard]] std::optional<double> estimate(const Point& point) const;
   /// The genes that it depends on: none, if there is no estimate.
@@ -88,7 +92,11 @@ class Space {
 
   [[nodiscard]] std::array<std::int64_t, max_genes> numbers_at(const Point& point) const;
   [[nodiscard]] std::vector<std::uint16_t> nearest_first(std::size_t gene, std::uint16_t value) const;
-  [[nodiscard]] std::optional<Point> find_origin() const;
+  [[nodiscard]] bool easily_found() const;
+  /// Shuffles `order` first.
+  std::optional<Point> walk_at_random(std::vector<std::size_t>& order, std::size_t steps, Rng& rng) const;
+  /// Also finds out whether the space is scattered.
+  void find_origin();
 
   std::vector<Gene> genes_;
   std::vector<Constraint> constraints_;
@@ -99,6 +107,7 @@ class Space {
   std::vector<std::vector<std::uint16_t>> ascending_;
   std::vector<std::vector<std::uint16_t>> ranks_;
   std::shared_ptr<const Rows> rows_;
+  bool scattered_ = false;
   std::optional<Point> origin_;
 };
 

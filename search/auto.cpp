@@ -45,7 +45,7 @@ class Auto final : public Strategy {
  private:
   std::vector<Offspring> brood(const Population& population, const Advisor& advisor, Rng& rng) const {
     constexpr std::size_t parents = 8;
-    constexpr std::size_t children = 120;
+    const std::size_t children = space_.scattered() ? 3 : 120;
     constexpr std::size_t strangers = 30;
     constexpr std::size_t suggestions = 20;
     auto candidates = breeder_.breed(population, parents, children, rng);

@@ -64,7 +64,7 @@ class Descent {
   const Space& space_;
   const Point& origin_;
   Rng& rng_;
-  std::size_t tries_left_ = 5000;
+  std::size_t tries_left_ = space_.scattered() ? 200 : 5000;
   std::map<double, Point> met_;
 };
 

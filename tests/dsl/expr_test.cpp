@@ -65,5 +65,24 @@ TEST_CASE("an expression's text reads back as the same expression and its bounds
   CHECK(compared > 700);
 }
 
+TEST_CASE("evaluating many points at once agrees with evaluating each") {
+  const std::vector<Column> columns{{-2, 0, 5},
+                                    {0, 0, 0, 3, 3, 3, -1, -1, -1, INT64_MAX, INT64_MAX, INT64_MAX}};
+  Rng rng(2);
+  int compared = 0;
+  for (int trial = 0; trial < 1000; ++trial) {
+    const Expr expr = random_expression(rng, 3).substitute({{"A", Expr::slot(0)}, {"B", Expr::slot(1)}});
+    const Column all = expr.evaluate_all(columns);
+    INFO(expr.text());
+    for (std::size_t i = 0; i < columns[1].size(); ++i) {
+      const auto value = expr.evaluate(std::array{columns[0][i % 3], columns[1][i]});
+      if (!value) continue;
+      ++compared;
+      REQUIRE(all[i % all.size()] == *value);
+    }
+  }
+  CHECK(compared > 5000);
+}
+
 }  // namespace
 }  // namespace warpsmith::test

@@ -25,6 +25,7 @@ TEST_CASE("counting and walking a space agree with trying every point") {
 TEST_CASE("a huge and sparse space is sampled and sized without being listed") {
   const Space space = lettered_space(12, 10, {"A == B", "C + D == 11", "E == F", "G + H == 11", "I == J"});
   CHECK_FALSE(space.size().exact);
+  CHECK_FALSE(space.scattered());
   CHECK(near(space.size().valid, 1e7));
   Rng rng(1);
   PointSet seen;
@@ -34,6 +35,30 @@ TEST_CASE("a huge and sparse space is sampled and sized without being listed") {
     seen.insert(point);
   }
   CHECK(seen.size() > 95);
+}
+
+TEST_CASE("points that bounds cannot lead to are still sampled, repaired and counted") {
+  const std::string sum = "(A + 11*B + 121*C + 1331*D + 4641*E + 1051*F + 1561*G + 7171*H + 8881*I + 7691*J)";
+  for (const auto& rules : {std::vector<std::string>{sum + " % 100003 == 7"},
+                            std::vector<std::string>{sum + " % 10007 == 7", "A + K == 11"}}) {
+    INFO(rules.front());
+    const Space space = lettered_space(12, 10, rules);
+    REQUIRE(space.scattered());
+    CHECK((space.size().valid > 2e6 && space.size().valid < 3e7));
+    Rng rng(1);
+    PointSet repaired;
+    for (int i = 0; i < 20; ++i) {
+      Point parent = space.sample(rng).value_or(Point(12));
+      REQUIRE(space.valid(parent));
+      parent[2] = static_cast<std::uint16_t>((parent[2] + 1) % 10);
+      const auto child = space.repair(parent, rng, 2);
+      if (!child) continue;
+      CHECK(space.valid(*child));
+      CHECK(((*child)[2] == parent[2] && (*child)[11] == parent[11]));
+      repaired.insert(*child);
+    }
+    CHECK(repaired.size() >= 15);
+  }
 }
 
 TEST_CASE("an empty space names the constraint that empties it") {

@@ -1,6 +1,7 @@
 #include <sstream>
 
 #include "app/commands/commands.hpp"
+#include "app/input/job.hpp"
 #include "corpus/table.hpp"
 #include "corpus/transfer.hpp"
 #include "dsl/render.hpp"
@@ -26,6 +27,18 @@ void expect_pass(const CheckOptions& options) {
 TEST_CASE("the shipped jobs pass on the emulator") {
   for (const auto& job : fs::directory_iterator(source_folder() / "configs"))
     expect_pass({.file = job, .device = cpu_device, .variants = 1, .jobs = 2});
+}
+
+TEST_CASE("valid variants are easy to find in the library's spaces") {
+  for (const char* folder : {"configs", "bench/spaces"}) {
+    for (const auto& file : fs::directory_iterator(source_folder() / folder)) {
+      if (file.path().extension() != ".yaml" || file.path().stem() == "soak") continue;
+      for (const auto& entry : read_job(file).entries) {
+        INFO(file.path() << " " << entry.name);
+        CHECK(std::ranges::none_of(entry.spaces(Target()), &Space::scattered));
+      }
+    }
+  }
 }
 
 TEST_CASE("each row of the shipped table is a variant of its template, and the nearest to its own setting") {
