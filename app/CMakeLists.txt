@@ -21,6 +21,3 @@ target_link_libraries(warpsmith PRIVATE warpsmith_app CLI11::CLI11)
 target_compile_definitions(warpsmith PRIVATE WARPSMITH_VERSION="${PROJECT_VERSION}")
 warpsmith_warnings(warpsmith)
 add_dependencies(warpsmith warpsmith-worker)
-# These only parse and print, and are the slowest files to optimise.
-set_source_files_properties(main.cpp output/json.cpp commands/export.cpp commands/report.cpp llm/provider.cpp
-  PROPERTIES COMPILE_OPTIONS -O0)

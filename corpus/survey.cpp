@@ -5,8 +5,12 @@
 
 namespace warpsmith {
 
-Survey survey(const Corpus& corpus, const std::string& setting_key) {
-  constexpr std::size_t most_sampled = 2000;
+std::size_t sample_size(std::size_t settings) {
+  constexpr std::size_t in_all = 40'000;
+  return std::clamp<std::size_t>(in_all / std::max<std::size_t>(1, settings), 100, 2000);
+}
+
+Survey survey(const Corpus& corpus, const std::string& setting_key, std::size_t most_sampled) {
   // The index holds both columns, so no outcome itself is read.
   std::vector<std::pair<std::int64_t, double>> times;
   auto row = corpus.database().query("SELECT rowid, time_us FROM outcomes WHERE setting = ?", setting_key);

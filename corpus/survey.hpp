@@ -17,11 +17,13 @@ struct Survey {
   std::int64_t outcomes = 0;
   /// The number of each outcome that was the fastest so far, from 1, and its time.
   std::vector<std::pair<std::int64_t, double>> improvements;
-  /// An even sample of at most a few thousand.
+  /// An even sample.
   std::vector<Record> sample;
 };
 
-Survey survey(const Corpus& corpus, const std::string& setting_key);
+/// How many outcomes to sample in each of so many settings, so that surveying them all stays quick.
+std::size_t sample_size(std::size_t settings);
+Survey survey(const Corpus& corpus, const std::string& setting_key, std::size_t most_sampled);
 
 /// Among the records of one template that work. Largest first.
 std::vector<GeneEffect> gene_effects(const std::vector<Record>& records, const std::string& template_hash);

@@ -19,6 +19,7 @@ struct Item {
   Setting setting;
   /// An entry of `tune --json`.
   Json entry;
+  Survey seen;
 
   [[nodiscard]] const Json& best() const { return entry.at("best"); }
   [[nodiscard]] double total_us() const {
@@ -44,11 +45,10 @@ std::string table(const std::string& title, const std::vector<std::string>& head
 }
 
 // A setting whose run never closed is shown by its fastest outcome.
-Json unclosed_entry(const Corpus& corpus, const Setting& setting) {
+Json unclosed_entry(const Corpus& corpus, const Setting& setting, const Survey& seen) {
   const Record leader = corpus.leader(setting.key());
-  EntryResult result{.name = setting.operator_name,
-                     .setting = setting,
-                     .failures = group_failures(survey(corpus, setting.key()).sample)};
+  EntryResult result{
+      .name = setting.operator_name, .setting = setting, .failures = group_failures(seen.sample)};
   result.notes.emplace_back(
       "No run has closed this entry, so there is no baseline and no final timing. Failures are counted in a "
       "sample.");
@@ -66,16 +66,21 @@ Json unclosed_entry(const Corpus& corpus, const Setting& setting) {
 std::vector<Item> items_of(const Corpus& corpus) {
   std::vector<Item> items;
   std::set<std::string> seen;
+  const auto settings = corpus.settings_of("");
+  const std::size_t most_sampled = sample_size(settings.size());
   for (const auto& result : Journal(corpus).results()) {
-    Item item{corpus.setting(result.setting), Json::parse(result.document)};
+    Item item{corpus.setting(result.setting), Json::parse(result.document),
+              survey(corpus, result.setting, most_sampled)};
     seen.insert(result.setting);
     if (seen.insert(fingerprint(
                         {item.card(), result.name, item.setting.operator_name, describe(item.setting.shape)}))
             .second)
       items.push_back(std::move(item));
   }
-  for (const auto& setting : corpus.settings_of("")) {
-    if (!seen.contains(setting.key())) items.push_back({setting, unclosed_entry(corpus, setting)});
+  for (const auto& setting : settings) {
+    if (seen.contains(setting.key())) continue;
+    Item& item = items.emplace_back(Item{setting, {}, survey(corpus, setting.key(), most_sampled)});
+    item.entry = unclosed_entry(corpus, setting, item.seen);
   }
   std::ranges::stable_sort(items, {},
                            [](const Item& item) { return std::pair(item.card(), -item.total_us()); });
@@ -126,7 +131,8 @@ std::string overview(const std::vector<Item>& items, const std::string& card) {
                            rows));
 }
 
-std::string charts_of(const Item& item, const Survey& seen) {
+std::string charts_of(const Item& item) {
+  const Survey& seen = item.seen;
   const Roofline& roof = item.setting.roofline;
   const double time_us = item.best().value("time_us", 0.0);
   // An operator with no arithmetic is drawn with one operation for each four bytes.
@@ -180,7 +186,7 @@ std::string charts_of(const Item& item, const Survey& seen) {
 
 std::string winner_of(const Corpus& corpus, const Item& item) {
   const Record record = record_with_id(corpus, item.best().value("id", ""));
-  const Survey seen = survey(corpus, item.setting.key());
+  const Survey& seen = item.seen;
   const Json& verdict = item.entry.at("verdict");
   std::string html =
       fmt::format("<p><b>{}</b>: <code>{} {}</code>, of {} variants tried</p>",
@@ -191,7 +197,7 @@ std::string winner_of(const Corpus& corpus, const Item& item) {
                  {"Correct", text_of(verdict, "correct")},
                  {"Timing", text_of(verdict, "timing")},
                  {"Reproduce", text_of(verdict, "reproduce")}});
-  html += charts_of(item, seen);
+  html += charts_of(item);
   std::vector<std::vector<std::string>> rows;
   for (const auto& [gene, share, value] : gene_effects(seen.sample, record.template_hash))
     rows.push_back({escaped(gene), bar(share, 0) + " " + percent(share), escaped(value),

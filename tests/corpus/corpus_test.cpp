@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "corpus/survey.hpp"
 #include "corpus/transfer.hpp"
 #include "tests/support.hpp"
 
@@ -74,6 +75,18 @@ TEST_CASE_METHOD(Shelf, "storing a variant again replaces its outcome") {
   const Record record = store(corpus, setting("A"), 32, Outcome::failure(Status::wrong, "found out"));
   CHECK(corpus.count() == 1);
   CHECK(corpus.records(record.setting).front().outcome.status == Status::wrong);
+}
+
+TEST_CASE_METHOD(Shelf, "a survey misses no improvement and samples less where there are many settings") {
+  Corpus corpus(path, Corpus::Access::write);
+  for (int i = 1; i <= 50; ++i) store(corpus, setting("A"), i, {.time_us = i == 37 ? 0.5 : i});
+  const Survey seen = survey(corpus, setting("A").key(), 10);
+  CHECK(seen.outcomes == 50);
+  CHECK(seen.improvements == std::vector<std::pair<std::int64_t, double>>{{1, 1}, {37, 0.5}});
+  CHECK((seen.sample.size() >= 5 && seen.sample.size() <= 10));
+  CHECK(sample_size(1) == 2000);
+  CHECK(sample_size(100) == 400);
+  CHECK(sample_size(5000) == 100);
 }
 
 TEST_CASE_METHOD(Shelf, "a file that is foreign or damaged or newer is refused and left alone") {
