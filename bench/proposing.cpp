@@ -36,7 +36,8 @@ Performance made_up(const Point& point) {
   return {time};
 }
 
-void measure(const char* name, const std::vector<std::string>& rules, std::size_t known) {
+void measure(const char* name, const std::vector<std::string>& rules) {
+  constexpr std::size_t known = 50'000;
   constexpr int proposals = 300;
   auto start = Clock::now();
   const std::vector<Space> spaces{space_with(rules)};
@@ -74,13 +75,11 @@ int main() {
     fmt::print(
         "| 10^12 points, with | valid (estimate) | seconds to 10 proposals | known | proposals a second | "
         "peak MiB |\n|---|---|---|---|---|---|\n");
-    warpsmith::measure("five equalities", {"A == B", "C + D == 11", "E == F", "G + H == 11", "I == J"},
-                       50'000);
-    warpsmith::measure("one bound on a sum", {"A + B + C + D + E + F + G + H + I + J + K + L <= 26"}, 50'000);
+    warpsmith::measure("five equalities", {"A == B", "C + D == 11", "E == F", "G + H == 11", "I == J"});
+    warpsmith::measure("one bound on a sum", {"A + B + C + D + E + F + G + H + I + J + K + L <= 26"});
     warpsmith::measure("one remainder of all genes",
                        {"(A + 11*B + 121*C + 1331*D + 14641*E + 61051*F + 71561*G + 87171*H + 58881*I + "
-                        "47691*J + 24601*K + 70611*L) % 100000 == 7"},
-                       50'000);
+                        "47691*J + 24601*K + 70611*L) % 100000 == 7"});
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 1;

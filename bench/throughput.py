@@ -14,8 +14,15 @@ WHOLE_SPACES: dict[str, dict[str, object]] = {
     "gemm": {
         "templates": ["hopper"],
         "space": {
-            **{"BM": [128, 64, 192, 256], "BN": [256, 64, 128, 192], "STAGES": [3, 4], "CLUSTER_M": [2, 1]},
-            **{"CLUSTER_N": 1, "GROUP": 8, "PERSISTENT": 1, "PROMOTE": 128, "ALTERNATE": 0},
+            "BM": [128, 64, 192, 256],
+            "BN": [256, 64, 128, 192],
+            "STAGES": [3, 4],
+            "CLUSTER_M": [2, 1],
+            "CLUSTER_N": 1,
+            "GROUP": 8,
+            "PERSISTENT": 1,
+            "PROMOTE": 128,
+            "ALTERNATE": 0,
         },
     },
     "transpose": {"space": {"WALK": "down"}},

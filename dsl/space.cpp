@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 #include <limits>
-#include <numeric>
 #include <set>
 
 #include "dsl/text.hpp"
@@ -16,13 +15,6 @@ namespace {
 constexpr double max_counted = 1e6;
 constexpr std::size_t repair_steps = 300;
 constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
-
-template <class Index>
-std::vector<Index> indices(std::size_t count) {
-  std::vector<Index> all(count);
-  std::iota(all.begin(), all.end(), Index{0});
-  return all;
-}
 
 std::vector<std::size_t> genes_in(const Expr& formula) {
   std::set<std::size_t> used;

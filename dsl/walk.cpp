@@ -1,7 +1,6 @@
 #include "dsl/walk.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 namespace warpsmith {
 
@@ -13,8 +12,7 @@ Space::Walk::Walk(const Space& space)
 
 std::optional<Point> Space::Walk::run(const std::vector<std::size_t>& order, const Values& values,
                                       const Visit& visit) {
-  std::vector<std::size_t> all(open_genes_.size());
-  std::iota(all.begin(), all.end(), std::size_t{0});
+  const auto all = indices<std::size_t>(open_genes_.size());
   return possible(all) && descend(order, values, visit) ? std::optional(point_) : std::nullopt;
 }
 
@@ -26,8 +24,7 @@ std::optional<Point> Space::Walk::find(std::vector<std::size_t> order, const Val
 }
 
 double Space::Walk::probe(Rng& rng) {
-  std::vector<std::size_t> order(point_.size());
-  std::iota(order.begin(), order.end(), std::size_t{0});
+  auto order = indices<std::size_t>(point_.size());
   plan_sifting(order);
   double estimate = 1;
   for (const auto gene : std::span(order).first(order.size() - sifted_genes_)) {

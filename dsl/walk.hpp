@@ -2,10 +2,20 @@
 // constraint must fail.
 #pragma once
 
+#include <numeric>
+
 #include "dsl/interval.hpp"
 #include "dsl/space.hpp"
 
 namespace warpsmith {
+
+/// 0, 1, 2 and so on.
+template <class Index>
+std::vector<Index> indices(std::size_t count) {
+  std::vector<Index> all(count);
+  std::iota(all.begin(), all.end(), Index{0});
+  return all;
+}
 
 class Space::Walk {
  public:

@@ -65,20 +65,21 @@ Json unclosed_entry(const Corpus& corpus, const Setting& setting, const Survey& 
 // Of the results for one entry on one card, the newest.
 std::vector<Item> items_of(const Corpus& corpus) {
   std::vector<Item> items;
-  std::set<std::string> seen;
-  const auto settings = corpus.settings_of("");
-  const std::size_t most_sampled = sample_size(settings.size());
+  std::set<std::string> covered;
   for (const auto& result : Journal(corpus).results()) {
-    Item item{corpus.setting(result.setting), Json::parse(result.document),
-              survey(corpus, result.setting, most_sampled)};
-    seen.insert(result.setting);
-    if (seen.insert(fingerprint(
-                        {item.card(), result.name, item.setting.operator_name, describe(item.setting.shape)}))
+    Item item{corpus.setting(result.setting), Json::parse(result.document)};
+    covered.insert(result.setting);
+    if (covered
+            .insert(fingerprint(
+                {item.card(), result.name, item.setting.operator_name, describe(item.setting.shape)}))
             .second)
       items.push_back(std::move(item));
   }
+  const auto settings = corpus.settings_of("");
+  const std::size_t most_sampled = sample_size(settings.size());
+  for (auto& item : items) item.seen = survey(corpus, item.setting.key(), most_sampled);
   for (const auto& setting : settings) {
-    if (seen.contains(setting.key())) continue;
+    if (covered.contains(setting.key())) continue;
     Item& item = items.emplace_back(Item{setting, {}, survey(corpus, setting.key(), most_sampled)});
     item.entry = unclosed_entry(corpus, setting, item.seen);
   }
