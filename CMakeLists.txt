@@ -4,16 +4,16 @@ project(warpsmith VERSION 0.1.0 LANGUAGES CXX)
 option(WARPSMITH_WERROR "Treat warnings in the product's source as errors" OFF)
 option(WARPSMITH_BUNDLE "Install the non-CUDA libraries too, for a machine that lacks them" OFF)
 
+option(WARPSMITH_UNITY "Compile several files at a time, which is faster from scratch" OFF)
 option(WARPSMITH_FUZZ "Link the fuzzers; see scripts/fuzz" OFF)
 
-include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Settings.cmake)
 
-add_subdirectory(dsl)
-add_subdirectory(engine)
-add_subdirectory(search)
-add_subdirectory(corpus)
-add_subdirectory(app)
+# In the order of docs/development.md: a room includes only those before it.
+foreach(room base runtime dsl engine search corpus app/jobs app/tuning app/publish app/cli)
+  add_subdirectory(${room})
+endforeach()
 add_subdirectory(bench)
 
 include(CTest)

@@ -2,17 +2,18 @@
 // with that gene changed, 100 times by the method of the final timing, and counts what each time concluded.
 #include <fmt/format.h>
 
-#include "app/input/job.hpp"
-#include "app/tuning/evaluator.hpp"
-#include "engine/statistics.hpp"
+#include "app/jobs/job.hpp"
+#include "app/tuning/bench/evaluator.hpp"
+#include "base/statistics.hpp"
 
 namespace warpsmith {
 namespace {
 
 void duel(const fs::path& file, const std::string& change) {
   constexpr int duels = 100;
-  const Entry entry = read_job(file).entries.front();
-  CompilerPool compilers;
+  const auto installation = Installation::of_this_program();
+  const Entry entry = read_job(file, Library(installation.templates())).entries.front();
+  CompilerPool compilers(Workers{installation});
   Runner runner(compilers, 0);
   const Target& target = runner.device().target;
   Genes genes = entry.default_genes(target);

@@ -5,8 +5,8 @@
 
 #include <cmath>
 
+#include "base/process.hpp"
 #include "dsl/parse.hpp"
-#include "engine/process.hpp"
 #include "search/search.hpp"
 
 namespace warpsmith {

@@ -5,8 +5,9 @@
 
 #include <algorithm>
 
-#include "app/tuning/evaluator.hpp"
-#include "app/tuning/verdict.hpp"
+#include "app/tuning/bench/evaluator.hpp"
+#include "app/tuning/campaign/verdict.hpp"
+#include "engine/diagnosis/diagnosis.hpp"
 #include "search/search.hpp"
 
 namespace warpsmith {
@@ -37,11 +38,11 @@ double evaluations_needed(const std::vector<Space>& spaces, const std::map<Varia
   }
 }
 
-void compare(Entry entry, const fs::path& recordings) {
+void compare(const Installation& installation, Entry entry, const fs::path& recordings) {
   constexpr int seeds = 50;
   // An estimate knows some of what the counters would tell, and most templates have none.
   for (auto& kernel : entry.templates) kernel.estimate.reset();
-  CompilerPool compilers;
+  CompilerPool compilers(Workers{installation});
   const auto evaluator = replay_evaluator(entry, compilers, recordings, 1);
   const auto spaces = evaluator->spaces();
   std::map<Variant, Known> known;
@@ -77,8 +78,10 @@ int main(int count, char** arguments) {
     if (count != 3) throw std::runtime_error("usage: warpsmith-steering JOB.yaml RECORDINGS");
     fmt::print(
         "| replayed space | variants | within 5% | plain | steered | gain |\n|---|---|---|---|---|---|\n");
-    for (const auto& entry : warpsmith::read_job(arguments[1]).entries)
-      warpsmith::compare(entry, arguments[2]);
+    const auto installation = warpsmith::Installation::of_this_program();
+    for (const auto& entry :
+         warpsmith::read_job(arguments[1], warpsmith::Library(installation.templates())).entries)
+      warpsmith::compare(installation, entry, arguments[2]);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 1;

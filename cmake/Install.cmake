@@ -1,20 +1,25 @@
 # The installed tree is relocatable: the programs find their data relative to themselves.
 # In the build tree the data folders are links to the source, so an edit needs no rebuild.
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/warpsmith)
-foreach(folder templates configs examples engine/runtime corpus/recordings)
-  cmake_path(GET folder FILENAME name)
-  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/share/warpsmith/${name} SYMBOLIC)
-  install(DIRECTORY ${folder} DESTINATION share/warpsmith PATTERN __pycache__ EXCLUDE)
-endforeach()
-
-file(CREATE_LINK ${PROJECT_SOURCE_DIR}/app/export/runtime ${PROJECT_BINARY_DIR}/share/warpsmith/export SYMBOLIC)
-foreach(path app/report/report.css corpus/tuned.csv)
+function(warpsmith_data path destination)
   cmake_path(GET path FILENAME name)
-  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${path} ${PROJECT_BINARY_DIR}/share/warpsmith/${name} SYMBOLIC)
-endforeach()
-install(DIRECTORY app/export/runtime/ DESTINATION share/warpsmith/export PATTERN __pycache__ EXCLUDE)
-install(FILES app/report/report.css corpus/tuned.csv DESTINATION share/warpsmith)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${destination})
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${path} ${PROJECT_BINARY_DIR}/${destination}/${name} SYMBOLIC)
+  if(IS_DIRECTORY ${PROJECT_SOURCE_DIR}/${path})
+    install(DIRECTORY ${path} DESTINATION ${destination} PATTERN __pycache__ EXCLUDE)
+  else()
+    install(FILES ${path} DESTINATION ${destination})
+  endif()
+endfunction()
 
+foreach(path templates configs examples engine/kernels corpus/recordings corpus/tuned.csv
+    app/publish/report/report.css app/publish/export/operators.py)
+  warpsmith_data(${path} share/warpsmith)
+endforeach()
+foreach(path runtime/launcher runtime/element_types.def runtime/c_interface.h runtime/c_interface.cpp)
+  warpsmith_data(${path} share/warpsmith/runtime)
+endforeach()
+
+install(TARGETS warpsmith_launcher DESTINATION lib)
 install(TARGETS warpsmith RUNTIME_DEPENDENCY_SET libraries DESTINATION bin)
 install(TARGETS warpsmith-worker RUNTIME_DEPENDENCY_SET libraries DESTINATION libexec)
 if(WARPSMITH_BUNDLE)

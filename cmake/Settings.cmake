@@ -19,7 +19,8 @@ set(WARPSMITH_HOT $<$<CONFIG:Release>:-O2>)
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+  # ccache needs this leave to cache what is compiled with a precompiled header.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
 endif()
 
 function(warpsmith_warnings target)
@@ -27,13 +28,38 @@ function(warpsmith_warnings target)
     -Wall -Wextra -Wpedantic -Wconversion -Wno-missing-field-initializers $<$<BOOL:${WARPSMITH_WERROR}>:-Werror>)
 endfunction()
 
-# Most of a file's compile time goes to the standard headers, so files are compiled several at a time. Names in
-# unnamed namespaces must therefore differ within a target.
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 8)
+# Most of a file's compile time would go to the standard headers and JSON's, so those are compiled once.
+file(CONFIGURE OUTPUT headers.cpp CONTENT "")
+add_library(warpsmith_headers OBJECT ${PROJECT_BINARY_DIR}/headers.cpp)
+target_link_libraries(warpsmith_headers PRIVATE fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+warpsmith_warnings(warpsmith_headers)
+target_precompile_headers(warpsmith_headers PRIVATE
+  <deque> <filesystem> <functional> <future> <set> <sstream> <variant> <fmt/format.h> <nlohmann/json.hpp>)
 
-function(warpsmith_library room)
-  add_library(warpsmith_${room} STATIC ${ARGN})
+function(warpsmith_precompiled target)
+  if(WARPSMITH_UNITY)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON)
+  else()
+    target_precompile_headers(${target} REUSE_FROM warpsmith_headers)
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
+  endif()
+endfunction()
+
+function(warpsmith_compiled target)
+  warpsmith_precompiled(${target})
+  warpsmith_warnings(${target})
+endfunction()
+
+function(warpsmith_hot)
+  set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS "${WARPSMITH_HOT}")
+endfunction()
+
+# A library of every source in this folder and below, but for those after EXCEPT.
+function(warpsmith_room room)
+  cmake_parse_arguments(PARSE_ARGV 1 room "" "" EXCEPT)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+  list(REMOVE_ITEM sources ${room_EXCEPT})
+  add_library(warpsmith_${room} STATIC ${sources})
   target_include_directories(warpsmith_${room} PUBLIC ${PROJECT_SOURCE_DIR})
-  set_target_properties(warpsmith_${room} PROPERTIES UNITY_BUILD ON)
-  warpsmith_warnings(warpsmith_${room})
+  warpsmith_compiled(warpsmith_${room})
 endfunction()

@@ -2,33 +2,13 @@
 // format.
 #pragma once
 
-#include "corpus/sqlite.hpp"
-#include "dsl/outcome.hpp"
-#include "dsl/plan.hpp"
+#include "base/outcome.hpp"
+#include "base/setting.hpp"
+#include "corpus/file.hpp"
+#include "dsl/template.hpp"
+#include "runtime/plan.hpp"
 
 namespace warpsmith {
-
-/// Where times came from and what they are times of. Outcomes are comparable only within one setting.
-struct Setting {
-  /// "measured", "replayed" or "imported".
-  std::string source;
-  std::string device;
-  Target target;
-  std::string compiler;
-  std::string options;
-  /// A hash of the judge's kernels; for replayed outcomes, of the recording.
-  std::string runtime;
-  std::string operator_name;
-  SourceFile op;
-  Shape shape;
-  // These are kept from the first run in the setting, and do not tell settings apart.
-  std::string driver;
-  double floor_us = 0;
-  std::string bound;
-  Roofline roofline;
-
-  [[nodiscard]] std::string key() const;
-};
 
 struct StoredTemplate {
   std::string name;
@@ -62,23 +42,21 @@ struct SettingSummary {
 
 class Corpus {
  public:
-  static constexpr int format = 1;
-  enum class Access : std::uint8_t { read, write };
+  using Access = CorpusFile::Access;
 
-  /// Writing makes the file if there is none. A file that is foreign, damaged or newer is refused and left as
-  /// it is.
-  Corpus(const fs::path& path, Access access);
+  Corpus(const fs::path& path, Access access) : file_(path, access), database_(file_.database()) {}
 
   void add(const Setting& setting);
   void add(const StoredTemplate& kernel);
   /// Committed before it returns. An outcome with the same id is replaced, and keeps its plan if none is
-  /// given.
+  /// given. But a wrong answer or a crash stays on record, and an inconclusive outcome is not stored at all.
   void store(const Record& record, const Plan* plan = nullptr);
 
   /// Commits all that `changes` stores, or none of it. Returns how many outcomes were new.
   std::int64_t atomically(const std::function<void()>& changes);
   /// Adds another corpus's outcomes, and returns how many were new. Where both have one, the same one is kept
-  /// whichever is merged into which: a rejection before a pass, then the one with more evidence.
+  /// whichever is merged into which: a conclusive one, then a rejection before a pass, then the one with more
+  /// evidence.
   std::int64_t merge(const fs::path& other);
 
   [[nodiscard]] std::int64_t count() const;
@@ -92,22 +70,24 @@ class Corpus {
   [[nodiscard]] std::vector<Record> records(const std::string& setting_key, std::int64_t most = -1) const;
   /// The fastest outcome of a setting that has one, preferring those that went through the whole battery.
   [[nodiscard]] Record leader(const std::string& setting_key) const;
+  /// Those that went through the whole battery and took less than this, fastest first.
+  [[nodiscard]] std::vector<Record> verified_within(const std::string& setting_key, double time_us) const;
+  /// Fails unless exactly one outcome's id starts with `prefix`. `hint` is added to the error if none does.
+  [[nodiscard]] Record record(const std::string& prefix, const std::string& hint = "") const;
   /// Up to two outcomes whose id starts with `prefix`.
   [[nodiscard]] std::vector<Record> matching(const std::string& prefix) const;
   /// A setting's outcome with these genes: in this version of the template, or among the fastest of any
   /// other.
   [[nodiscard]] std::optional<Record> counterpart(const std::string& setting_key, const Record& record) const;
 
-  /// For the rest of this room. A corpus that is `blank` has no tables yet.
+  /// For the rest of this room.
   [[nodiscard]] const sql::Database& database() const { return database_; }
-  [[nodiscard]] bool blank() const { return empty_; }
+
   [[nodiscard]] Record record_at(std::int64_t row) const;
 
  private:
-  void create_or_check(const fs::path& path, Access access);
-
-  sql::Database database_;
-  bool empty_ = false;
+  CorpusFile file_;
+  const sql::Database& database_;
 };
 
 }  // namespace warpsmith

@@ -1,10 +1,10 @@
 // Writes outcomes in formats that other programs read.
 #include <fmt/format.h>
 
+#include "base/text.hpp"
 #include "corpus/interchange.hpp"
 #include "corpus/table.hpp"
 #include "dsl/json.hpp"
-#include "dsl/text.hpp"
 
 namespace warpsmith {
 
@@ -59,7 +59,8 @@ void export_recording(const fs::path& path, const Setting& setting, const std::v
   }
   std::vector<RecordedRow> rows;
   for (const auto& record : records) {
-    if (label.templates[record.template_name] != record.template_hash) continue;
+    if (label.templates[record.template_name] != record.template_hash || record.outcome.inconclusive)
+      continue;
     rows.push_back({record.genes, record.outcome.status, record.outcome.time_us, record.outcome.error,
                     record.outcome.counters});
     rows.back().genes[Recording::template_column] = record.template_name;
@@ -74,7 +75,7 @@ void export_csv(const fs::path& path, const Corpus& corpus, const std::vector<Se
     for (const auto& record : corpus.records(setting.key())) {
       const Outcome& outcome = record.outcome;
       const auto number = [&](double value) { return outcome.ok() ? fmt::format("{:.6g}", value) : ""; };
-      table.push_back({record.id, setting.source, setting.device, setting.operator_name,
+      table.push_back({record.id, name_of(setting.source), setting.device, setting.operator_name,
                        describe(setting.shape), record.template_name, describe(record.genes),
                        name_of(outcome.status), number(outcome.time_us), number(outcome.error),
                        outcome.reason});

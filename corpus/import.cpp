@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "corpus/interchange.hpp"
 #include "corpus/table.hpp"
 #include "dsl/json.hpp"
-#include "dsl/text.hpp"
 
 namespace warpsmith {
 namespace {
@@ -157,7 +157,7 @@ ForeignResults read_results(const fs::path& path) {
 
 std::int64_t import_results(Corpus& corpus, const ForeignResults& results) {
   // There is no operator's text to tell settings apart, so its name stands in for the judge's hash.
-  const Setting setting{.source = "imported",
+  const Setting setting{.source = Provenance::imported,
                         .device = results.device,
                         .target = {0, 0, 0},
                         .runtime = fingerprint({results.operator_name}),

@@ -5,13 +5,12 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.hpp"
+#include "corpus/json.hpp"
 #include "corpus/table.hpp"
-#include "dsl/json.hpp"
-#include "dsl/text.hpp"
 
 namespace warpsmith {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordedBaseline, name, kind, full_precision, time_us, error)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordingLabel, device, target, compiler, operator_name, operator_hash,
                                    shape, templates, floor_us, bound, noise, baselines, fixed, roofline)
 

@@ -4,9 +4,11 @@
 
 #include <optional>
 
-#include "dsl/outcome.hpp"
+#include "base/outcome.hpp"
+#include "base/setting.hpp"
+#include "base/target.hpp"
+#include "corpus/baseline.hpp"
 #include "dsl/space.hpp"
-#include "dsl/target.hpp"
 
 namespace warpsmith {
 
@@ -19,15 +21,6 @@ struct RecordedRow {
   Counters counters;
 };
 
-struct RecordedBaseline {
-  std::string name;
-  /// "library" or "copy".
-  std::string kind;
-  bool full_precision = true;
-  double time_us = 0;
-  double error = 0;
-};
-
 struct RecordingLabel {
   std::string device;
   Target target;
@@ -38,10 +31,10 @@ struct RecordingLabel {
   /// Hashes, by name.
   std::map<std::string, std::string> templates;
   double floor_us = 0;
-  std::string bound;
+  Bound bound = Bound::none;
   /// The relative spread that held 95% of one kernel's samples.
   double noise = 0;
-  std::vector<RecordedBaseline> baselines;
+  std::vector<Baseline> baselines;
   /// Columns that would hold one value throughout, and are left out of the table.
   Genes fixed;
   Roofline roofline;

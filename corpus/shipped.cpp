@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <sstream>
 
+#include "base/text.hpp"
 #include "corpus/table.hpp"
 #include "corpus/transfer.hpp"
-#include "dsl/text.hpp"
 
 namespace warpsmith {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <cstring>
 
-#include "dsl/errors.hpp"
+#include "base/errors.hpp"
 
 namespace warpsmith::sql {
 
@@ -15,6 +15,15 @@ template <class Error>
 struct Marked : Error, Failure {
   using Error::Error;
 };
+
+// As a URI, no path can be taken for ":memory:" or for options.
+std::string uri_of(const fs::path& path) {
+  std::string uri = "file://";
+  for (const char letter : fs::absolute(path).string())
+    uri += letter == '%' || letter == '?' || letter == '#' ? fmt::format("%{:02x}", letter)
+                                                           : std::string(1, letter);
+  return uri;
+}
 
 }  // namespace
 
@@ -46,6 +55,7 @@ bool Statement::step() {
   column_ = 0;
   const int code = sqlite3_step(statement_.get());
   database_.check(code);
+  if (code == SQLITE_DONE) database_.check_unchanged();
   return code == SQLITE_ROW;
 }
 
@@ -57,17 +67,20 @@ std::string Statement::text() {
 std::int64_t Statement::integer() { return sqlite3_column_int64(statement_.get(), column_++); }
 double Statement::real() { return sqlite3_column_double(statement_.get(), column_++); }
 
-Database::Database(const fs::path& path, bool writable) : path_(path), connection_(nullptr, sqlite3_close) {
+Database::Database(const fs::path& path, Mode mode, const fs::path& name)
+    : path_(path),
+      name_(name.empty() ? path : name),
+      uri_(uri_of(path) + (mode == Mode::frozen ? "?immutable=1" : "")),
+      connection_(nullptr, sqlite3_close) {
   constexpr int patience_ms = 60'000;
+  if (mode == Mode::frozen) frozen_at_ = fs::last_write_time(path);
   sqlite3* opened = nullptr;
-  // An absolute path cannot be taken for a URI or for ":memory:". A reader asks to write too, where it may,
-  // so that it can clear the write-ahead log away when it leaves.
-  const int code = sqlite3_open_v2(fs::absolute(path).c_str(), &opened,
-                                   SQLITE_OPEN_READWRITE | (writable ? SQLITE_OPEN_CREATE : 0), nullptr);
+  const int access = mode == Mode::frozen ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
+  const int code = sqlite3_open_v2(uri_.c_str(), &opened, access | SQLITE_OPEN_URI, nullptr);
   connection_.reset(opened);
   check(code);
-  if (writable && sqlite3_db_readonly(opened, "main") == 1)
-    throw MachineError(fmt::format("the corpus {} is read-only", path.string()));
+  if (mode == Mode::write && sqlite3_db_readonly(opened, "main") == 1)
+    throw MachineError(fmt::format("the corpus {} is read-only", name_.string()));
   sqlite3_busy_timeout(opened, patience_ms);
 }
 
@@ -75,18 +88,43 @@ void Database::execute(const std::string& statements) const {
   check(sqlite3_exec(handle(), statements.c_str(), nullptr, nullptr, nullptr));
 }
 
-void Database::roll_back() const { sqlite3_exec(handle(), "ROLLBACK", nullptr, nullptr, nullptr); }
+void Database::transaction(const std::function<void()>& changes) const {
+  execute("BEGIN IMMEDIATE");
+  try {
+    changes();
+    execute("COMMIT");
+  } catch (...) {
+    sqlite3_exec(handle(), "ROLLBACK", nullptr, nullptr, nullptr);
+    throw;
+  }
+}
+
+void Database::checkpoint_on_close(bool wanted) const {
+  check(sqlite3_db_config(handle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, wanted ? 0 : 1, nullptr));
+}
+
+void Database::check_unchanged() const {
+  if (frozen_at_ && fs::last_write_time(path_) != *frozen_at_)
+    throw Marked<MachineError>(
+        fmt::format("the corpus {} changed while it was read; try again", name_.string()));
+}
+
+void Database::refuse(const std::string& cause) const {
+  check_unchanged();
+  throw Marked<InputError>(
+      fmt::format("{}: error: this cannot be used as a corpus: {}", name_.string(), cause));
+}
 
 void Database::check(int code) const {
   if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE) return;
   const char* cause = sqlite3_errmsg(handle());
-  if (code == SQLITE_NOTADB || code == SQLITE_CORRUPT || code == SQLITE_ERROR || code == SQLITE_CANTOPEN) {
-    throw Marked<InputError>(
-        fmt::format("{}: error: this cannot be used as a corpus: {}", path_.string(), cause));
-  }
+  if (code == SQLITE_NOTADB || code == SQLITE_CORRUPT || code == SQLITE_ERROR || code == SQLITE_CANTOPEN)
+    refuse(cause);
+  if (code == SQLITE_BUSY)
+    throw Busy(fmt::format("the corpus {} is locked by another process", name_.string()));
   const int cause_in_system = sqlite3_system_errno(handle());
   throw Marked<MachineError>(fmt::format(
-      "the corpus {} failed: {}{}; what it held is kept", path_.string(), cause,
+      "the corpus {} failed: {}{}; what it held is kept", name_.string(), cause,
       code == SQLITE_IOERR && cause_in_system != 0 ? fmt::format(" ({})", std::strerror(cause_in_system))
                                                    : ""));
 }

@@ -2,10 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
-#include "dsl/files.hpp"
+#include "base/errors.hpp"
+#include "base/files.hpp"
 
 struct sqlite3;
 struct sqlite3_stmt;
@@ -14,6 +17,11 @@ namespace warpsmith::sql {
 
 /// Marks the errors that come from a database, whichever kind they are of.
 struct Failure {};
+
+/// Another process holds the lock that was needed.
+struct Busy : MachineError, Failure {
+  using MachineError::MachineError;
+};
 
 /// Bytes that are not text.
 struct Blob {
@@ -56,7 +64,15 @@ class Statement {
 
 class Database {
  public:
-  Database(const fs::path& path, bool writable);
+  enum class Mode : std::uint8_t {
+    /// Makes the file if there is none.
+    write,
+    /// Takes no lock and makes no file. A read fails once the file has changed.
+    frozen,
+  };
+
+  /// `name` is what errors call it, if that is not its path.
+  explicit Database(const fs::path& path, Mode mode = Mode::write, const fs::path& name = {});
 
   void execute(const std::string& statements) const;
 
@@ -76,13 +92,25 @@ class Database {
 
   /// Throws InputError for a file that is damaged or not a database, and MachineError for the rest.
   void check(int code) const;
-  /// Does nothing outside a transaction.
-  void roll_back() const;
-  [[nodiscard]] const fs::path& path() const { return path_; }
+  [[noreturn]] void refuse(const std::string& cause) const;
+  /// Throws MachineError if a frozen file has changed.
+  void check_unchanged() const;
+
+  /// Commits all that `changes` does, or none of it.
+  void transaction(const std::function<void()>& changes) const;
+  /// Whether closing moves the write-ahead log into the file.
+  void checkpoint_on_close(bool wanted) const;
+
+  [[nodiscard]] const fs::path& name() const { return name_; }
+  /// For ATTACH.
+  [[nodiscard]] const std::string& uri() const { return uri_; }
   [[nodiscard]] sqlite3* handle() const { return connection_.get(); }
 
  private:
   fs::path path_;
+  fs::path name_;
+  std::string uri_;
+  std::optional<fs::file_time_type> frozen_at_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
 };
 

@@ -8,7 +8,7 @@
 #include <boost/tokenizer.hpp>
 #include <cstring>
 
-#include "dsl/text.hpp"
+#include "base/text.hpp"
 
 namespace warpsmith {
 namespace {

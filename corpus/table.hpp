@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "dsl/source.hpp"
+#include "base/source.hpp"
 
 namespace warpsmith {
 

@@ -23,7 +23,8 @@ std::vector<Group> groups_near(const Corpus& corpus, const Setting& setting,
                                const std::vector<Template>& templates) {
   auto others = corpus.settings(setting.operator_name);
   std::erase_if(others, [&](const SettingSummary& other) {
-    return (other.setting.source != setting.source && other.setting.source != "imported") || other.ok == 0;
+    return (other.setting.source != setting.source && other.setting.source != Provenance::imported) ||
+           other.ok == 0;
   });
   std::ranges::stable_sort(others, {},
                            [&](const SettingSummary& other) { return distance(setting, other.setting); });
@@ -39,6 +40,7 @@ std::vector<Group> groups_near(const Corpus& corpus, const Setting& setting,
       for (const auto& kernel : templates) by_hash[kernel.hash()] = std::string::npos;
     }
     for (auto& record : corpus.records(key, most_outcomes)) {
+      if (record.outcome.inconclusive) continue;
       const auto [entry, added] = by_hash.emplace(record.template_hash, groups.size());
       if (entry->second == std::string::npos) continue;
       if (added) {

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "dsl/text.hpp"
+#include "base/text.hpp"
 
 namespace warpsmith {
 

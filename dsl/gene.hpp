@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "dsl/source.hpp"
+#include "base/names.hpp"
+#include "base/source.hpp"
 
 namespace warpsmith {
 
@@ -14,6 +15,9 @@ inline constexpr std::size_t max_genes = 64;
 inline constexpr std::size_t max_gene_values = 4096;
 
 enum class GeneKind : std::uint8_t { tile, unroll, stages, choice, layout };
+constexpr auto enum_names(GeneKind /*tag*/) {
+  return std::array{"tile", "unroll", "stages", "choice", "layout"};
+}
 
 /// The kind of gene that could cure a fault, and whether it should grow (1), shrink (-1) or just change (0).
 struct Cure {

@@ -2,7 +2,7 @@
 // it.
 #pragma once
 
-#include "dsl/expr.hpp"
+#include "runtime/expr.hpp"
 
 namespace warpsmith {
 

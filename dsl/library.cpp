@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "dsl/parse.hpp"
 #include "dsl/reader.hpp"
-#include "dsl/text.hpp"
 
 namespace warpsmith {
 namespace {

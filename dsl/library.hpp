@@ -7,7 +7,7 @@ namespace warpsmith {
 
 class Library {
  public:
-  explicit Library(fs::path root = share_folder() / "templates") : root_(std::move(root)) {}
+  explicit Library(fs::path root) : root_(std::move(root)) {}
 
   [[nodiscard]] std::vector<std::string> operator_names() const;
 

@@ -6,8 +6,8 @@
 #include <limits>
 #include <set>
 
+#include "base/text.hpp"
 #include "dsl/parse.hpp"
-#include "dsl/text.hpp"
 
 namespace warpsmith {
 namespace {
@@ -53,11 +53,6 @@ void check_cublaslt(const Operator& op) {
 }
 
 }  // namespace
-
-const std::vector<std::string>& unit_names() {
-  static const std::vector<std::string> names{"f64", "f32", "tf32", "bf16", "f16"};
-  return names;
-}
 
 std::string Operator::hash() const { return fingerprint({source().text}); }
 
@@ -151,8 +146,15 @@ Scope Operator::scope() const {
   return scope;
 }
 
-Operator read_operator(const Source& source) {
-  Operator op = parse_operator(source);
+Signature Operator::signature() const {
+  Signature made{name, names_of(dims), requirements};
+  for (const auto& tensor : tensors) {
+    if (tensor.role != Role::temp) made.tensors.push_back({tensor, tensor.written()});
+  }
+  return made;
+}
+
+void check_operator(const Operator& op) {
   static_cast<void>(op.scope());
   const auto dims = names_of(op.dims);
   check_names(op.flops, dims);
@@ -174,6 +176,11 @@ Operator read_operator(const Source& source) {
   check_references(op);
   check_cublaslt(op);
   op.check_shape(op.default_shape(), {});
+}
+
+Operator read_operator(const Source& source) {
+  Operator op = parse_operator(source);
+  check_operator(op);
   return op;
 }
 

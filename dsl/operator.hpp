@@ -5,7 +5,9 @@
 #include <array>
 #include <optional>
 
-#include "dsl/types.hpp"
+#include "base/names.hpp"
+#include "dsl/scope.hpp"
+#include "runtime/plan.hpp"
 
 namespace warpsmith {
 
@@ -22,6 +24,9 @@ struct Distribution {
   double first = 0;
   double second = 1;
 };
+
+/// Of a tensor whose values come from a file: a range, so that the judge leaves it alone.
+inline constexpr Distribution from_a_file{true, 0, 1};
 
 class Reader;
 Distribution read_distribution(Reader& in);
@@ -40,8 +45,7 @@ struct DataFile {
 };
 
 enum class Role : std::uint8_t { in, out, inout, temp };
-/// Of the roles that a kernel sees, in that order.
-constexpr std::array<const char*, 3> role_names{"in", "out", "inout"};
+constexpr auto enum_names(Role /*tag*/) { return std::array{"in", "out", "inout", "temp"}; }
 
 struct Tensor : Array {
   Role role = Role::in;
@@ -68,7 +72,9 @@ struct Reference {
 
 /// The arithmetic whose peak rate gives an operator's floor. All but the first two are tensor-core rates.
 enum class Unit : std::uint8_t { f64, f32, tf32, bf16, f16 };
-const std::vector<std::string>& unit_names();
+constexpr auto enum_names(Unit /*tag*/) { return std::array{"f64", "f32", "tf32", "bf16", "f16"}; }
+
+struct Template;
 
 struct Operator {
   std::string name;
@@ -84,9 +90,8 @@ struct Operator {
   double tolerance = -1;
   /// Absolute differences below this pass too.
   double absolute_tolerance = 0;
-  /// The text of a template whose default variant gives the outputs that have no reference, and what to call
-  /// it.
-  std::optional<Code> oracle;
+  /// A template whose default variant gives the outputs that have no reference, and what to call it.
+  std::shared_ptr<const Template> oracle;
   std::string oracle_name;
   /// How far the judge's further distributions shift and scale the inputs.
   double stress = 128;
@@ -108,10 +113,13 @@ struct Operator {
   [[nodiscard]] bool admits(const Shape& shape) const;
   /// Like `admits`, but fails with the cause; `written_at` is where the shape was written.
   void check_shape(const Shape& shape, const Location& written_at) const;
+  [[nodiscard]] Signature signature() const;
   /// A scope that holds the dims and tensors.
   [[nodiscard]] Scope scope() const;
 };
 
+/// Fails unless its declarations make sense together.
+void check_operator(const Operator& op);
 /// Parses and checks an operator.
 Operator read_operator(const Source& source);
 

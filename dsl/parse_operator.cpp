@@ -46,7 +46,9 @@ class OperatorParser {
         {"baseline", statement([this] { baseline(); })},
         {"oracle", statement([this] {
            op_.oracle_name = in_.quoted().text;
-           op_.oracle = in_.raw();
+           const Code text = in_.raw();
+           op_.oracle =
+               std::make_shared<const Template>(parse_template(make_source(text.file->path, text.text())));
          })},
         {"device", [this](const Location&) { op_.helpers.push_back(in_.code()); }},
         {"reference", [this](const Location&) { reference(); }},
@@ -74,7 +76,7 @@ class OperatorParser {
       if (tensor.read() && in_.accept('~')) tensor.distribution = read_distribution(in_);
       if (tensor.read() && in_.accept_keyword("from")) {
         tensor.values = data_file();
-        tensor.distribution = {true, 0, 1};  // so that the judge leaves it alone
+        tensor.distribution = from_a_file;
       }
       op_.tensors.push_back(std::move(tensor));
     });
@@ -95,7 +97,8 @@ class OperatorParser {
 
   void flops() {
     op_.flops = in_.expression();
-    if (in_.accept_keyword("on")) op_.declared_unit = static_cast<Unit>(in_.one_of(unit_names(), "unit"));
+    if (in_.accept_keyword("on"))
+      op_.declared_unit = static_cast<Unit>(in_.one_of(all_names<Unit>(), "unit"));
   }
 
   void baseline() {
@@ -141,8 +144,9 @@ Distribution read_distribution(Reader& in) {
 }
 
 Distribution usual_distribution(Type type) {
-  return info(type).integer ? Distribution{true, info(type).name.starts_with('u') ? 0.0 : -100.0, 100}
-                            : Distribution{};
+  return info(type).integer
+             ? Distribution{true, info(type).kind == NumberKind::unsigned_integer ? 0.0 : -100.0, 100}
+             : Distribution{};
 }
 
 Operator parse_operator(const Source& source) { return OperatorParser(source).parse(); }

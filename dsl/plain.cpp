@@ -3,25 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
 
 #include "dsl/reader.hpp"
 
 namespace warpsmith {
 namespace {
-
-// Rounds to nearest, for a format with so many bits of exponent and of fraction.
-std::uint64_t narrowed(double value, int exponent_bits, int fraction_bits) {
-  const int least = 2 - (1 << (exponent_bits - 1));
-  const int exponent = std::max(least, value == 0 ? least : std::ilogb(value));
-  const auto steps =
-      static_cast<std::uint64_t>(std::nearbyint(std::ldexp(std::abs(value), fraction_bits - exponent)));
-  const auto infinity = ((std::uint64_t{1} << exponent_bits) - 1) << fraction_bits;
-  const std::uint64_t size =
-      std::min(infinity, (static_cast<std::uint64_t>(exponent - least) << fraction_bits) + steps);
-  return size | (std::signbit(value) ? 0x8000U : 0U);
-}
 
 Argument parse_argument(Reader& in) {
   if (in.accept_keyword("tensor")) return {in.name().text};
@@ -35,16 +21,6 @@ Argument parse_argument(Reader& in) {
 }
 
 }  // namespace
-
-std::uint64_t Argument::bits(const Shape& shape) const {
-  switch (type) {
-    case Type::f64: return std::bit_cast<std::uint64_t>(real);
-    case Type::f32: return std::bit_cast<std::uint32_t>(static_cast<float>(real));
-    case Type::f16: return narrowed(real, 5, 10);
-    case Type::bf16: return narrowed(real, 8, 7);
-    default: return static_cast<std::uint64_t>(integer.at(shape).value_or(0));
-  }
-}
 
 PlainCall parse_plain(Reader& in) {
   const Word kernel = in.quoted();

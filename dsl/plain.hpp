@@ -2,29 +2,12 @@
 // Jobs that point at a .cu file, and T1 files, become templates of this kind.
 #pragma once
 
-#include "dsl/types.hpp"
+#include "dsl/scope.hpp"
+#include "runtime/plan.hpp"
 
 namespace warpsmith {
 
 class Reader;
-
-/// A tensor, or else a scalar of this type: an integer expression or a real number.
-struct Argument {
-  std::string tensor;
-  Type type = Type::i32;
-  Expr integer;
-  double real = 0;
-
-  /// A scalar as it lies in memory, in the low bytes.
-  [[nodiscard]] std::uint64_t bits(const Shape& shape) const;
-};
-
-/// A `__constant__` array that gets the values of the tensor with its name.
-struct ConstantArray {
-  std::string tensor;
-  /// As the linker knows it.
-  std::string symbol;
-};
 
 struct Define {
   std::string name;

@@ -7,8 +7,8 @@
 #include <boost/spirit/home/x3/binary.hpp>
 #include <set>
 
+#include "base/text.hpp"
 #include "dsl/parse.hpp"
-#include "dsl/text.hpp"
 
 namespace warpsmith {
 namespace {

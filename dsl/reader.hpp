@@ -4,11 +4,13 @@
 
 #include <functional>
 
-#include "dsl/types.hpp"
+#include "dsl/scope.hpp"
 
 namespace warpsmith {
 
-inline constexpr int max_nesting = 64;
+/// Enough to read back the text of any expression, which has brackets around each operation.
+inline constexpr int max_nesting = 256;
+static_assert(max_nesting > max_expression_depth + 1);
 inline constexpr int max_declarations = 1000;
 
 class Reader {

@@ -5,9 +5,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "dsl/parse.hpp"
+#include "base/text.hpp"
 #include "dsl/shared_memory.hpp"
-#include "dsl/text.hpp"
 
 namespace warpsmith {
 namespace {
@@ -24,7 +23,7 @@ std::string extent_list(const std::vector<Expr>& extents, const Bindings& bindin
   std::vector<std::string> parts;
   parts.reserve(extents.size());
   for (const auto& extent : extents)
-    parts.push_back(fmt::format("int({})", extent.substitute(bindings).text()));
+    parts.push_back(fmt::format("int({})", extent.substitute(bindings).text("ws::quotient_up")));
   return join(parts, ", ");
 }
 
@@ -231,11 +230,29 @@ Rendered render(const Operator& op, const Template& kernel, const Genes& genes, 
   return VariantWriter(op, kernel, genes, shape, target).write();
 }
 
+bool depends_on_sms(const Operator& op, const Template& kernel, const Genes& genes, const Shape& shape,
+                    const Target& target) {
+  const auto written = [&](int sms) {
+    const Target other{target.arch, sms, target.shared_limit};
+    const Rendered variant = render(op, kernel, genes, shape, other);
+    const launcher::Variant launched{.kernel = lowered(variant.plan, op.signature(), other)};
+    return variant.source + launcher::table_text({{.variants = {launched}}});
+  };
+  const std::string own = written(target.sms);
+  try {
+    // Near counts and far ones, because a minimum or a quotient is flat over a range.
+    const std::array others{1, 16, target.sms / 2, target.sms - 1, target.sms + 1, 2 * target.sms, 1 << 20};
+    return std::ranges::any_of(others, [&](int sms) { return written(sms) != own; });
+  } catch (const InputError&) {
+    return true;
+  }
+}
+
 std::string reference_entry(std::size_t line) { return fmt::format("ws_reference{}", line); }
 
 Rendered render_references(const Operator& op, const Shape& shape, const Target& target) {
   if (op.oracle) {
-    Template kernel = parse_template(make_source(op.source().path, op.oracle->text()));
+    Template kernel = *op.oracle;
     bind_template(kernel, op);
     Genes genes;
     for (const auto& gene : kernel.genes) genes[gene.name] = gene.values.front().text();

@@ -1,7 +1,8 @@
 // Variants and references as CUDA source.
 #pragma once
 
-#include "dsl/plan.hpp"
+#include "dsl/template.hpp"
+#include "runtime/plan.hpp"
 
 namespace warpsmith {
 
@@ -18,6 +19,10 @@ struct Rendered {
 /// Fails if a compile-time value of the template is undefined for these genes.
 Rendered render(const Operator& op, const Template& kernel, const Genes& genes, const Shape& shape,
                 const Target& target);
+
+/// Whether a variant's code, launches or requirements would be any different with another number of SMs.
+bool depends_on_sms(const Operator& op, const Template& kernel, const Genes& genes, const Shape& shape,
+                    const Target& target);
 
 /// One kernel for each reference line, named by `reference_entry`, with the same code for every shape.
 /// Arguments: a pointer to each tensor's input values, one to each tensor's doubles, and the dims that vary.

@@ -6,7 +6,7 @@
 #include <limits>
 #include <set>
 
-#include "dsl/text.hpp"
+#include "base/text.hpp"
 #include "dsl/walk.hpp"
 
 namespace warpsmith {

@@ -7,9 +7,9 @@
 #include <optional>
 #include <unordered_set>
 
-#include "dsl/expr.hpp"
+#include "base/random.hpp"
 #include "dsl/gene.hpp"
-#include "dsl/random.hpp"
+#include "runtime/expr.hpp"
 
 namespace warpsmith {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "dsl/text.hpp"
+#include "base/text.hpp"
 
 namespace warpsmith {
 namespace {

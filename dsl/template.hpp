@@ -24,13 +24,6 @@ struct SharedArray : Array {
   [[nodiscard]] std::string gene_name() const { return name + "_layout"; }
 };
 
-struct Scratch : Array {
-  /// Cleared before the first launch, inside the timed region.
-  bool zeroed = false;
-};
-
-constexpr std::int64_t usual_promotion = 256;
-
 /// A TMA descriptor for boxes of a tensor or of scratch.
 struct TmaDeclaration {
   Word name;

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.hpp"
 #include "dsl/shared_memory.hpp"
-#include "dsl/text.hpp"
 
 namespace warpsmith {
 namespace {

@@ -1,8 +1,8 @@
 // The space of one template at one shape on one GPU, narrowed by what a job asks for.
 #pragma once
 
+#include "base/target.hpp"
 #include "dsl/space.hpp"
-#include "dsl/target.hpp"
 #include "dsl/template.hpp"
 
 namespace warpsmith {

@@ -1,20 +1,14 @@
-warpsmith_library(engine
-  build.cpp floor.cpp process.cpp runner.cpp shared_library.cpp statistics.cpp wire.cpp
-  compile/cache.cpp compile/compilers.cpp compile/host.cpp compile/nvrtc.cpp compile/pool.cpp
-  cuda/ceilings.cpp cuda/cublaslt.cpp cuda/driver.cpp cuda/gpu.cpp cuda/metrics.cpp cuda/profiler.cpp
-  diagnosis/diagnosis.cpp diagnosis/rules.cpp
-  emulator/emulator.cpp emulator/scheduler.cpp
-  judge/baselines.cpp judge/battery.cpp judge/contest.cpp judge/harness.cpp judge/inputs.cpp judge/judge.cpp
-  judge/loaded_variant.cpp judge/testbed.cpp judge/torch.cpp)
-target_link_libraries(warpsmith_engine PUBLIC warpsmith_dsl Threads::Threads PRIVATE Boost::context ${CMAKE_DL_LIBS})
+warpsmith_room(engine EXCEPT worker_main.cpp)
+target_link_libraries(warpsmith_engine PUBLIC warpsmith_dsl PRIVATE Boost::context)
 target_include_directories(warpsmith_engine SYSTEM PRIVATE ${CUDA_INCLUDE_DIR} ${CUPTI_INCLUDE_DIR})
 math(EXPR cuda_major "${cuda_version} / 1000")
 target_compile_definitions(warpsmith_engine PRIVATE
   WARPSMITH_VERSION="${PROJECT_VERSION}" WARPSMITH_BUILD_CXX="${CMAKE_CXX_COMPILER}"
   WARPSMITH_CUDA_FOLDER="${CUDA_FOLDER}" WARPSMITH_CUDA_MAJOR=${cuda_major})
-set_source_files_properties(emulator/scheduler.cpp PROPERTIES COMPILE_OPTIONS "${WARPSMITH_HOT}")
+file(GLOB emulator CONFIGURE_DEPENDS emulator/*.cpp)
+warpsmith_hot(${emulator})
 
 add_executable(warpsmith-worker worker_main.cpp)
 target_link_libraries(warpsmith-worker PRIVATE warpsmith_engine)
 set_target_properties(warpsmith-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
-warpsmith_warnings(warpsmith-worker)
+warpsmith_compiled(warpsmith-worker)

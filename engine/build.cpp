@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "dsl/text.hpp"
+#include "base/text.hpp"
 #include "engine/wire.hpp"
 
 namespace warpsmith {
@@ -13,7 +13,10 @@ Built compile_rendered(CompilerPool& compilers, Rendered rendered, Backend backe
   Binary binary =
       compilers.compile({std::move(rendered.source), backend, target, "", rendered.kernel, rendered.options});
   if (!binary.entry.empty()) rendered.plan.launches.front().entry = binary.entry;
-  return {{.status = binary.status, .reason = binary.reason, .resources = binary.resources},
+  return {{.status = binary.status,
+           .reason = binary.reason,
+           .resources = binary.resources,
+           .inconclusive = binary.inconclusive},
           {std::move(binary.image), std::move(rendered.plan)}};
 }
 
@@ -29,7 +32,7 @@ Built build_variant(CompilerPool& compilers, const Operator& op, const Template&
     const std::string message = error.what();
     return failed(Status::compile_error, message.substr(0, message.find('\n')));
   }
-  if (const auto obstacle = rendered.plan.obstacle(shape, target))
+  if (const auto obstacle = obstacle_to(rendered.plan, op.signature(), shape, target))
     return failed(Status::crash, "cannot be launched: " + *obstacle);
 
   Built built = compile_rendered(compilers, rendered, Backend::gpu, target);
@@ -75,6 +78,7 @@ Built build_variant(CompilerPool& compilers, const Operator& op, const Template&
                           [](const Launch& launch) { return launch.cluster != Launch{}.cluster; }))
     return skipped("it uses clusters");
   Built for_cpu = compile_rendered(compilers, std::move(rendered), Backend::cpu_traced, target);
+  if (for_cpu.outcome.inconclusive) return for_cpu;
   if (!for_cpu.outcome.ok()) return skipped(for_cpu.outcome.reason);
   built.candidate = std::move(for_cpu.candidate);
   return built;

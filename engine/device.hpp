@@ -9,9 +9,10 @@
 #include <span>
 #include <stdexcept>
 
-#include "dsl/outcome.hpp"
-#include "dsl/target.hpp"
-#include "dsl/types.hpp"
+#include "base/outcome.hpp"
+#include "base/target.hpp"
+#include "runtime/array.hpp"
+#include "runtime/launcher/binding.hpp"
 
 namespace warpsmith {
 
@@ -45,24 +46,15 @@ struct OutOfMemory : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-using Address = std::uint64_t;
+using launcher::Address;
+using launcher::Geometry;
+using launcher::TensorMap;
 
 /// Device memory, aligned to 256 bytes, freed with its last copy.
 struct Buffer {
   Address address = 0;
   std::size_t bytes = 0;
   std::shared_ptr<void> owner;
-};
-
-struct Geometry {
-  std::array<unsigned, 3> grid{1, 1, 1};
-  std::array<unsigned, 3> block{1, 1, 1};
-  std::array<unsigned, 3> cluster{1, 1, 1};
-  unsigned shared_bytes = 0;
-};
-
-struct alignas(128) TensorMap {
-  std::array<std::uint64_t, 16> opaque{};
 };
 
 /// How many counters are read: what fits one pass, or all that the diagnosis can use.
@@ -133,7 +125,7 @@ class Device {
 
 /// Throws MachineError if there is no such GPU.
 DeviceInfo describe_gpu(int ordinal);
-/// `stopwatch` is the cubin of runtime/stopwatch.cu.
+/// `stopwatch` is the cubin of kernels/stopwatch.cu.
 std::unique_ptr<Device> open_gpu(int ordinal, const std::string& stopwatch);
 
 DeviceInfo describe_emulator(const Target& target);

@@ -34,8 +34,8 @@ Floor floor_of(const Operator& op, const Shape& shape, const Ceilings& ceilings)
   const Unit unit = op.unit();
   const double arithmetic =
       static_cast<double>(op.flops.at(shape).value_or(0)) / ceilings.flops[static_cast<std::size_t>(unit)];
-  if (memory >= arithmetic) return {memory * microseconds, "memory"};
-  return {arithmetic * microseconds, unit == Unit::f32 || unit == Unit::f64 ? "fma" : "tensor"};
+  if (memory >= arithmetic) return {memory * microseconds, Bound::memory};
+  return {arithmetic * microseconds, unit == Unit::f32 || unit == Unit::f64 ? Bound::fma : Bound::tensor};
 }
 
 }  // namespace warpsmith

@@ -4,8 +4,9 @@
 
 #include <array>
 
+#include "base/outcome.hpp"
+#include "base/setting.hpp"
 #include "dsl/operator.hpp"
-#include "dsl/outcome.hpp"
 
 namespace warpsmith {
 
@@ -21,8 +22,7 @@ struct Ceilings {
 
 struct Floor {
   double time_us = 0;
-  /// "memory", "tensor" or "fma": the resource that sets it.
-  std::string bound;
+  Bound bound = Bound::none;
 
   [[nodiscard]] double efficiency(double measured_us) const {
     return measured_us > 0 ? time_us / measured_us : 0;

@@ -4,10 +4,10 @@
 
 #include <variant>
 
-#include "dsl/plan.hpp"
 #include "engine/compile/program.hpp"
 #include "engine/device.hpp"
 #include "engine/floor.hpp"
+#include "runtime/plan.hpp"
 
 namespace warpsmith {
 
@@ -19,7 +19,8 @@ struct Candidate {
 
 /// An operator at a shape, with its reference compiled.
 struct Problem {
-  SourceFile op;
+  /// Without its oracle and the bodies of its reference lines, which `references` has as machine code.
+  Operator op;
   Shape shape;
   std::uint64_t seed = 0;
   /// The plan is empty unless the operator has an oracle.
@@ -128,11 +129,13 @@ struct Done {
 struct Fault {
   Status status = Status::crash;
   std::string reason;
+  /// As in `Outcome`.
+  bool inconclusive = false;
 };
 
-/// An InputError or a MachineError, on its way to the tuner.
+/// An error on its way to the tuner.
 struct Refusal {
-  bool bad_input = false;
+  Blame blame = Blame::warpsmith;
   std::string message;
 };
 

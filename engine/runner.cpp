@@ -5,7 +5,6 @@
 #include <future>
 
 #include "engine/build.hpp"
-#include "engine/compile/cache.hpp"
 #include "engine/judge/testbed.hpp"
 #include "engine/wire.hpp"
 
@@ -15,44 +14,61 @@ namespace {
 // A worker keeps its own deadlines. This one is for a worker that is stuck in the driver.
 constexpr double backstop_seconds = 3600;
 
+bool machines_fault(const Reply& reply) {
+  const auto* fault = std::get_if<Fault>(&reply);
+  return fault != nullptr && fault->inconclusive;
+}
+
 }  // namespace
 
 Runner::Runner(CompilerPool& compilers, int ordinal, const Target& emulated)
     : compilers_(compilers), identity_{ordinal, emulated} {
-  device_ = expect<DeviceInfo>(exchange(identity_));
+  device_ = expect<DeviceInfo>(ask(identity_));
 }
 
 Reply Runner::exchange(const Request& request) {
-  if (!worker_) {
-    worker_ = std::make_unique<Child>(std::vector<std::string>{worker_program(), "device"});
-    opened_ = used_ = false;
-  }
   const auto answer = worker_->ask(encode(request), backstop_seconds);
-  Reply reply = answer ? decode<Reply>(*answer)
-                       : Fault{worker_->overran() ? Status::timeout : Status::crash,
-                               "it ended the worker: " + worker_->stop()};
+  const Status status = worker_->overran() ? Status::timeout : Status::crash;
+  Reply reply = answer ? decode<Reply>(*answer) : death_of(*worker_, status, "it ended the worker");
   if (std::holds_alternative<Fault>(reply)) worker_.reset();
   return reply;
 }
 
-std::string Runner::compile_own(const std::string& source) {
-  Binary binary =
-      compilers_.compile({source, device_.emulated() ? Backend::cpu : Backend::gpu, device_.target});
+std::string Runner::compile_own(const char* file) {
+  Binary binary = compilers_.compile({installed_file(compilers_.workers().installation.kernels() / file),
+                                      device_.emulated() ? Backend::cpu : Backend::gpu, device_.target});
   if (binary.status != Status::ok)
     throw MachineError("cannot compile warpsmith's own kernels: " + binary.reason);
   return std::move(binary.image);
 }
 
-Reply Runner::ask(const Request& request) {
-  if (!open_) {
-    auto stopwatch =
-        std::async([this] { return device_.emulated() ? "" : compile_own(runtime_file("stopwatch.cu")); });
-    open_ = Open{compile_own(runtime_file("harness.cu")), stopwatch.get()};
+Reply Runner::ask_once(const Request& request) {
+  const bool identifies = std::holds_alternative<Identify>(request);
+  if (!open_ && !identifies) {
+    auto stopwatch = std::async([this] { return device_.emulated() ? "" : compile_own("stopwatch.cu"); });
+    open_ = Open{compile_own("harness.cu"), stopwatch.get()};
   }
-  if (!worker_) expect<DeviceInfo>(exchange(identity_));
-  if (!opened_) expect<Done>(exchange(*open_));
-  opened_ = true;
+  if (!worker_) {
+    worker_ = compilers_.workers().start(WorkerRole::device);
+    opened_ = used_ = false;
+    Reply reply = exchange(identity_);
+    if (identifies || machines_fault(reply)) return reply;
+    expect<DeviceInfo>(std::move(reply));
+  }
+  if (!opened_ && open_) {
+    Reply reply = exchange(*open_);
+    if (machines_fault(reply)) return reply;
+    expect<Done>(std::move(reply));
+    opened_ = true;
+  }
   return exchange(request);
+}
+
+Reply Runner::ask(const Request& request) {
+  for (int attempt = 1;; ++attempt) {
+    Reply reply = ask_once(request);
+    if (!machines_fault(reply) || attempt == worker_attempts) return reply;
+  }
 }
 
 const Ceilings& Runner::ceilings() {
@@ -62,7 +78,7 @@ const Ceilings& Runner::ceilings() {
 }
 
 const std::string& Runner::ceilings_image() {
-  if (ceilings_image_.empty()) ceilings_image_ = compile_own(runtime_file("ceilings.cu"));
+  if (ceilings_image_.empty()) ceilings_image_ = compile_own("ceilings.cu");
   return ceilings_image_;
 }
 
@@ -101,10 +117,11 @@ void Runner::check_fits(const Operator& op, const Shape& shape, const Location& 
 Problem Runner::problem_of(const Operator& op, const Shape& shape, std::uint64_t seed) {
   const Built references = compile_rendered(compilers_, render_references(op, shape, device_.target),
                                             device_.emulated() ? Backend::cpu : Backend::gpu, device_.target);
+  if (references.outcome.inconclusive) throw MachineError(references.outcome.reason);
   if (!references.outcome.ok())
     throw InputError(
         fmt::format("{} (in {} of {})", references.outcome.reason, op.reference_name(), op.name));
-  return {op.source(), shape, seed, references.candidate, floor_of(op, shape, ceilings()).time_us};
+  return {op, shape, seed, references.candidate, floor_of(op, shape, ceilings()).time_us};
 }
 
 Problem Runner::prepare(const Operator& op, const Shape& shape, std::uint64_t seed,
@@ -112,7 +129,7 @@ Problem Runner::prepare(const Operator& op, const Shape& shape, std::uint64_t se
   check_fits(op, shape, written_at);
   const auto trivial_answer = [&](const Problem& problem) {
     Reply reply = ask(Prepare{problem});
-    if (const auto* fault = std::get_if<Fault>(&reply))
+    if (const auto* fault = std::get_if<Fault>(&reply); fault != nullptr && !fault->inconclusive)
       fail(op.oracle ? written_at : op.where,
            fmt::format("{} crashed: {}", op.reference_name(), fault->reason));
     return expect<Done>(std::move(reply)).note;
@@ -145,13 +162,16 @@ Outcome Runner::evaluate(const Problem& problem, const Candidate& candidate, con
   used_ = true;
   const auto* fault = std::get_if<Fault>(&reply);
   if (fault == nullptr) return expect<Outcome>(std::move(reply));
-  return {.status = fault->status, .reason = fault->reason, .seed = problem.seed};
+  return {.status = fault->status,
+          .reason = fault->reason,
+          .seed = problem.seed,
+          .inconclusive = fault->inconclusive};
 }
 
 std::optional<Standings> Runner::contest(const Contest& contest) {
   Reply reply = ask(contest);
   used_ = true;
-  if (std::holds_alternative<Fault>(reply)) return std::nullopt;
+  if (std::holds_alternative<Fault>(reply) && !machines_fault(reply)) return std::nullopt;
   return expect<Standings>(std::move(reply));
 }
 

@@ -34,9 +34,11 @@ class Runner {
   double control_us();
 
  private:
+  /// While the machine is at fault, it asks again.
   Reply ask(const Request& request);
+  Reply ask_once(const Request& request);
   Reply exchange(const Request& request);
-  std::string compile_own(const std::string& source);
+  std::string compile_own(const char* file);
   const std::string& ceilings_image();
   Problem problem_of(const Operator& op, const Shape& shape, std::uint64_t seed);
 

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <thread>
 
-#include "engine/process.hpp"
+#include "base/process.hpp"
 #include "engine/protocol.hpp"
 
 namespace warpsmith {

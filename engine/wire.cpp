@@ -4,8 +4,45 @@
 
 namespace warpsmith {
 
+// An operator travels with what the judge reads of it. Of all its places, only its name's is kept.
+void to_json(Json& json, const Word& word) { json = word.text; }
+void from_json(const Json& json, Word& word) { json.get_to(word.text); }
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dim, name, value, varies)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Distribution, uniform, first, second)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DataFile, path, type, offset, hash)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NamedDistribution, name, inputs)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reference, tensor)
+
+void to_json(Json& json, const Tensor& tensor) {
+  json = Json::array({tensor.name, tensor.type, tensor.extents, tensor.role, tensor.distribution,
+                      or_null(tensor.values), or_null(tensor.expected)});
+}
+
+void from_json(const Json& json, Tensor& tensor) {
+  auto fields = json.begin();
+  const auto read = [&](auto&... field) { ((fields++)->get_to(field), ...); };
+  read(tensor.name, tensor.type, tensor.extents, tensor.role, tensor.distribution);
+  tensor.values = unless_null<DataFile>(fields[0]);
+  tensor.expected = unless_null<DataFile>(fields[1]);
+}
+
+#define JUDGED_FIELDS(op)                                                                                    \
+  (op).name, (op).where.offset, (op).where.length, (op).dims, (op).requirements, (op).tensors,               \
+      (op).references, (op).flops, (op).tolerance, (op).absolute_tolerance, (op).stress, (op).distributions, \
+      (op).cublaslt, (op).torch
+
+void to_json(Json& json, const Operator& op) { json = Json::array({op.source(), JUDGED_FIELDS(op)}); }
+
+void from_json(const Json& json, Operator& op) {
+  auto fields = json.begin();
+  op.where.file = std::make_shared<const SourceFile>((fields++)->get<SourceFile>());
+  const auto read = [&](auto&... field) { ((fields++)->get_to(field), ...); };
+  read(JUDGED_FIELDS(op));
+}
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Program, source, backend, target, options, kernel, own_options)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Binary, status, reason, image, resources, entry)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Binary, status, reason, image, resources, entry, inconclusive)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Toolchain, compiler, options, runtime)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, ordinal, name, driver, target, memory_bytes, l2_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ceilings, copy_bandwidth, read_bandwidth, flops, l2_bytes)
@@ -29,8 +66,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Count, problem, candidate, depth)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Counted, counters, missing)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Control, image, time_us)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Done, note)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fault, status, reason)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Refusal, bad_input, message)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fault, status, reason, inconclusive)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Refusal, blame, message)
 
 namespace {
 

@@ -1,6 +1,7 @@
 // The protocol's values as bytes (CBOR).
 #pragma once
 
+#include "base/process.hpp"
 #include "engine/protocol.hpp"
 
 namespace warpsmith {
@@ -15,13 +16,16 @@ Value decode(const std::string& bytes);
 template <class Answer>
 Answer expect(Reply reply) {
   if (auto* answer = std::get_if<Answer>(&reply)) return std::move(*answer);
-  if (const auto* refusal = std::get_if<Refusal>(&reply)) {
-    if (refusal->bad_input) throw InputError(refusal->message);
-    throw MachineError(refusal->message);
-  }
-  const auto* fault = std::get_if<Fault>(&reply);
-  throw MachineError("the worker failed: " +
-                     (fault != nullptr ? fault->reason : "it gave the wrong kind of answer"));
+  if (const auto* refusal = std::get_if<Refusal>(&reply)) throw_as(refusal->blame, refusal->message);
+  if (const auto* fault = std::get_if<Fault>(&reply))
+    throw MachineError("the worker failed: " + fault->reason);
+  throw InternalError("a worker gave the wrong kind of answer");
+}
+
+/// What stands in for the answer of a worker that gave none.
+inline Fault death_of(Child& worker, Status status, const std::string& what) {
+  const Ending ending = worker.stop();
+  return {status, what + ": " + ending.text, ending.from_outside};
 }
 
 }  // namespace warpsmith

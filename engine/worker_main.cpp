@@ -8,18 +8,23 @@
 #include <cstdlib>
 #include <map>
 
-#include "dsl/text.hpp"
+#include "base/text.hpp"
 #include "engine/compile/compilers.hpp"
 #include "engine/cuda/ceilings.hpp"
 #include "engine/judge/contest.hpp"
 #include "engine/wire.hpp"
+#include "engine/workers.hpp"
 
 namespace warpsmith {
 namespace {
 
 class Worker {
  public:
-  Worker(bool compiles, Watchdog& watchdog) : compiles_(compiles), watchdog_(watchdog) {}
+  Worker(bool compiles, Installation installation, Watchdog& watchdog)
+      : compiles_(compiles),
+        installation_(std::move(installation)),
+        watchdog_(watchdog),
+        torch_(installation_) {}
 
   Reply answer(const Request& request) {
     try {
@@ -27,19 +32,19 @@ class Worker {
     } catch (const DeviceFault& fault) {
       return Fault{fault.status, fault.what()};
     } catch (const OutOfMemory& error) {
-      return Fault{Status::crash, error.what()};
-    } catch (const InputError& error) {
-      return Refusal{true, error.what()};
+      return Fault{Status::crash, error.what(), true};
+    } catch (const std::bad_alloc&) {
+      return Fault{compiles_ ? Status::compile_error : Status::crash, "out of memory", true};
     } catch (const std::exception& error) {
-      return Refusal{false, error.what()};
+      return Refusal{blame_for(error), error.what()};
     }
   }
 
  private:
-  static Reply handle(const Program& program) { return compile(program); }
+  Reply handle(const Program& program) { return compile(installation_, program); }
 
   Reply handle(const Identify& identify) {
-    if (compiles_) return nvrtc_toolchain();
+    if (compiles_) return nvrtc_toolchain(installation_);
     info_ = identify.ordinal == cpu_device ? describe_emulator(identify.emulated)
                                            : describe_gpu(identify.ordinal);
     return info_;
@@ -68,7 +73,7 @@ class Worker {
   Arena& arena(const Problem& problem) {
     const std::string key = fingerprint({encode(problem)});
     if (const auto found = arenas_.find(key); found != arenas_.end()) return *found->second;
-    const Operator op = read_operator(make_source(problem.op.path, problem.op.text));
+    const Operator& op = problem.op;
     const double bytes = judge_bytes(op, problem.shape);
     if (held_bytes_ + bytes > static_cast<double>(info_.memory_bytes) / 3) {
       arenas_.clear();
@@ -85,6 +90,7 @@ class Worker {
   }
 
   bool compiles_;
+  Installation installation_;
   Watchdog& watchdog_;
   DeviceInfo info_;
   std::unique_ptr<Device> device_;
@@ -111,7 +117,7 @@ class Worker {
     channel.send(encode(last_words));
     std::_Exit(1);
   });
-  Worker worker(compiles, watchdog);
+  Worker worker(compiles, Installation::of_this_program(), watchdog);
   while (const auto request = channel.receive()) {
     const Reply reply = worker.answer(decode<Request>(*request));
     channel.send(encode(reply));
@@ -125,13 +131,14 @@ class Worker {
 }  // namespace warpsmith
 
 int main(int count, char** arguments) {
-  const std::string_view role = count == 2 ? arguments[1] : "";
-  if (role != "compile" && role != "device") {
+  using warpsmith::WorkerRole;
+  const auto role = warpsmith::enum_named<WorkerRole>(count == 2 ? arguments[1] : "");
+  if (!role) {
     std::fputs("warpsmith-worker is started by warpsmith; it has no use on its own\n", stderr);
     return 2;
   }
   try {
-    warpsmith::serve(role == "compile");
+    warpsmith::serve(role == WorkerRole::compile);
   } catch (...) {
     return 1;
   }

@@ -5,7 +5,7 @@
 #include <numbers>
 #include <vector>
 
-#include "dsl/random.hpp"
+#include "base/random.hpp"
 
 namespace warpsmith {
 

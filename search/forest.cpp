@@ -7,7 +7,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "dsl/random.hpp"
+#include "base/random.hpp"
 
 namespace warpsmith {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "dsl/outcome.hpp"
+#include "base/outcome.hpp"
 
 namespace warpsmith {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "dsl/outcome.hpp"
+#include "base/outcome.hpp"
 #include "search/steering.hpp"
 
 namespace warpsmith {

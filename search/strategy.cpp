@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "dsl/text.hpp"
+#include "base/text.hpp"
 
 namespace warpsmith {
 namespace {

@@ -1,37 +1,57 @@
 find_package(Catch2 CONFIG REQUIRED)
 include(Catch)
 
-add_executable(warpsmith-tests EXCLUDE_FROM_ALL
-  support.cpp
-  app/cli_test.cpp app/job_test.cpp app/python_test.cpp app/tune_test.cpp app/tuner_test.cpp app/verdict_test.cpp
-  corpus/corpus_test.cpp corpus/interchange_test.cpp corpus/recording_test.cpp
-  dsl/expr_test.cpp dsl/parse_test.cpp dsl/space_test.cpp
-  engine/diagnosis_test.cpp engine/judge_test.cpp engine/measures_test.cpp engine/templates_test.cpp
-  search/front_test.cpp search/search_test.cpp)
-target_link_libraries(warpsmith-tests PRIVATE warpsmith_app)
-if(Catch2_VERSION VERSION_LESS 3)
-  target_sources(warpsmith-tests PRIVATE catch2_main.cpp)
-  target_link_libraries(warpsmith-tests PRIVATE Catch2::Catch2)
-else()
-  target_link_libraries(warpsmith-tests PRIVATE Catch2::Catch2WithMain)
-endif()
-target_compile_definitions(warpsmith-tests PRIVATE WARPSMITH_SOURCE="${PROJECT_SOURCE_DIR}")
-target_compile_options(warpsmith-tests PRIVATE -O0)
-set_target_properties(warpsmith-tests PROPERTIES UNITY_BUILD ON)
-set_source_files_properties(catch2_main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-add_dependencies(warpsmith-tests warpsmith)
+add_library(stand-in-driver SHARED EXCLUDE_FROM_ALL runtime/stand_in_driver.cpp)
+target_include_directories(stand-in-driver SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
+set_target_properties(stand-in-driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/stand-in)
 
+add_library(catch-main OBJECT EXCLUDE_FROM_ALL catch2_main.cpp)
+target_compile_options(catch-main PRIVATE -O0)
+target_include_directories(catch-main PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(catch-main PRIVATE Catch2::Catch2)
+
+function(warpsmith_tests target)
+  add_executable(${target} EXCLUDE_FROM_ALL support.cpp ${ARGN})
+  target_link_libraries(${target} PRIVATE warpsmith_tuning warpsmith_publish)
+  if(Catch2_VERSION VERSION_LESS 3)
+    target_link_libraries(${target} PRIVATE catch-main Catch2::Catch2)
+  else()
+    target_link_libraries(${target} PRIVATE Catch2::Catch2WithMain)
+  endif()
+  target_compile_definitions(${target} PRIVATE WARPSMITH_SOURCE="${PROJECT_SOURCE_DIR}"
+    WARPSMITH_BUILD="${PROJECT_BINARY_DIR}" WARPSMITH_STAND_IN="$<TARGET_SONAME_FILE:stand-in-driver>")
+  target_compile_options(${target} PRIVATE -O0 $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
+  target_precompile_headers(${target} PRIVATE catch.hpp <filesystem> <future> <fmt/format.h> <nlohmann/json.hpp>)
+  add_dependencies(${target} warpsmith stand-in-driver)
+endfunction()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp)
+warpsmith_tests(warpsmith-tests ${sources})
 catch_discover_tests(warpsmith-tests PROPERTIES
   ENVIRONMENT WARPSMITH_CACHE=${PROJECT_BINARY_DIR}/test-cache SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 900)
+
+# The threaded parts once more, under ThreadSanitizer; scripts/races runs it. These objects take the place of the
+# libraries' own.
+file(GLOB threaded CONFIGURE_DEPENDS ../app/tuning/campaign/*.cpp)
+warpsmith_tests(warpsmith-races app/tuner_test.cpp runtime/launcher_test.cpp ${threaded}
+  ../app/tuning/llm/arm.cpp ../app/tuning/llm/rewriters.cpp ../app/tuning/sweep/shift.cpp
+  ../app/tuning/sweep/sweep.cpp ../app/tuning/tune.cpp ../engine/compile/pool.cpp ../search/front.cpp)
+target_compile_options(warpsmith-races PRIVATE -g1 -fsanitize=thread)
+target_link_libraries(warpsmith-races PRIVATE TBB::tbb -fsanitize=thread)
+
 add_test(NAME "an installed tree works after it is moved"
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/app/install_test.sh ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR})
 
 find_package(Python3 3.10 REQUIRED)
-foreach(name export mutate plain sweep)
+set(environment WARPSMITH=$<TARGET_FILE:warpsmith> WARPSMITH_CACHE=${PROJECT_BINARY_DIR}/test-cache)
+file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/cli cli/test_*.py)
+list(REMOVE_ITEM modules test_slurm.py)
+foreach(module ${modules})
+  string(REGEX REPLACE "test_(.*)\\.py" "\\1" name ${module})
   add_test(NAME "the command line: ${name}" COMMAND Python3::Interpreter -B -m unittest test_${name}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
-  set_tests_properties("the command line: ${name}" PROPERTIES TIMEOUT 900
-    ENVIRONMENT "WARPSMITH=$<TARGET_FILE:warpsmith>;WARPSMITH_CACHE=${PROJECT_BINARY_DIR}/test-cache")
+  set_tests_properties("the command line: ${name}" PROPERTIES TIMEOUT 900 ENVIRONMENT "${environment}")
 endforeach()
 
 # scripts/fuzz links and runs these. Other builds only compile them, so that they stay current.
@@ -39,9 +59,9 @@ add_library(fuzzers OBJECT EXCLUDE_FROM_ALL fuzz/dsl_fuzzer.cpp fuzz/python_fuzz
 target_link_libraries(fuzzers PRIVATE warpsmith_dsl)
 add_dependencies(warpsmith-tests fuzzers)
 if(WARPSMITH_FUZZ)
+  file(GLOB python ../app/jobs/plain/python_*.cpp)
   add_executable(dsl-fuzzer fuzz/dsl_fuzzer.cpp)
-  add_executable(python-fuzzer fuzz/python_fuzzer.cpp
-    ../app/plain/python_evaluate.cpp ../app/plain/python_parse.cpp ../app/plain/python_translate.cpp)
+  add_executable(python-fuzzer fuzz/python_fuzzer.cpp ${python})
   foreach(fuzzer dsl-fuzzer python-fuzzer)
     target_link_libraries(${fuzzer} PRIVATE warpsmith_dsl -fsanitize=fuzzer)
   endforeach()

@@ -1,3 +1,3 @@
 // Catch2 v2 has no library to link a main from.
 #define CATCH_CONFIG_MAIN
-#include <catch2/catch.hpp>
+#include "tests/catch.hpp"

@@ -2,8 +2,8 @@
 
 #include <sys/wait.h>
 
+#include "base/process.hpp"
 #include "dsl/parse.hpp"
-#include "engine/process.hpp"
 
 namespace warpsmith::test {
 
@@ -50,8 +50,8 @@ Space lettered_space(int genes, int values, const std::vector<std::string>& rule
 
 Finished run_warpsmith(std::vector<std::string> arguments) {
   const Scratch scratch;
-  arguments.insert(arguments.begin(), {"env", "CUDA_VISIBLE_DEVICES=", install_root() / "bin" / "warpsmith"});
-  const int status = Child(arguments, true, scratch / "output").wait();
+  arguments.insert(arguments.begin(), {"env", "CUDA_VISIBLE_DEVICES=", installation().program()});
+  const int status = Child(arguments, {.output = scratch / "output", .errors = scratch / "output"}).wait();
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read_bytes(scratch / "output").value_or("")};
 }
 

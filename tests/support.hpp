@@ -1,20 +1,21 @@
-// What the tests share: Catch2 of either version, scratch files, and ways to run warpsmith.
+// What the tests share: scratch files, and ways to run warpsmith.
 #pragma once
-
-#if __has_include(<catch2/catch_test_macros.hpp>)
-#include <catch2/catch_test_macros.hpp>
-#else
-#include <catch2/catch.hpp>
-#endif
 
 #include <functional>
 
+#include "base/installation.hpp"
 #include "dsl/library.hpp"
 #include "dsl/space.hpp"
+#include "engine/workers.hpp"
+#include "tests/catch.hpp"
 
 namespace warpsmith::test {
 
 inline fs::path source_folder() { return WARPSMITH_SOURCE; }
+
+inline Installation installation() { return {WARPSMITH_BUILD}; }
+inline Library library() { return Library(installation().templates()); }
+inline Workers workers() { return {installation()}; }
 
 /// A path in the folder of shared data beside the checkout. If it is absent, says that the test is skipped.
 std::optional<fs::path> shared_data(const fs::path& path);

@@ -5,8 +5,8 @@
 
 #include <map>
 
-#include "dsl/errors.hpp"
-#include "dsl/text.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
 
 namespace warpsmith {
 namespace {
@@ -52,16 +52,6 @@ void cache_write(const std::string& key, const std::string& bytes) {
     return;
   }
   trim(entry_path(key).parent_path());
-}
-
-fs::path runtime_folder() { return share_folder() / "runtime"; }
-
-std::string runtime_file(const std::string& name) {
-  auto text = read_bytes(runtime_folder() / name);
-  if (!text)
-    throw MachineError(
-        fmt::format("{} is missing; the installation is incomplete", (runtime_folder() / name).string()));
-  return std::move(*text);
 }
 
 }  // namespace warpsmith

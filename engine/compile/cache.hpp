@@ -2,7 +2,7 @@
 // only time.
 #pragma once
 
-#include "dsl/files.hpp"
+#include "base/files.hpp"
 
 namespace warpsmith {
 
@@ -13,9 +13,5 @@ fs::path cache_folder();
 std::optional<std::string> cache_read(const std::string& key);
 /// Drops the oldest entries to keep the cache near 2 GiB.
 void cache_write(const std::string& key, const std::string& bytes);
-
-/// The text of a file in the installed runtime folder. Throws MachineError.
-std::string runtime_file(const std::string& name);
-fs::path runtime_folder();
 
 }  // namespace warpsmith

@@ -2,18 +2,18 @@
 
 #include <sstream>
 
-#include "dsl/text.hpp"
+#include "base/text.hpp"
 #include "engine/compile/cache.hpp"
 #include "engine/wire.hpp"
 
 namespace warpsmith {
 
-const std::string& runtime_hash() {
-  static const std::string hash = [] {
+const std::string& runtime_hash(const Installation& installation) {
+  static const std::string hash = [&] {
     std::string all;
     for (const char* name : {"warpsmith.cuh", "reference.cuh", "harness.cu", "harness_abi.hpp",
                              "stopwatch.cu", "plain.cuh", "standard.cuh"})
-      all += runtime_file(name);
+      all += installed_file(installation.kernels() / name);
     return fingerprint({all});
   }();
   return hash;
@@ -37,21 +37,24 @@ std::string first_error(const std::string& log) {
   return normalise_text(std::string(trimmed(line).substr(0, longest)));
 }
 
-Binary compile(const Program& program) {
+Binary compile(const Installation& installation, const Program& program) {
   const bool gpu = program.backend == Backend::gpu;
   std::string compiler;
   if (gpu) {
-    const Toolchain toolchain = nvrtc_toolchain();
+    const Toolchain toolchain = nvrtc_toolchain(installation);
     compiler = toolchain.compiler + toolchain.options;
   } else {
-    static const std::string headers = runtime_file("emulated_cuda.cuh") + runtime_file("emulated_math.cuh") +
-                                       runtime_file("emulator_abi.hpp") +
-                                       runtime_file("emulated/cuda_fp16.h");
+    static const std::string headers = installed_file(installation.kernels() / "emulated_cuda.cuh") +
+                                       installed_file(installation.kernels() / "emulated_math.cuh") +
+                                       installed_file(installation.kernels() / "emulator_abi.hpp") +
+                                       installed_file(installation.kernels() / "emulated/cuda_fp16.h");
     compiler = host_compiler() + headers;
   }
-  const std::string key = fingerprint({WARPSMITH_VERSION, compiler, runtime_hash(), encode(program)});
+  const std::string key =
+      fingerprint({WARPSMITH_VERSION, compiler, runtime_hash(installation), encode(program)});
   if (const auto cached = cache_read(key)) return decode<Binary>(*cached);
-  Binary binary = gpu ? compile_with_nvrtc(program) : compile_for_emulator(program);
+  Binary binary =
+      gpu ? compile_with_nvrtc(installation, program) : compile_for_emulator(installation, program);
   // A failure may be the machine's (a full disk, a missing header), so it is tried again next time.
   if (binary.status == Status::ok) cache_write(key, encode(binary));
   return binary;

@@ -1,9 +1,8 @@
 // CUDA source to a shared library for the emulator, with the host's C++ compiler.
 #include <fmt/format.h>
 
-#include "engine/compile/cache.hpp"
+#include "base/process.hpp"
 #include "engine/compile/compilers.hpp"
-#include "engine/process.hpp"
 
 namespace warpsmith {
 
@@ -11,7 +10,7 @@ std::string host_compiler() {
   return environment("WARPSMITH_CXX").value_or(fs::exists(WARPSMITH_BUILD_CXX) ? WARPSMITH_BUILD_CXX : "c++");
 }
 
-Binary compile_for_emulator(const Program& program) {
+Binary compile_for_emulator(const Installation& installation, const Program& program) {
   const TemporaryFolder folder;
   const fs::path source = folder.path() / "generated.cpp";
   const fs::path library = folder.path() / "generated.so";
@@ -38,9 +37,11 @@ Binary compile_for_emulator(const Program& program) {
                                    "-D__CUDACC_RTC__",
                                    fmt::format("-D__CUDA_ARCH__={}0", program.target.arch),
                                    "-I",
-                                   runtime_folder(),
+                                   installation.runtime(),
                                    "-I",
-                                   runtime_folder() / "emulated",
+                                   installation.kernels(),
+                                   "-I",
+                                   installation.kernels() / "emulated",
                                    source,
                                    "-o",
                                    library,
@@ -53,9 +54,14 @@ Binary compile_for_emulator(const Program& program) {
   } else {
     command.emplace_back("-O2");
   }
-  if (Child(command, false, log).wait() != 0)
-    return {Status::compile_error, first_error(read_bytes(log).value_or(""))};
-  return {.image = read_bytes(library).value_or("")};
+  // The compiler's driver ends with the same code for an error in the source as for a part of it that was
+  // killed, so only a second failure counts.
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    fs::remove(log);
+    if (Child(command, {.own_group = false, .output = log, .errors = log}).wait() == 0)
+      return {.image = read_bytes(library).value_or("")};
+  }
+  return {Status::compile_error, first_error(read_bytes(log).value_or(""))};
 }
 
 }  // namespace warpsmith

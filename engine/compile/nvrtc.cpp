@@ -6,10 +6,10 @@
 #include <memory>
 #include <sstream>
 
-#include "dsl/text.hpp"
-#include "engine/compile/cache.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
 #include "engine/compile/compilers.hpp"
-#include "engine/shared_library.hpp"
+#include "engine/toolkit.hpp"
 
 namespace warpsmith {
 namespace {
@@ -62,18 +62,18 @@ std::int64_t largest_before(const std::string& log, const std::string& unit) {
 
 }  // namespace
 
-Toolchain nvrtc_toolchain() {
+Toolchain nvrtc_toolchain(const Installation& installation) {
   const auto [major, minor] = version();
-  return {fmt::format("NVRTC {}.{}", major, minor), usual_options, runtime_hash()};
+  return {fmt::format("NVRTC {}.{}", major, minor), usual_options, runtime_hash(installation)};
 }
 
-Binary compile_with_nvrtc(const Program& program) {
+Binary compile_with_nvrtc(const Installation& installation, const Program& program) {
   // NVRTC looks for its built-ins on the system's path only; once loaded, they are found by name.
   static const SharedLibrary builtins(
       {fmt::format("libnvrtc-builtins.so.{}.{}", version().first, version().second)}, {library().folder()});
   auto options = options_for(program);
   const fs::path headers = library().folder() / ".." / "include";
-  for (const auto& folder : {runtime_folder(), headers, headers / "cccl"})
+  for (const auto& folder : {installation.kernels(), installation.runtime(), headers, headers / "cccl"})
     options.push_back("--include-path=" + folder.string());
   std::vector<const char*> pointers;
   pointers.reserve(options.size());
@@ -92,6 +92,7 @@ Binary compile_with_nvrtc(const Program& program) {
   std::string log(size, '\0');
   NVRTC(nvrtcGetProgramLog)(handle, log.data());
   std::erase(log, '\0');
+  if (result == NVRTC_ERROR_OUT_OF_MEMORY) throw std::bad_alloc();
   if (result == NVRTC_ERROR_COMPILATION || (result != NVRTC_SUCCESS && !program.own_options.empty()))
     return {Status::compile_error, first_error(log)};
   if (result != NVRTC_SUCCESS) {

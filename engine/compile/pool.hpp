@@ -5,29 +5,30 @@
 #include <mutex>
 #include <vector>
 
-#include "engine/compile/program.hpp"
-#include "engine/process.hpp"
+#include "engine/protocol.hpp"
+#include "engine/workers.hpp"
 
 namespace warpsmith {
 
 /// Safe to call from many threads. It grows to one process for each call in flight.
 class CompilerPool {
  public:
-  static constexpr double usual_deadline_seconds = 60;
-
   /// `options` replace the usual ones, to rebuild a stored result.
-  explicit CompilerPool(double deadline_seconds = usual_deadline_seconds, std::string options = "")
-      : deadline_seconds_(deadline_seconds), options_(std::move(options)) {}
+  explicit CompilerPool(Workers workers, std::string options = "", double deadline_seconds = 60)
+      : workers_(std::move(workers)), options_(std::move(options)), deadline_seconds_(deadline_seconds) {}
+
+  [[nodiscard]] const Workers& workers() const { return workers_; }
 
   Binary compile(Program program);
   Toolchain toolchain();
 
  private:
   std::unique_ptr<Child> take();
-  void give_back(std::unique_ptr<Child> child);
+  Reply ask(const Request& request, double deadline_seconds);
 
-  double deadline_seconds_;
+  Workers workers_;
   std::string options_;
+  double deadline_seconds_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Child>> idle_;
 };

@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "dsl/outcome.hpp"
-#include "dsl/target.hpp"
+#include "base/outcome.hpp"
+#include "base/target.hpp"
 
 namespace warpsmith {
 
@@ -36,6 +36,8 @@ struct Binary {
   Resources resources;
   /// What the linker calls `Program::kernel`.
   std::string entry;
+  /// As in `Outcome`.
+  bool inconclusive = false;
 };
 
 /// What a GPU binary depends on besides its source.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/statistics.hpp"
+#include "base/statistics.hpp"
 
 namespace warpsmith {
 namespace {

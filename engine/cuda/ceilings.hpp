@@ -6,7 +6,7 @@
 
 namespace warpsmith {
 
-/// `image` is the cubin of runtime/ceilings.cu.
+/// `image` is the cubin of kernels/ceilings.cu.
 Ceilings measure_ceilings(Device& device, const std::string& image);
 /// Microseconds that a fixed arithmetic load takes now: the median of three runs of about 3 ms.
 double time_control(Device& device, const std::string& image);

@@ -1,9 +1,8 @@
 #include "engine/cuda/cublaslt.hpp"
+#include "engine/toolkit.hpp"
 
 #include <cublasLt.h>
 #include <fmt/format.h>
-
-#include "engine/shared_library.hpp"
 
 namespace warpsmith {
 namespace {
@@ -30,12 +29,13 @@ cublasLtHandle_t handle() {
 }
 
 cudaDataType data_type(Type type) {
-  switch (type) {
-    case Type::f64: return CUDA_R_64F;
-    case Type::f16: return CUDA_R_16F;
-    case Type::bf16: return CUDA_R_16BF;
-    default: return CUDA_R_32F;
-  }
+  constexpr std::array types{
+#define WS_TYPE(name, cuda, kind, bits, exponent, largest, negligible, tolerance, tma, cublas, ...) \
+  CUDA_##cublas,
+#include "runtime/element_types.def"
+#undef WS_TYPE
+  };
+  return types.at(static_cast<std::size_t>(type));
 }
 
 std::shared_ptr<cublasLtMatrixLayoutOpaque_t> column_major(Type type, std::int64_t rows,

@@ -3,7 +3,7 @@
 
 #include <cuda.h>
 
-#include "engine/shared_library.hpp"
+#include "base/shared_library.hpp"
 
 namespace warpsmith::cuda {
 

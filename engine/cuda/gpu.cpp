@@ -8,6 +8,7 @@
 #include "engine/cuda/driver.hpp"
 #include "engine/cuda/profiler.hpp"
 #include "engine/device.hpp"
+#include "runtime/launcher/driver.hpp"
 
 namespace warpsmith {
 namespace {
@@ -29,13 +30,10 @@ class GpuModule final : public Module {
   GpuModule& operator=(const GpuModule&) = delete;
 
   void launch(const std::string& entry, const Geometry& geometry, std::span<void*> arguments) override {
-    CUlaunchAttribute cluster{.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION};
-    cluster.value.clusterDim = {geometry.cluster[0], geometry.cluster[1], geometry.cluster[2]};
-    const bool clustered = geometry.cluster != Geometry{}.cluster;
-    const CUlaunchConfig config{
-        geometry.grid[0],  geometry.grid[1],      geometry.grid[2], geometry.block[0], geometry.block[1],
-        geometry.block[2], geometry.shared_bytes, nullptr,          &cluster,          clustered ? 1U : 0U};
-    CUDA_CALL(cuLaunchKernelEx, &config, function(entry, geometry), arguments.data(), nullptr);
+    void*& function = functions_[entry];
+    if (function == nullptr)
+      check(launcher::find_kernel(function, module_, entry.c_str(), geometry.shared_bytes));
+    check(launcher::launch_kernel(function, geometry, arguments.data(), nullptr));
   }
 
   std::optional<Buffer> constant(const std::string& symbol) override {
@@ -49,37 +47,19 @@ class GpuModule final : public Module {
   [[nodiscard]] bool has_state() const override { return has_state_; }
 
  private:
-  CUfunction function(const std::string& entry, const Geometry& geometry) {
-    CUfunction& function = functions_[entry];
-    if (function == nullptr) {
-      CUDA_CALL(cuModuleGetFunction, &function, module_, entry.c_str());
-      CUDA_CALL(cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                static_cast<int>(geometry.shared_bytes));
-    }
-    return function;
-  }
+  static void check(int result) { cuda::check(static_cast<CUresult>(result)); }
 
   decltype(&cuModuleUnload) unload_ = CUDA_UNCHECKED(cuModuleUnload);
   CUmodule module_ = nullptr;
   bool has_state_;
-  std::map<std::string, CUfunction> functions_;
+  std::map<std::string, void*> functions_;
 };
 
-CUtensorMapDataType tensor_map_type(Type type) {
-  switch (type) {
-    case Type::f64: return CU_TENSOR_MAP_DATA_TYPE_FLOAT64;
-    case Type::f32: return CU_TENSOR_MAP_DATA_TYPE_FLOAT32;
-    case Type::f16: return CU_TENSOR_MAP_DATA_TYPE_FLOAT16;
-    case Type::bf16: return CU_TENSOR_MAP_DATA_TYPE_BFLOAT16;
-    case Type::i32: return CU_TENSOR_MAP_DATA_TYPE_INT32;
-    case Type::u32: return CU_TENSOR_MAP_DATA_TYPE_UINT32;
-    case Type::u64: return CU_TENSOR_MAP_DATA_TYPE_UINT64;
-    case Type::i64: return CU_TENSOR_MAP_DATA_TYPE_INT64;
-    case Type::i16:
-    case Type::u16: return CU_TENSOR_MAP_DATA_TYPE_UINT16;
-    default: return CU_TENSOR_MAP_DATA_TYPE_UINT8;
-  }
-}
+// The launcher has the driver's numbers without its header.
+#define WS_TYPE(name, cuda, kind, bits, exponent, largest, negligible, tolerance, tma, ...) \
+  static_assert(static_cast<int>(launcher::TmaType::tma) == CU_TENSOR_MAP_DATA_TYPE_##tma);
+#include "runtime/element_types.def"
+#undef WS_TYPE
 
 // The context, its events and its pinned word last as long as the worker's process, which is how a worker
 // ends.
@@ -126,31 +106,12 @@ class Gpu final : public Device {
   TensorMap tensor_map(Address tensor, Type type, const std::vector<std::int64_t>& extents,
                        const std::vector<std::int64_t>& box, std::int64_t swizzle,
                        std::int64_t promotion) override {
-    static const std::map<std::int64_t, CUtensorMapSwizzle> swizzles{{0, CU_TENSOR_MAP_SWIZZLE_NONE},
-                                                                     {32, CU_TENSOR_MAP_SWIZZLE_32B},
-                                                                     {64, CU_TENSOR_MAP_SWIZZLE_64B},
-                                                                     {128, CU_TENSOR_MAP_SWIZZLE_128B}};
-    static const std::map<std::int64_t, CUtensorMapL2promotion> promotions{
-        {0, CU_TENSOR_MAP_L2_PROMOTION_NONE},
-        {64, CU_TENSOR_MAP_L2_PROMOTION_L2_64B},
-        {128, CU_TENSOR_MAP_L2_PROMOTION_L2_128B},
-        {256, CU_TENSOR_MAP_L2_PROMOTION_L2_256B}};
-    // The driver counts axes from the innermost, and takes the strides of all but that one, in bytes.
-    const std::vector<cuuint64_t> sizes(extents.rbegin(), extents.rend());
-    const std::vector<cuuint32_t> box_sizes(box.rbegin(), box.rend());
-    const std::vector<cuuint32_t> steps(sizes.size(), 1);
-    std::vector<cuuint64_t> strides;
-    strides.reserve(sizes.size());
-    auto stride = static_cast<cuuint64_t>(warpsmith::info(type).bytes);
-    for (const auto size : sizes) strides.push_back(stride *= size);
+    launcher::Placed array{.rank = extents.size(), .address = tensor};
+    std::ranges::copy(extents, array.extents.begin());
+    const TypeInfo& element = warpsmith::info(type);
     TensorMap map;
-    if (!swizzles.contains(swizzle) ||
-        CUDA_UNCHECKED(cuTensorMapEncodeTiled)(reinterpret_cast<CUtensorMap*>(&map), tensor_map_type(type),
-                                               static_cast<cuuint32_t>(sizes.size()),
-                                               reinterpret_cast<void*>(tensor), sizes.data(), strides.data(),
-                                               box_sizes.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
-                                               swizzles.at(swizzle), promotions.at(promotion),
-                                               CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) != CUDA_SUCCESS) {
+    if (launcher::encode_tensor_map(map, {0, box, swizzle, promotion}, array, element.tma, element.bytes) !=
+        0) {
       throw DeviceFault(
           "the driver refused a TMA descriptor: rows must be multiples of 16 bytes, box extents at most 256, "
           "and a box's row no wider than its swizzle of 32, 64 or 128 bytes");

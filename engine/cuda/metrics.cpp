@@ -1,4 +1,5 @@
 #include "engine/cuda/metrics.hpp"
+#include "engine/toolkit.hpp"
 
 #include <cupti_profiler_host.h>
 #include <cupti_profiler_target.h>

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "base/shared_library.hpp"
 #include "engine/device.hpp"
-#include "engine/shared_library.hpp"
 
 struct CUpti_Profiler_Host_Object;  // NOLINT(readability-identifier-naming)
 

@@ -6,7 +6,7 @@
 
 #include <utility>
 
-#include "dsl/text.hpp"
+#include "base/text.hpp"
 #include "engine/cuda/driver.hpp"
 
 namespace warpsmith {

@@ -7,23 +7,22 @@
 namespace warpsmith {
 namespace {
 
-std::map<std::string, double> utilisation_of(const Vitals& vitals) {
-  std::map<std::string, double> use;
+std::map<Resource, double> utilisation_of(const Vitals& vitals) {
+  std::map<Resource, double> use;
   if (vitals.count("cycles") == 0) return use;
   constexpr double schedulers = 4;
-  use["instruction issue"] = vitals.share(vitals.count("instructions")) / schedulers;
-  use["shared memory"] =
+  use[Resource::issue] = vitals.share(vitals.count("instructions")) / schedulers;
+  use[Resource::shared_memory] =
       vitals.share(std::max(vitals.count("l1_wavefronts"), vitals.count("bank_conflicts")));
   if (vitals.roofline.bandwidth > 0) {
-    use["DRAM"] = (vitals.count("dram_read_bytes") + vitals.count("dram_write_bytes")) /
-                  vitals.roofline.bandwidth / (vitals.time_us * 1e-6);
+    use[Resource::dram] = (vitals.count("dram_read_bytes") + vitals.count("dram_write_bytes")) /
+                          vitals.roofline.bandwidth / (vitals.time_us * 1e-6);
   }
-  for (const auto& [resource, counter] :
-       std::map<std::string, std::string>{{"L2", "l2"},
-                                          {"tensor pipe", "tensor"},
-                                          {"FMA pipe", "fma"},
-                                          {"f64 pipe", "f64"},
-                                          {"special-function pipe", "special"}}) {
+  for (const auto& [resource, counter] : std::map<Resource, std::string>{{Resource::l2, "l2"},
+                                                                         {Resource::tensor, "tensor"},
+                                                                         {Resource::fma, "fma"},
+                                                                         {Resource::f64, "f64"},
+                                                                         {Resource::special, "special"}}) {
     if (vitals.count(counter + "_peak") > 0)
       use[resource] = vitals.ratio(counter, counter + "_peak") / vitals.count("cycles");
   }
@@ -32,19 +31,19 @@ std::map<std::string, double> utilisation_of(const Vitals& vitals) {
 
 void name_the_bound(const Vitals& vitals, Diagnosis& diagnosis) {
   if (vitals.utilisation.empty()) {
-    diagnosis.bound = "unknown";
     if (vitals.time_us == 0 || 1 - vitals.gap() < saturated) return;
-    const std::map<std::string, std::string> resources{{"memory", "DRAM"}, {"tensor", "tensor pipe"}};
-    diagnosis.resource =
-        resources.contains(vitals.floor_bound) ? resources.at(vitals.floor_bound) : "FMA pipe";
+    const Resource arithmetic = vitals.floor_bound == Bound::tensor ? Resource::tensor : Resource::fma;
+    diagnosis.resource = vitals.floor_bound == Bound::memory ? Resource::dram : arithmetic;
   } else {
     diagnosis.resource =
         std::ranges::max_element(vitals.utilisation, {}, [](const auto& use) { return use.second; })->first;
   }
-  const std::string& resource = diagnosis.resource;
+  const Resource resource = diagnosis.resource;
   diagnosis.bound =
-      resource == "DRAM" || resource == "L2" || resource == "shared memory" ? "memory" : "compute";
-  if (!vitals.utilisation.empty() && vitals.busiest() < saturated) diagnosis.bound = "latency";
+      resource == Resource::dram || resource == Resource::l2 || resource == Resource::shared_memory
+          ? Limiter::memory
+          : Limiter::compute;
+  if (!vitals.utilisation.empty() && vitals.busiest() < saturated) diagnosis.bound = Limiter::latency;
 }
 
 }  // namespace
@@ -80,6 +79,11 @@ Diagnosis diagnose(const Symptoms& symptoms) {
   }
   std::ranges::stable_sort(diagnosis.findings, std::greater{}, &Finding::cost);
   return diagnosis;
+}
+
+Diagnosis diagnose(const Setting& setting, const Outcome& outcome) {
+  return diagnose({outcome.time_us, setting.floor_us, setting.bound, setting.roofline, setting.target,
+                   outcome.resources, outcome.counters});
 }
 
 }  // namespace warpsmith

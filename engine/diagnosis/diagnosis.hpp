@@ -2,17 +2,34 @@
 // and the device's ceilings.
 #pragma once
 
+#include "base/outcome.hpp"
+#include "base/setting.hpp"
+#include "base/target.hpp"
 #include "dsl/gene.hpp"
-#include "dsl/outcome.hpp"
-#include "dsl/target.hpp"
 
 namespace warpsmith {
+
+enum class Resource : std::uint8_t { none, dram, fma, l2, f64, issue, shared_memory, special, tensor };
+constexpr auto enum_names(Resource /*tag*/) {
+  return std::array{"",
+                    "DRAM",
+                    "FMA pipe",
+                    "L2",
+                    "f64 pipe",
+                    "instruction issue",
+                    "shared memory",
+                    "special-function pipe",
+                    "tensor pipe"};
+}
+
+/// What holds a variant back. It is unknown where only counters could tell.
+enum class Limiter : std::uint8_t { unknown, compute, memory, latency };
+constexpr auto enum_names(Limiter /*tag*/) { return std::array{"unknown", "compute", "memory", "latency"}; }
 
 struct Symptoms {
   double time_us = 0;
   double floor_us = 0;
-  /// "memory", "tensor" or "fma": what sets the floor.
-  std::string floor_bound;
+  Bound floor_bound = Bound::none;
   Roofline roofline;
   Target target;
   Resources resources;
@@ -30,12 +47,11 @@ struct Finding {
 };
 
 struct Diagnosis {
-  /// "compute", "memory", "latency", or "unknown" where only counters could tell.
-  std::string bound;
+  Limiter bound = Limiter::unknown;
   /// The busiest one, if any is known.
-  std::string resource;
+  Resource resource = Resource::none;
   /// For each resource, the share of its peak rate.
-  std::map<std::string, double> utilisation;
+  std::map<Resource, double> utilisation;
   /// Costliest first.
   std::vector<Finding> findings;
   bool far_from_floor = false;
@@ -48,5 +64,6 @@ struct Diagnosis {
 inline constexpr double far_efficiency = 0.6;
 
 Diagnosis diagnose(const Symptoms& symptoms);
+Diagnosis diagnose(const Setting& setting, const Outcome& outcome);
 
 }  // namespace warpsmith

@@ -13,7 +13,7 @@ constexpr double sector_bytes = 32;
 
 // What relieving a resource could save: little until it is well filled, and nothing while another one sets
 // the pace.
-double pressure(const Vitals& v, const char* resource) {
+double pressure(const Vitals& v, Resource resource) {
   constexpr double rival = 0.8;
   if (v.busiest() >= saturated && v.use_of(resource) < rival * v.busiest()) return 0;
   return std::min(1.0, v.use_of(resource) / saturated);
@@ -22,8 +22,8 @@ double pressure(const Vitals& v, const char* resource) {
 // The tensor pipe also moves constants, so it is never quite idle. The test is whether it did the operator's
 // work.
 Finding off_tensor_cores(const Vitals& v) {
-  if (v.floor_bound != "tensor" || !v.counters.contains("tensor") ||
-      v.use_of("tensor pipe") > (1 - v.gap()) / 2)
+  if (v.floor_bound != Bound::tensor || !v.counters.contains("tensor") ||
+      v.use_of(Resource::tensor) > (1 - v.gap()) / 2)
     return {};
   return {
       "off_tensor_cores",
@@ -37,7 +37,7 @@ Finding off_tensor_cores(const Vitals& v) {
 Finding bank_conflicts(const Vitals& v) {
   const double share = v.share(v.count("bank_conflicts"));
   return {"bank_conflicts",
-          share * pressure(v, "shared memory"),
+          share * pressure(v, Resource::shared_memory),
           fmt::format("{:.3g} shared-memory bank conflicts fill {:.0f}% of the cycles",
                       v.count("bank_conflicts"), 100 * share),
           "Pad or swizzle the shared arrays, so that a warp's accesses fall in different banks.",
@@ -114,11 +114,11 @@ Finding repeated_traffic(const Vitals& v) {
   // Scattered accesses and spills move bytes too, and have findings of their own.
   const double explained =
       sector_bytes * (scattered_sectors(v, "load") + scattered_sectors(v, "store") + local_sectors(v));
-  const auto cost = [&](const char* resource, double moved) {
+  const auto cost = [&](Resource resource, double moved) {
     return v.use_of(resource) * pressure(v, resource) * (moved - needed - explained) / moved;
   };
   return {"repeated_traffic",
-          std::max(cost("DRAM", dram), cost("L2", l2)),
+          std::max(cost(Resource::dram, dram), cost(Resource::l2, l2)),
           fmt::format("DRAM moves {:.1f} times the bytes that the operator needs, and L2 {:.1f} times",
                       dram / needed, l2 / needed),
           "Read each element once: fuse passes, and keep what is used again in registers or shared memory.",
@@ -158,21 +158,21 @@ Finding low_occupancy(const Vitals& v) {
 
 Finding busy_pipe(const Vitals& v) {
   struct Pipe {
-    const char* resource;
+    Resource resource;
     const char* advice;
     Cure cure;
   };
   Finding worst;
   for (const auto& [resource, advice, cure] :
-       {Pipe{"instruction issue",
+       {Pipe{Resource::issue,
              "Do more with each instruction: wide loads, and less index arithmetic.",
              {tile, 1}},
-        Pipe{"special-function pipe", "Compute each exponential, root or quotient once.", {choice, 0}},
-        Pipe{"f64 pipe", "Look for double constants and functions in f32 code.", {choice, 0}},
-        Pipe{"shared memory",
+        Pipe{Resource::special, "Compute each exponential, root or quotient once.", {choice, 0}},
+        Pipe{Resource::f64, "Look for double constants and functions in f32 code.", {choice, 0}},
+        Pipe{Resource::shared_memory,
              "Use each loaded value more often: larger tiles for a thread or a warp.",
              {tile, 1}},
-        Pipe{"tensor pipe",
+        Pipe{Resource::tensor,
              "Look for padding, split products, or mma.sync on a GPU that has wgmma. If there is none, the "
              "clock has dropped under the load.",
              {tile, -1}}}) {
@@ -181,7 +181,7 @@ Finding busy_pipe(const Vitals& v) {
     if (cost <= worst.cost) continue;
     worst = {"busy_pipe",
              std::min(cost, v.gap() / 2),
-             fmt::format("{} is {:.0f}% busy", resource, 100 * v.use_of(resource)),
+             fmt::format("{} is {:.0f}% busy", name_of(resource), 100 * v.use_of(resource)),
              advice,
              {cure}};
   }

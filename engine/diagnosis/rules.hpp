@@ -9,7 +9,7 @@
 namespace warpsmith {
 
 struct Vitals : Symptoms {
-  std::map<std::string, double> utilisation;
+  std::map<Resource, double> utilisation;
 
   /// 0 if it was not counted.
   [[nodiscard]] double count(const std::string& name) const {
@@ -25,7 +25,7 @@ struct Vitals : Symptoms {
   }
   /// The share of the time that lies above the floor.
   [[nodiscard]] double gap() const { return time_us > floor_us ? 1 - floor_us / time_us : 0; }
-  [[nodiscard]] double use_of(const std::string& resource) const {
+  [[nodiscard]] double use_of(Resource resource) const {
     return utilisation.contains(resource) ? utilisation.at(resource) : 0;
   }
   [[nodiscard]] double busiest() const;

@@ -7,8 +7,8 @@
 
 #include <cstring>
 
+#include "base/shared_library.hpp"
 #include "engine/emulator/scheduler.hpp"
-#include "engine/shared_library.hpp"
 
 namespace warpsmith {
 namespace {

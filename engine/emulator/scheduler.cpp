@@ -12,7 +12,7 @@
 #include <optional>
 #include <unordered_map>
 
-#include "dsl/random.hpp"
+#include "base/random.hpp"
 
 namespace warpsmith {
 namespace {

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "engine/device.hpp"
-#include "engine/runtime/emulator_abi.hpp"
+#include "engine/kernels/emulator_abi.hpp"
 
 namespace warpsmith {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/statistics.hpp"
 #include "engine/cuda/cublaslt.hpp"
-#include "engine/statistics.hpp"
 
 namespace warpsmith {
 namespace {

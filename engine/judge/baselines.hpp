@@ -1,6 +1,7 @@
 // What a variant is measured against: library routines, checked by the same judge, and a plain copy.
 #pragma once
 
+#include "base/installation.hpp"
 #include "engine/judge/judge.hpp"
 
 namespace warpsmith {
@@ -21,12 +22,15 @@ Sampler copy_baseline(Judge& judge);
 /// The operator's PyTorch expressions, in a Python process that lasts from one operator to the next.
 class Torch {
  public:
+  explicit Torch(const Installation& installation) : script_(installation.kernels() / "torch_baseline.py") {}
+
   /// Eager and compiled. They are valid until the next call. Throws MachineError if PyTorch is missing.
   std::vector<Sampler> baselines(Judge& judge);
 
  private:
   std::string ask(const std::string& request);
 
+  fs::path script_;
   std::unique_ptr<Child> python_;
 };
 

@@ -1,4 +1,5 @@
 #include "engine/judge/battery.hpp"
+#include "engine/judge/cases.hpp"
 
 #include <algorithm>
 
@@ -17,7 +18,7 @@ double allowance(Testbed& testbed, const Case& given, const Trial& trial) {
   constexpr int draws = 16;
   if (!trial.inaccurate || given.tolerance == 0 || trial.worst > given.tolerance + most_forgiven) return 0;
   for (int draw = 1; draw <= draws; ++draw) {
-    const double forgiven = std::min(most_forgiven, roundings * testbed.sensitivity(given, draw));
+    const double forgiven = std::min(most_forgiven, roundings * sensitivity(testbed, given, draw));
     if (trial.worst <= given.tolerance + forgiven) return forgiven;
   }
   return 0;
@@ -74,7 +75,7 @@ void Battery::try_shape(const Shape& shape, bool with_further_inputs, bool with_
   try {
     Testbed testbed(timed_.harness(), timed_.op(), references_, shape);
     const Contestant contestant = variant_.enter(testbed);
-    const Case given = testbed.make_case(usual_inputs(timed_.op()).seeded(rng_.next()));
+    const Case given = make_case(testbed, usual_inputs(timed_.op()).seeded(rng_.next()));
     if (!given.unusable.empty()) return;
     ++checks_.shapes;
     require(attempt(testbed, contestant, given, Poison::nan));
@@ -90,7 +91,7 @@ void Battery::try_shape(const Shape& shape, bool with_further_inputs, bool with_
 
 void Battery::try_further_inputs(Testbed& testbed, const Contestant& contestant) {
   for (const auto& inputs : further_inputs(timed_.op())) {
-    Case given = testbed.make_case(inputs.seeded(rng_.next()));
+    Case given = make_case(testbed, inputs.seeded(rng_.next()));
     if (!given.unusable.empty()) continue;
     ++checks_.distributions;
     const Poison poison = next_poison();
@@ -110,7 +111,7 @@ void Battery::try_nudged_inputs(Testbed& testbed, const Contestant& contestant) 
   Inputs inputs = usual_inputs(timed_.op()).seeded(rng_.next());
   for (const bool nudged : {false, true}) {
     for (auto& recipe : inputs.recipes) recipe.nudged = nudged;
-    const Case given = testbed.make_case(inputs);
+    const Case given = make_case(testbed, inputs);
     if (!given.unusable.empty()) return;
     require(attempt(testbed, contestant, given, nudged ? Poison::leftovers : Poison::nan),
             nudged ? ", when only a few had changed since the last launch" : "");

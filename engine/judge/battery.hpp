@@ -2,7 +2,7 @@
 // module.
 #pragma once
 
-#include "dsl/random.hpp"
+#include "base/random.hpp"
 #include "engine/judge/loaded_variant.hpp"
 
 namespace warpsmith {

@@ -5,7 +5,7 @@
 #include <deque>
 #include <numeric>
 
-#include "dsl/random.hpp"
+#include "base/random.hpp"
 #include "engine/judge/loaded_variant.hpp"
 
 namespace warpsmith {

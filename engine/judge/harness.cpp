@@ -13,14 +13,6 @@ namespace {
 // A run checks at most four things about each tensor, and a file has a limited number of declarations.
 constexpr std::size_t max_tallies = 8 * static_cast<std::size_t>(max_declarations);
 
-double widen_half(std::uint16_t bits) {
-  const int exponent = bits >> 10U & 0x1f;
-  const int fraction = bits & 0x3ff;
-  double size = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 0x400, exponent - 25);
-  if (exponent == 0x1f) size = fraction == 0 ? INFINITY : NAN;
-  return bits >> 15U != 0 ? -size : size;
-}
-
 }  // namespace
 
 double worst_error(const abi::Tally& tally) {
@@ -87,17 +79,7 @@ double Harness::element(Address array, Type type, std::uint64_t index) {
   const auto bytes = static_cast<std::size_t>(info(type).bytes);
   std::uint64_t bits = 0;
   device_.read(&bits, array + index * bytes, bytes);
-  switch (type) {
-    case Type::f64: return std::bit_cast<double>(bits);
-    case Type::f32: return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
-    case Type::f16: return widen_half(static_cast<std::uint16_t>(bits));
-    case Type::bf16: return std::bit_cast<float>(static_cast<std::uint32_t>(bits << 16U));
-    case Type::i32: return static_cast<std::int32_t>(bits);
-    case Type::i16: return static_cast<std::int16_t>(bits);
-    case Type::i64: return static_cast<double>(static_cast<std::int64_t>(bits));
-    case Type::i8: return static_cast<std::int8_t>(bits);
-    default: return static_cast<double>(bits);
-  }
+  return decoded(type, bits);
 }
 
 }  // namespace warpsmith

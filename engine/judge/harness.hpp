@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/device.hpp"
-#include "engine/runtime/harness_abi.hpp"
+#include "engine/kernels/harness_abi.hpp"
 #include "engine/watchdog.hpp"
 
 namespace warpsmith {
@@ -13,7 +13,7 @@ double worst_error(const abi::Tally& tally);
 
 class Harness {
  public:
-  /// `image` is runtime/harness.cu, compiled for the device.
+  /// `image` is kernels/harness.cu, compiled for the device.
   Harness(Device& device, Watchdog& watchdog, const std::string& image);
 
   [[nodiscard]] Device& device() const { return device_; }

@@ -5,7 +5,7 @@
 #include <set>
 #include <utility>
 
-#include "dsl/random.hpp"
+#include "base/random.hpp"
 
 namespace warpsmith {
 namespace {

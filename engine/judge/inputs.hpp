@@ -1,8 +1,9 @@
 // The inputs and shapes that a variant is tried on, beyond those that it is timed on.
 #pragma once
 
-#include "dsl/plan.hpp"
-#include "engine/runtime/harness_abi.hpp"
+#include "dsl/operator.hpp"
+#include "engine/kernels/harness_abi.hpp"
+#include "runtime/plan.hpp"
 
 namespace warpsmith {
 

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 
-#include "dsl/text.hpp"
+#include "base/text.hpp"
 #include "engine/judge/battery.hpp"
 
-#include "engine/statistics.hpp"
+#include "base/statistics.hpp"
+#include "engine/judge/cases.hpp"
+#include "engine/judge/inspection.hpp"
 
 namespace warpsmith {
 namespace {
@@ -25,7 +27,7 @@ double time_to_beat(const std::vector<Rival>& front, double error) {
 
 Judge::Judge(Harness& harness, const Problem& problem)
     : harness_(harness),
-      op_(read_operator(make_source(problem.op.path, problem.op.text))),
+      op_(problem.op),
       seed_(problem.seed),
       floor_us_(problem.floor_us),
       reference_code_(problem.references),
@@ -34,10 +36,18 @@ Judge::Judge(Harness& harness, const Problem& problem)
   make_cases();
 }
 
+std::string Judge::trivial_answer() const {
+  return warpsmith::trivial_answer(testbed_, cases_[0], cases_[1]);
+}
+
+std::uint64_t Judge::checksum() {
+  return warpsmith::checksum(harness_, cases_[0]) + warpsmith::checksum(harness_, cases_[1]);
+}
+
 void Judge::make_cases() {
   for (std::size_t i = 0; i < cases_.size(); ++i) {
     cases_[i] = {};
-    cases_[i] = testbed_.make_case(usual_inputs(op_).seeded(2 * seed_ + i));
+    cases_[i] = make_case(testbed_, usual_inputs(op_).seeded(2 * seed_ + i));
     if (cases_[i].unusable.empty()) continue;
     if (op_.references.empty()) {
       fail({},

@@ -12,7 +12,7 @@ class Judge {
   Judge(Harness& harness, const Problem& problem);
 
   /// What a kernel that computes nothing could write and still pass, if anything.
-  std::string trivial_answer() { return testbed_.trivial_answer(cases_[0], cases_[1]); }
+  [[nodiscard]] std::string trivial_answer() const;
 
   /// Throws DeviceFault if the candidate crashes.
   Outcome evaluate(const Candidate& candidate, const Policy& policy);
@@ -29,7 +29,7 @@ class Judge {
 
  private:
   void make_cases();
-  std::uint64_t checksum() { return testbed_.checksum(cases_[0]) + testbed_.checksum(cases_[1]); }
+  std::uint64_t checksum();
   Outcome examine(const Candidate& candidate, const Policy& policy);
 
   Harness& harness_;

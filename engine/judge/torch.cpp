@@ -1,11 +1,11 @@
-// PyTorch as a baseline. Tensors cross to runtime/torch_baseline.py as files, once; samples cross as numbers.
+// PyTorch as a baseline. Tensors cross to kernels/torch_baseline.py as files, once; samples cross as numbers.
 #include <fmt/format.h>
 
 #include <utility>
 
-#include "dsl/json.hpp"
-#include "engine/compile/cache.hpp"
+#include "base/json.hpp"
 #include "engine/judge/baselines.hpp"
+#include "engine/toolkit.hpp"
 
 namespace warpsmith {
 namespace {
@@ -13,7 +13,7 @@ namespace {
 constexpr double patience_seconds = 600;
 
 Json describe_tensor(const GuardedArray& array) {
-  return {{"name", array.name}, {"type", info(array.type).name}, {"extents", array.extents}};
+  return {{"name", array.name}, {"dtype", info(array.type).torch}, {"extents", array.extents}};
 }
 
 // Puts PyTorch's outputs where a kernel would have written them, so that the same checks apply.
@@ -35,11 +35,11 @@ Trial check_outputs(Judge& judge, const std::vector<const GuardedArray*>& output
 std::string Torch::ask(const std::string& request) {
   const std::string python = python_program();
   if (!python_)
-    python_ = std::make_unique<Child>(
-        std::vector<std::string>{python, runtime_folder() / "torch_baseline.py"}, false);
+    python_ =
+        std::make_unique<Child>(std::vector<std::string>{python, script_}, ChildOptions{.own_group = false});
   auto answer = python_->ask(request, patience_seconds);
   if (!answer)
-    throw MachineError(fmt::format("{} ended: {}", python, std::exchange(python_, nullptr)->stop()));
+    throw MachineError(fmt::format("{} ended: {}", python, std::exchange(python_, nullptr)->stop().text));
   const Json reply = Json::parse(*answer);
   if (reply.contains("failure")) throw MachineError(reply.at("failure").get<std::string>());
   return std::move(*answer);

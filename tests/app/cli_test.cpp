@@ -3,10 +3,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "app/commands/commands.hpp"
-#include "app/input/job.hpp"
+#include "app/jobs/job.hpp"
+#include "base/process.hpp"
 #include "corpus/recording.hpp"
-#include "engine/process.hpp"
+#include "tests/session.hpp"
 #include "tests/support.hpp"
 
 namespace warpsmith::test {
@@ -20,7 +20,7 @@ std::string quickstart() { return source_folder() / "configs/quickstart.yaml"; }
 std::string recordings() {
   static const Scratch folder;
   if (!fs::is_empty(folder.path())) return folder.path();
-  const Entry entry = read_job(quickstart()).entries.front();
+  const Entry entry = read_job(quickstart(), library()).entries.front();
   const Space space = entry.spaces(Target{}).front();
   Rng rng(1);
   std::vector<RecordedRow> rows;
@@ -31,7 +31,7 @@ std::string recordings() {
                    .operator_name = entry.op.name,
                    .shape = entry.shape,
                    .floor_us = 100,
-                   .bound = "memory"});
+                   .bound = Bound::memory});
   return folder.path();
 }
 
@@ -124,7 +124,7 @@ TEST_CASE("the quickstart's recording is of the whole space of today's template"
     WARN("SKIPPED: " << shipped << " has not been recorded");
     return;
   }
-  const Entry entry = read_job(quickstart()).entries.front();
+  const Entry entry = read_job(quickstart(), library()).entries.front();
   const Recording recording = read_recording(shipped);
   const RecordingLabel label = recording.label.value_or(RecordingLabel{});
   CHECK(label.operator_hash == entry.op.hash());
@@ -138,14 +138,14 @@ TEST_CASE("a signal ends a run with its outcomes saved") {
   const std::string script =
       R"(WARPSMITH_CACHE="$1/cache" "$0" tune "$2" --replay "$3" --budget 1h -j 1 --corpus "$1/c.db" --json >"$1/out" 2>"$1/log" &
     until grep -q tried "$1/log"; do kill -0 $! || exit 1; sleep 0.05; done; kill -TERM $!; wait $!)";
-  const int status = Child({"sh", "-c", script, install_root() / "bin/warpsmith", scratch.path(),
-                            quickstart(), recordings()})
-                         .wait();
+  const int status =
+      Child({"sh", "-c", script, installation().program(), scratch.path(), quickstart(), recordings()})
+          .wait();
   CHECK(WEXITSTATUS(status) == 128 + SIGTERM);
   const Json report = Json::parse(read_bytes(scratch / "out").value_or(""));
   CHECK(report.at("interrupted") == true);
   CHECK(report.at("evaluations").at("total") > 0);
-  CHECK(report.at("evaluations").at("total") == list_corpus(scratch / "c.db").outcomes);
+  CHECK(report.at("evaluations").at("total") == reader(scratch / "c.db").count());
 }
 
 }  // namespace

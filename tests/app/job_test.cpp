@@ -1,11 +1,11 @@
-#include "app/input/job.hpp"
+#include "app/jobs/job.hpp"
 
 #include "tests/support.hpp"
 
 namespace warpsmith::test {
 namespace {
 
-Job job_of(const std::string& text) { return read_job(Scratch().write("job.yaml", text)); }
+Job job_of(const std::string& text) { return read_job(Scratch().write("job.yaml", text), library()); }
 
 TEST_CASE("a job narrows the space and keeps the author's default") {
   const Job job = job_of(

@@ -1,8 +1,8 @@
-#include "app/plain/python.hpp"
+#include "app/jobs/plain/python.hpp"
 
 #include <fmt/format.h>
 
-#include "dsl/text.hpp"
+#include "base/text.hpp"
 #include "tests/support.hpp"
 
 namespace warpsmith::test {

@@ -1,7 +1,9 @@
 // The whole pipeline on made-up recordings: real compiles, a real corpus, and the emulator as the judge.
-#include "app/commands/commands.hpp"
+#include "app/publish/leaders.hpp"
+#include "app/tuning/reproduce.hpp"
+#include "base/text.hpp"
 #include "corpus/recording.hpp"
-#include "dsl/text.hpp"
+#include "tests/session.hpp"
 #include "tests/support.hpp"
 
 namespace warpsmith::test {
@@ -18,7 +20,7 @@ struct Fixture {
   void record(const std::string& genes, const std::string& statements = "",
               RecordingLabel label = {.device = "made-up card"}, double scale = 1) const {
     const auto [triple, kernel] =
-        Library().open_template(scratch.write("plain.kern", triple_template(genes, statements)));
+        library().open_template(scratch.write("plain.kern", triple_template(genes, statements)));
     const Space space(kernel.genes, {});
     std::vector<RecordedRow> rows;
     for (auto point = space.next(std::nullopt); point; point = space.next(point)) {
@@ -38,7 +40,7 @@ struct Fixture {
 
   TuneResult run(double variants) {
     options.tuning.budget = Budget{variants, true};
-    return tune(options);
+    return tune(session(), options);
   }
 };
 
@@ -61,7 +63,7 @@ TEST_CASE_METHOD(Fixture, "a second run tries nothing twice") {
   CHECK(describe(winner(third).record.genes) == "A=12 B=3");
   CHECK(winner(third).record.outcome.checks.full);
   CHECK(near(winner(third).speedup.value, 2.3));
-  CHECK(list_corpus(options.corpus).outcomes == 6);
+  CHECK(reader(options.corpus).count() == 6);
 }
 
 TEST_CASE_METHOD(Fixture, "variants that were recorded as fastest but are wrong or crash do not win") {
@@ -86,7 +88,7 @@ TEST_CASE_METHOD(Fixture, "the same seed gives the same replay with any number o
     options.tuning.jobs = jobs;
     options.tuning.seed = seed;
     run(30);
-    auto rows = sql::Database(options.corpus, false);
+    auto rows = sql::Database(options.corpus);
     auto order = rows.query("SELECT group_concat(genes) FROM (SELECT genes FROM outcomes ORDER BY rowid)");
     order.step();
     return order.text();
@@ -116,7 +118,7 @@ TEST_CASE_METHOD(Fixture,
   }
   CHECK(total[0] <= 3 * 12);
   CHECK(total[0] < total[1]);
-  CHECK(show_corpus(options.corpus, "triple").leaders.at(0).visitors.size() == 1);
+  CHECK(show_corpus(reader(options.corpus), "triple").leaders.at(0).visitors.size() == 1);
 }
 
 TEST_CASE_METHOD(Fixture, "a workload's budget follows its time") {
@@ -134,7 +136,7 @@ TEST_CASE_METHOD(Fixture, "a result is reproduced from the corpus alone") {
   const std::string id = winner(run(6)).record.id;
   fs::remove(op);
   fs::remove(scratch / "plain.kern");
-  const Reproduction again = reproduce({id.substr(0, 8), options.corpus, cpu_device});
+  const Reproduction again = reproduce(session(), {id.substr(0, 8), options.corpus, cpu_device});
   CHECK((again.outcome.ok() && again.outcome.checks.full && again.same_code));
   CHECK(again.outcome.time_us == 0);
   CHECK(again.differences.at(0) == "device: was made-up card, is CPU emulator");

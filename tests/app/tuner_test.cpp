@@ -1,63 +1,16 @@
 // The tuner on made-up devices: several cards, disturbances, a workload's budget and the language-model arm.
 #include <latch>
 
-#include "app/commands/commands.hpp"
-#include "app/tuning/verdict.hpp"
-#include "dsl/text.hpp"
+#include "app/publish/leaders.hpp"
+#include "app/publish/outcomes.hpp"
+#include "app/publish/totals.hpp"
+#include "app/tuning/campaign/verdict.hpp"
+#include "base/text.hpp"
+#include "tests/session.hpp"
 #include "tests/support.hpp"
 
 namespace warpsmith::test {
 namespace {
-
-using Timing = std::function<Outcome(const Entry&, const Finalist&)>;
-
-class MadeUpDevice final : public Evaluator {
- public:
-  MadeUpDevice(const Entry& entry, const std::string& name, Timing timing)
-      : entry_(entry),
-        timing_(std::move(timing)),
-        setting_{.source = "measured",
-                 .device = name,
-                 .operator_name = entry.op.name,
-                 .op = entry.op.source(),
-                 .shape = entry.shape,
-                 .floor_us = 10} {}
-
-  [[nodiscard]] const Setting& setting() const override { return setting_; }
-  [[nodiscard]] std::vector<Space> spaces() const override { return entry_.spaces(Target{}); }
-  [[nodiscard]] std::vector<std::string> notes() const override { return {}; }
-  [[nodiscard]] double noise() const override { return 0.01; }
-  Outcome measure(const Finalist& variant, const Built& built, const std::vector<Rival>& /*front*/) override {
-    return with_build(timing_(entry_, variant), built);
-  }
-  Counters count(const Finalist& /*variant*/, Depth /*depth*/) override { return {}; }
-  Outcome verify(const Finalist& variant) override {
-    return mentions(variant.kernel->source().text, "cheat") ? Outcome::failure(Status::wrong, "y[0, 0] is 0")
-                                                            : Outcome{.checks = {.full = true}};
-  }
-  std::optional<Standings> contest(const std::vector<Finalist>& finalists, Stage /*stage*/) override {
-    Standings standings;
-    for (const auto& finalist : finalists)
-      standings.entrants.push_back({.samples_us = {timing_(entry_, finalist).time_us}});
-    return standings;
-  }
-
- private:
-  const Entry& entry_;
-  Timing timing_;
-  Setting setting_;
-};
-
-Bench bench_of(const std::string& name, const Timing& timing, std::size_t devices = 1) {
-  return {[=](const Entry& entry, const LiveOptions&) {
-            return std::make_unique<MadeUpDevice>(entry, name, timing);
-          },
-          devices, 1e12};
-}
-
-double gene(const Finalist& variant, const char* name) {
-  return static_cast<double>(parse_integer(variant.genes.at(name)).value_or(0));
-}
 
 struct Bed {
   Scratch scratch;
@@ -66,12 +19,13 @@ struct Bed {
       "plain.kern",
       triple_template("tile A in {1, 2, 3, 4, 5, 6};", "y(blockIdx.x, threadIdx.x) = A; __syncthreads();"));
   fs::path corpus = scratch / "corpus.db";
-  CompilerPool compilers;
+  CompilerPool compilers{workers()};
 
   std::vector<Shift> run(const std::string& job, double variants,
                          const std::map<std::string, Bench>& benches) {
-    return work_shifts(read_sweep(scratch.write("job.yaml", job), Budget{variants, true}), {.jobs = 2},
-                       benches, compilers, corpus);
+    return work_shifts(session(),
+                       read_sweep(scratch.write("job.yaml", job), library(), Budget{variants, true}),
+                       {.jobs = 2}, benches, compilers, corpus);
   }
 };
 
@@ -91,11 +45,11 @@ TEST_CASE_METHOD(Bed, "like cards share a search, and unlike cards never share t
   REQUIRE(shifts.size() == 2);
   CHECK((shifts[0].rows.at(0).best_us == 21 && shifts[1].rows.at(0).best_us == 84));
   CHECK((shifts[0].tuned.evaluations.total == 6 && shifts[1].tuned.evaluations.total == 6));
-  CHECK(list_corpus(corpus).settings.size() == 2);
+  CHECK(reader(corpus).settings().size() == 2);
 }
 
 TEST_CASE("a pool lends each of its devices to one borrower at a time") {
-  CompilerPool compilers;
+  CompilerPool compilers{workers()};
   RunnerPool pool;
   for (int i = 0; i < 2; ++i) pool.add({compilers, cpu_device});
   auto first = pool.borrow();
@@ -116,8 +70,8 @@ TEST_CASE_METHOD(Bed, "a device that fails one entry goes on with the others") {
       run("{operator: triple, shapes: [{M: 2}, {M: 3}]}", 100, {{"card", bench_of("card", timing)}})
           .at(0)
           .rows;
-  CHECK((rows.at(0).state == "failed" && rows.at(0).note == "out of memory"));
-  CHECK((rows.at(1).state == "done" && rows.at(1).variants == 6));
+  CHECK((rows.at(0).state == SweepState::failed && rows.at(0).note == "out of memory"));
+  CHECK((rows.at(1).state == SweepState::done && rows.at(1).variants == 6));
 }
 
 TEST_CASE("a control that runs slow is a disturbance until it is fast again") {
@@ -130,14 +84,66 @@ TEST_CASE("a control that runs slow is a disturbance until it is fast again") {
   CHECK_FALSE(watch.disturbed(4.5, [] { return 100; }));
 }
 
+// The closing times the leaders again in any case, so the disturbed time must be too slow to be among them.
 TEST_CASE_METHOD(Bed, "a disturbed time is taken again") {
-  std::map<double, int> takes;
+  int takes = 0;
   const Timing timing = [&](const Entry&, const Finalist& variant) {
-    const double a = gene(variant, "A");
-    const bool disturbed = a == 1 && takes[a]++ == 0;
-    return Outcome{.time_us = disturbed ? 500 : 20 + a, .disturbed = disturbed};
+    if (gene(variant, "A") != 3) return Outcome{.time_us = 30 + gene(variant, "A")};
+    return takes++ == 0 ? Outcome{.time_us = 500, .disturbed = true} : Outcome{.time_us = 20};
   };
-  CHECK(run("operator: triple", 11, {{"card", bench_of("card", timing)}}).at(0).rows.at(0).best_us == 21);
+  const auto shifts =
+      run("{operator: triple, search: {strategy: exhaustive}}", 11, {{"card", bench_of("card", timing)}});
+  CHECK(shifts.at(0).rows.at(0).best_us == 20);
+}
+
+TEST_CASE_METHOD(Bed, "in tune, the entries after one that fails are finished") {
+  const Timing timing = [](const Entry& entry, const Finalist&) {
+    if (entry.shape.at("M") != 3) throw MachineError("the card fell off the bus");
+    return Outcome{.time_us = 20};
+  };
+  Corpus store(corpus, Corpus::Access::write);
+  const auto tuned = [&](const std::string& shapes) {
+    const Job job =
+        read_job(scratch.write("job.yaml", "{operator: triple, shapes: " + shapes + "}"), library());
+    return tune_on(session(), job, {.budget = Budget{100, true}}, bench_of("card", timing), compilers, store)
+        .results;
+  };
+  const auto results = tuned("[{M: 2}, {M: 3}, {M: 4}]");
+  REQUIRE(results.size() == 3);
+  CHECK((!results[0].best && results[1].best && !results[2].best));
+  CHECK(results[2].setting.shape.at("M") == 4);
+  CHECK_CONTAINS(results[0].notes.at(0), "fell off the bus");
+  CHECK_THROWS_AS(tuned("[{M: 2}, {M: 4}]"), MachineError);
+}
+
+TEST_CASE_METHOD(Bed, "a failure that may be the machine's is tried again by the next run") {
+  bool healthy = false;
+  const Timing timing = [&](const Entry&, const Finalist& variant) {
+    if (gene(variant, "A") != 4) return Outcome{.time_us = 30};
+    return healthy ? Outcome{.time_us = 20}
+                   : Outcome{.status = Status::crash, .reason = "out of memory", .inconclusive = true};
+  };
+  const std::map<std::string, Bench> card{{"card", bench_of("card", timing)}};
+  CHECK_CONTAINS(join(run("operator: triple", 100, card).at(0).tuned.results.at(0).notes, " "), "not stored");
+  CHECK(reader(corpus).count() == 5);
+  healthy = true;
+  const Shift again = run("operator: triple", 100, card).at(0);
+  CHECK((again.tuned.evaluations.total == 1 && again.rows.at(0).best_us == 20));
+}
+
+TEST_CASE_METHOD(Bed, "a session stops when its token says so, and reports to its own callback") {
+  std::stop_source stop;
+  std::vector<std::string> lines;
+  const Session own{installation(), stop.get_token(), [&](const Progress& progress) {
+                      lines.push_back(progress.line);
+                      if (progress.kind == Progress::Kind::tick) stop.request_stop();
+                    }};
+  Corpus store(corpus, Corpus::Access::write);
+  const Job job = read_job(kernel, library());
+  const Bench bench = bench_of("card", [](const Entry&, const Finalist&) { return Outcome{.time_us = 20}; });
+  const TuneResult tuned = tune_on(own, job, {.budget = Budget{6, true}}, bench, compilers, store);
+  CHECK((tuned.interrupted && tuned.evaluations.total == 1 && store.count() == 1));
+  CHECK_CONTAINS(lines.at(0), "tuning on card");
 }
 
 TEST_CASE_METHOD(Bed, "the dominant operator gets most of a workload's budget, and the headline") {
@@ -181,12 +187,12 @@ TEST_CASE_METHOD(Bed, "an accepted rewrite is tuned, takes the front, and is kep
   CHECK((result.front.at(0).record.template_name == "rewrite1" && result.front.at(0).time_us == 11));
   CHECK_CONTAINS(read_bytes(scratch / "prompt2").value_or(""), "a rewrite was rejected: wrong: y[0, 0] is 0");
   CHECK_CONTAINS(join(result.notes, "\n"), "ended with exit code 7");
-  CHECK_CONTAINS(show_corpus(corpus, "").leaders.at(0).lineage.at(0),
+  CHECK_CONTAINS(show_corpus(reader(corpus), "").leaders.at(0).lineage.at(0),
                  "rewrite1 was written by sh from plain");
   const TuneResult again = run(job, 100, {{"card", bench_of("card", timing)}}).at(0).tuned;
   CHECK((again.evaluations.total == 0 && again.results.at(0).front.at(0).time_us == 11));
-  export_outcomes(corpus, "triple", scratch / "saved.kern");
-  CHECK(Library().open_template(scratch / "saved.kern").second.origin.has_value());
+  export_outcomes(reader(corpus), "triple", scratch / "saved.kern");
+  CHECK(library().open_template(scratch / "saved.kern").second.origin.has_value());
 }
 
 TEST_CASE_METHOD(Bed, "a search in an empty corpus tries a shipped variant straight after the default") {
@@ -203,9 +209,10 @@ TEST_CASE("workers get no keys") {
   const Scratch scratch;
   setenv("SOME_API_KEY", "secret", 1);
   setenv("OTHER_NAME", "secret", 1);
-  withhold_from_children("OTHER_NAME");
-  Child({"env"}, false, scratch / "withheld").wait();
-  Child({"env"}, false, {"/dev/null", scratch / "given", "/dev/null"}, Child::Secrets::given).wait();
+  const Job job{.llm = LlmSettings{.key_variable = "OTHER_NAME"}};
+  const auto keys = session().workers({&job, 1}).key_variables;
+  Child({"env"}, {.output = scratch / "withheld", .key_variables = keys}).wait();
+  Child({"env"}, {.output = scratch / "given", .with_keys = true, .key_variables = keys}).wait();
   CHECK_FALSE(contains(read_bytes(scratch / "withheld").value_or("=secret"), "=secret"));
   CHECK(contains(read_bytes(scratch / "given").value_or(""), "OTHER_NAME=secret"));
 }

@@ -1,4 +1,4 @@
-#include "app/tuning/verdict.hpp"
+#include "app/tuning/campaign/verdict.hpp"
 
 #include "tests/support.hpp"
 
@@ -15,12 +15,12 @@ EntryResult concluded(const std::vector<Performance>& variants, const std::vecto
     finals.standings.entrants.push_back({.error = error, .samples_us = std::vector<double>(9, time)});
   }
   finals.standings.entrants.insert(finals.standings.entrants.end(), libraries.begin(), libraries.end());
-  EntryResult result{.setting = {.source = "measured", .floor_us = 50}};
+  EntryResult result{.setting = {.source = Provenance::measured, .floor_us = 50}};
   conclude(finals, result);
   return result;
 }
 
-Entrant library(const std::string& name, bool full_precision, double time, double error,
+Entrant routine(const std::string& name, bool full_precision, double time, double error,
                 const std::string& failure = "") {
   return {name, EntrantKind::library, full_precision, failure, error, std::vector<double>(9, time)};
 }
@@ -29,8 +29,8 @@ std::string rival(const FrontPoint& point) { return point.baseline.value_or(Base
 
 TEST_CASE("each point answers to the fastest library that is about as accurate") {
   const auto result = concluded({{400, 1e-7}, {100, 3e-4}, {200, 1.5e-6}},
-                                {library("exact", true, 1000, 1e-6), library("rough", false, 80, 3e-4),
-                                 library("broken", true, 1, 0, "wrong")});
+                                {routine("exact", true, 1000, 1e-6), routine("rough", false, 80, 3e-4),
+                                 routine("broken", true, 1, 0, "wrong")});
   REQUIRE(result.front.size() == 3);
   CHECK((rival(result.front[0]) == "rough" && result.front[0].speedup.value == 0.8));
   CHECK((rival(result.front[1]) == "exact" && result.front[1].speedup.value == 5));
@@ -49,14 +49,14 @@ TEST_CASE("max_error picks the point or leaves none") {
 
 TEST_CASE("a gain over the default variant is never called a gain over a library") {
   const auto result = concluded({{400, 0}, {100, 0}}, {});
-  CHECK(result.front.at(0).baseline.value_or(Baseline{}).kind == "default_variant");
+  CHECK(result.front.at(0).baseline.value_or(Baseline{}).kind == BaselineKind::default_variant);
   CHECK_CONTAINS(result.verdict.baseline, "4.000x (4.000 to 4.000) against the template's own default");
   CHECK_CONTAINS(result.verdict.baseline, "No library was timed");
   CHECK_CONTAINS(result.verdict.baseline, "PyTorch was not timed");
 }
 
 TEST_CASE("a tie and a time below the floor are both said") {
-  CHECK_CONTAINS(concluded({{100, 0}}, {library("same", true, 100, 0)}).verdict.baseline,
+  CHECK_CONTAINS(concluded({{100, 0}}, {routine("same", true, 100, 0)}).verdict.baseline,
                  "no measurable difference");
   CHECK_CONTAINS(concluded({{40, 0}}, {}).verdict.timing, "SUSPECT");
 }

@@ -7,11 +7,12 @@ import sqlite3
 import subprocess
 import tempfile
 import unittest
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 WARPSMITH = os.environ.get("WARPSMITH", str(ROOT / "build/bin/warpsmith"))
+STAND_IN = Path(WARPSMITH).parents[1] / "tests/stand-in/libcuda.so.1"
 os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 OPERATOR = """op triple {
@@ -29,6 +30,14 @@ def template(declarations="", statements=""):
         f"kernel plain : triple {{\n{declarations}\ngrid M; block N;\n"
         f"cuda {{ {statements} y(blockIdx.x, threadIdx.x) = 3 * x(blockIdx.x, threadIdx.x); }}\n}}\n"
     )
+
+
+def children_of(pid):
+    found = []
+    for task in Path(f"/proc/{pid}/task").glob("*/children"):
+        with suppress(OSError):
+            found += map(int, task.read_text().split())
+    return found
 
 
 class Case(unittest.TestCase):

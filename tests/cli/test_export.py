@@ -71,3 +71,52 @@ class Export(Case):
         for line, cause in zip(lines[4:], causes, strict=True):
             self.assertIn(cause, line)
         self.assertNotIn("grid", output("8"))
+
+    def shipped(self, *job):
+        return [kernel["best"]["genes"] for kernel in self.call("export", *job, "-o", "out", "--json")["kernels"]]
+
+    def test_an_export_keeps_to_its_jobs_limits_and_takes_the_best(self):
+        self.record([8], 3, statements="if (A == 2) __syncthreads();")
+        rows = ["A,B,status,time_ms,counter:relative_l2_error", "1,1,ok,9,1e-7", "2,1,ok,5,1e-7", "3,1,ok,1,0.002"]
+        self.write("recordings/m8.csv", "\n".join(rows))
+        jobs = {"strict": {"max_error": 1e-6}, "loose": {"max_error": 1e-2}, "quick": {"space": {"A": 1}}}
+        for name, limits in jobs.items():
+            self.write(f"{name}.yaml", {"operator": "triple"} | limits)
+            self.call("tune", f"{name}.yaml", "--replay", "recordings")
+        self.assertEqual([self.shipped(f"{name}.yaml")[0]["A"] for name in jobs], [2, 3, 1])
+        self.assertEqual(self.shipped()[0]["A"], 2)
+        self.call("report")
+        self.assertIn("<code>plain A=2 B=1</code>", (self.folder / "report.html").read_text())
+
+        self.write("exact.yaml", {"operator": "triple", "max_error": 0})
+        self.assertIn("within this job's limits", self.call("export", "exact.yaml", "-o", "out", code=2))
+        self.query("""UPDATE outcomes SET status = 'wrong', time_us = NULL WHERE genes LIKE '%"A":"2"%'""")
+        self.assertEqual(self.shipped("strict.yaml")[0]["A"], 1)
+
+    def test_a_variant_that_was_never_a_winner_is_rebuilt(self):
+        self.record([8], 2, statements="if (A == 2) __syncthreads();")
+        self.call("tune", "plain.kern", "--replay", "recordings")
+        self.write("first.yaml", {"operator": "triple", "space": {"A": 1}})
+        self.assertEqual(self.shipped("first.yaml"), [{"A": 1, "B": 1}])
+        [cubin] = (self.folder / "out/tuned/cubins").iterdir()
+        self.assertTrue(cubin.read_bytes().startswith(b"\x7fELF"))
+        self.assertNotIn((cubin.read_bytes(),), self.query("SELECT image FROM results"))
+
+    def test_names_that_cannot_work_and_files_that_are_not_ours_are_refused(self):
+        self.record([8], 1)
+        self.call("tune", "plain.kern", "--replay", "recordings")
+        for name in ("class", "lambda", "json", "size_t", "errno", "9lives", "a-b"):
+            self.assertIn("cannot be the name", self.call("export", "-o", "out", "--name", name, code=2))
+        self.assertFalse((self.folder / "out").exists())
+
+        self.shipped()
+        own = self.write("out/mine.hpp", "// a user's")
+        self.assertIn("would be overwritten", self.call("export", "-o", "out", "--name", "mine", code=2))
+        self.assertEqual(own.read_text(), "// a user's")
+
+    def test_cdiv_in_an_extent_and_a_long_grid_both_work(self):
+        grid = " + ".join(["M"] + ["M / 1000000"] * 80)
+        self.record([8], 1, "scratch f32 room[cdiv(M, 3)];", "room(blockIdx.x / 3) = 0;")
+        self.write("plain.kern", (self.folder / "plain.kern").read_text().replace("grid M", f"grid {grid}"))
+        self.call("tune", "plain.kern", "--replay", "recordings")
+        self.assertEqual(len(self.shipped()), 1)

@@ -6,17 +6,10 @@ import signal
 import time
 from pathlib import Path
 
-from support import Case
+from support import Case, children_of
 
 SWEEP = ("sweep", "night.yaml", "--replay", "recordings")
 NAME = "<script>alert('x')</script> \"$(touch pwned)\""
-
-
-def workers_of(process):
-    found = []
-    for task in Path(f"/proc/{process.pid}/task").glob("*/children"):
-        found += task.read_text().split()
-    return found
 
 
 def alive(pid):
@@ -62,7 +55,7 @@ class Sweep(Case):
                 while kill % 4 != 0 and process.poll() is None and self.reported() == reported:
                     time.sleep(0.005)
                 time.sleep(rng.uniform(0, 0.03))
-                workers, reported = workers_of(process), self.reported()
+                workers, reported = children_of(process.pid), self.reported()
                 process.send_signal(number)
                 process.communicate()
             stopped += process.returncode in (-number, 128 + number)

@@ -12,15 +12,15 @@ namespace {
 struct Shelf {
   Scratch scratch;
   fs::path path = scratch / "corpus.db";
-  Operator op = Library().find_operator({"transpose", {}}, scratch.path());
-  Template kernel = Library().find_template({"staged", {}}, scratch.path(), op);
+  Operator op = library().find_operator({"transpose", {}}, scratch.path());
+  Template kernel = library().find_template({"staged", {}}, scratch.path(), op);
 
-  [[nodiscard]] Setting setting(const std::string& device, const std::string& source = "measured",
+  [[nodiscard]] Setting setting(const std::string& device, Provenance source = Provenance::measured,
                                 std::int64_t rows = 64) const {
     return {source,       device,        {},
             "NVRTC 13.0", "--std=c++20", "0",
             op.name,      op.source(),   {{"M", rows}, {"N", 64}},
-            "CUDA 13.0",  1.5,           "memory"};
+            "CUDA 13.0",  1.5,           Bound::memory};
   }
 
   Record store(Corpus& corpus, const Setting& where, int tile,
@@ -77,6 +77,53 @@ TEST_CASE_METHOD(Shelf, "storing a variant again replaces its outcome") {
   CHECK(corpus.records(record.setting).front().outcome.status == Status::wrong);
 }
 
+TEST_CASE_METHOD(Shelf, "a wrong answer stays on record, and the machine's faults never get there") {
+  Corpus corpus(path, Corpus::Access::write);
+  const Outcome killed{.status = Status::crash, .reason = "Killed", .inconclusive = true};
+  const Record wrong = store(corpus, setting("A"), 32, Outcome::failure(Status::wrong, "a race"));
+  store(corpus, setting("A"), 32, {.time_us = 1});
+  CHECK(corpus.record(wrong.id).outcome.reason == "a race");
+
+  const Record good = store(corpus, setting("A"), 64, {.time_us = 1});
+  store(corpus, setting("A"), 64, killed);
+  store(corpus, setting("A"), 128, killed);
+  CHECK(corpus.record(good.id).outcome.ok());
+  CHECK(corpus.count() == 2);
+}
+
+TEST_CASE_METHOD(Shelf, "a large corpus is read in place, and a change under the reader is noticed") {
+  {
+    Corpus corpus(path, Corpus::Access::write);
+    store(corpus, setting("A"), 32, {.time_us = 1});
+    corpus.database().execute("CREATE TABLE ballast AS SELECT zeroblob(20000000)");
+  }
+  const Corpus corpus(path, Corpus::Access::read);
+  CHECK(corpus.records(setting("A").key()).size() == 1);
+  CHECK(std::distance(fs::directory_iterator(scratch.path()), {}) == 1);
+  CHECK(Corpus(scratch / "other.db", Corpus::Access::write).merge(path) == 1);
+
+  fs::last_write_time(path, fs::last_write_time(path) + std::chrono::seconds(1));
+  CHECK_THROWS_AS(corpus.records(setting("A").key()), MachineError);
+}
+
+TEST_CASE_METHOD(Shelf, "a reader's copy is whole while a writer restarts its log again and again") {
+  Corpus writer(path, Corpus::Access::write);
+  const std::jthread writing([&] {
+    for (int tile = 1; tile <= 300; ++tile) {
+      store(writer, setting("A"), tile, {.time_us = 1});
+      if (tile % 10 == 0) writer.database().execute("PRAGMA wal_checkpoint(TRUNCATE)");
+    }
+  });
+  for (std::int64_t seen = 0; seen < 300;) {
+    const Corpus corpus(path, Corpus::Access::read);
+    auto report = corpus.database().query("PRAGMA integrity_check");
+    report.step();
+    REQUIRE(report.text() == "ok");
+    REQUIRE(corpus.count() >= seen);
+    seen = corpus.count();
+  }
+}
+
 TEST_CASE_METHOD(Shelf, "a survey misses no improvement and samples less where there are many settings") {
   Corpus corpus(path, Corpus::Access::write);
   for (int i = 1; i <= 50; ++i) store(corpus, setting("A"), i, {.time_us = i == 37 ? 0.5 : i});
@@ -100,10 +147,10 @@ TEST_CASE_METHOD(Shelf, "a file that is foreign or damaged or newer is refused a
   };
   write_bytes(path, "operator: gemm\n");
   CHECK_CONTAINS(refusal(), "cannot be used as a corpus");
-  sql::Database(path, true).execute("CREATE TABLE recipes (name)");
+  sql::Database(path).execute("CREATE TABLE recipes (name)");
   CHECK_CONTAINS(refusal(), "not a warpsmith corpus");
   static_cast<void>(Corpus(path, Corpus::Access::write));
-  sql::Database(path, true).execute("PRAGMA user_version = 2");
+  sql::Database(path).execute("PRAGMA user_version = 3");
   CHECK_CONTAINS(refusal(), "from a newer warpsmith");
   static_cast<void>(Corpus(path, Corpus::Access::write));
   fs::resize_file(path, 5000);
@@ -123,8 +170,8 @@ TEST_CASE_METHOD(Shelf, "two writers can share a new corpus") {
 
 TEST_CASE_METHOD(Shelf, "hints come from the nearest settings and never from replayed ones") {
   Corpus corpus(path, Corpus::Access::write);
-  for (const auto& where :
-       {setting("new"), setting("old", "measured", 4096), setting("old"), setting("recorded", "replayed")})
+  for (const auto& where : {setting("new"), setting("old", Provenance::measured, 4096), setting("old"),
+                            setting("recorded", Provenance::replayed)})
     store(corpus, where, 32, {.time_us = 1});
   const auto hints = experience_for(corpus, setting("new"), {kernel}).front();
   REQUIRE(hints.size() == 2);

@@ -1,7 +1,10 @@
 #include "corpus/interchange.hpp"
 
-#include "app/commands/commands.hpp"
+#include "app/publish/leaders.hpp"
+#include "app/publish/outcomes.hpp"
+#include "app/tuning/reproduce.hpp"
 #include "corpus/transfer.hpp"
+#include "tests/session.hpp"
 #include "tests/support.hpp"
 
 namespace warpsmith::test {
@@ -18,6 +21,12 @@ std::string unclosed_cache(const std::string& kernel, const std::string& first_t
     "128,a": {"TM": 128, "kind": "a,b", "time": Infinity},)";
 }
 
+std::int64_t import_file(const fs::path& file, const fs::path& path) {
+  const ForeignResults results = read_results(file);
+  Corpus corpus(path, Corpus::Access::write);
+  return import_results(corpus, results);
+}
+
 struct Exchange {
   Scratch scratch;
   fs::path corpus = scratch / "corpus.db";
@@ -25,21 +34,23 @@ struct Exchange {
 };
 
 TEST_CASE_METHOD(Exchange, "an unclosed cache is imported once and serves only as a hint") {
-  CHECK(import_file({cache, corpus}).outcomes == 3);
-  CHECK(import_file({cache, corpus}).outcomes == 0);
-  const Operator op = Library().find_operator({"transpose", {}}, scratch.path());
-  const Setting live{.source = "measured",
+  CHECK(import_file(cache, corpus) == 3);
+  CHECK(import_file(cache, corpus) == 0);
+  const Operator op = library().find_operator({"transpose", {}}, scratch.path());
+  const Setting live{.source = Provenance::measured,
                      .device = "card",
                      .operator_name = op.name,
                      .op = op.source(),
                      .shape = op.default_shape()};
   const Corpus stored(corpus, Corpus::Access::read);
   CHECK(stored.records(live.key()).empty());
-  const auto hints = experience_for(stored, live, Library().templates_of(op)).front();
+  const auto hints = experience_for(stored, live, library().templates_of(op)).front();
   CHECK(hints.at(0).times.at(0) == std::pair<Genes, double>{{{"TM", "32"}, {"kind", "a,b"}}, 500});
-  CHECK_CONTAINS(
-      input_error([&] { reproduce({show_corpus(corpus, "").leaders.at(0).best.id, corpus, cpu_device}); }),
-      "imported");
+  CHECK_CONTAINS(input_error([&] {
+                   reproduce(session(),
+                             {show_corpus(reader(corpus), "").leaders.at(0).best.id, corpus, cpu_device});
+                 }),
+                 "imported");
 }
 
 TEST_CASE_METHOD(Exchange, "a truncated or foreign file is refused and changes nothing") {
@@ -54,52 +65,54 @@ TEST_CASE_METHOD(Exchange, "a truncated or foreign file is refused and changes n
       {"hello", "no rows"},
   };
   for (const auto& bad : cases)
-    CHECK_CONTAINS(input_error([&] { import_file({scratch.write("bad.json", bad.first), corpus}); }),
+    CHECK_CONTAINS(input_error([&] { import_file(scratch.write("bad.json", bad.first), corpus); }),
                    bad.second);
   CHECK_FALSE(fs::exists(corpus));
 }
 
 TEST_CASE_METHOD(Exchange, "what is exported as T4 or as a recording reads back the same") {
-  import_file({cache, corpus});
+  import_file(cache, corpus);
   for (const char* name : {"t4.json", "recording.csv.gz"}) {
     INFO(name);
-    CHECK(export_outcomes(corpus, "transpose", scratch / name).outcomes == 3);
+    CHECK(export_outcomes(reader(corpus), "transpose", scratch / name) == 3);
     const ForeignResults back = read_results(scratch / name);
     CHECK((back.operator_name == "transpose" && back.device == "card"));
-    CHECK(import_file({scratch / name, corpus}).outcomes == 0);
-    CHECK(show_corpus(corpus, "").leaders.at(0).best.outcome.time_us == 500);
+    CHECK(import_file(scratch / name, corpus) == 0);
+    CHECK(show_corpus(reader(corpus), "").leaders.at(0).best.outcome.time_us == 500);
   }
 }
 
 TEST_CASE_METHOD(Exchange, "names stay text in an exported table") {
-  import_file({cache, corpus, "=cmd(\"a\",1)"});
-  export_outcomes(corpus, "", scratch / "all.csv");
+  import_file(scratch.write("formula.json", unclosed_cache(R"x(=cmd(\"a\",1))x")), corpus);
+  export_outcomes(reader(corpus), "", scratch / "all.csv");
   CHECK_CONTAINS(read_bytes(scratch / "all.csv").value_or(""), R"x(,imported,card,"'=cmd(""a"",1)",,)x");
 }
 
 TEST_CASE_METHOD(Exchange, "merging is idempotent and its order does not matter") {
   const fs::path a = scratch / "a.db";
   const fs::path b = scratch / "b.db";
-  import_file({cache, a});
-  import_file({scratch.write("slower.json", unclosed_cache("transpose", "0.7")), b});
-  import_file({scratch.write("other.json", unclosed_cache("other")), b});
+  import_file(cache, a);
+  import_file(scratch.write("slower.json", unclosed_cache("transpose", "0.7")), b);
+  import_file(scratch.write("other.json", unclosed_cache("other")), b);
   const auto merged = [&](const std::string& name, const std::vector<fs::path>& order) {
-    CHECK(merge_corpora(scratch / name, order).outcomes == 6);
-    export_outcomes(scratch / name, "", scratch / "all.csv");
+    Corpus into(scratch / name, Corpus::Access::write);
+    for (const auto& other : order) into.merge(other);
+    CHECK(into.count() == 6);
+    export_outcomes(into, "", scratch / "all.csv");
     return read_bytes(scratch / "all.csv");
   };
   CHECK(merged("ab.db", {a, b}) == merged("ba.db", {b, a, b}));
-  CHECK(merge_corpora(a, {a}).outcomes == 0);
-  CHECK_CONTAINS(input_error([&] { merge_corpora(corpus, {a, cache}); }), "cannot be used as a corpus");
+  CHECK(Corpus(a, Corpus::Access::write).merge(a) == 0);
+  CHECK_CONTAINS(run_warpsmith({"corpus", "merge", a, cache, "--corpus", corpus}).output, "cannot be used as a corpus");
   CHECK_FALSE(fs::exists(corpus));
 }
 
 TEST_CASE_METHOD(Exchange, "real T4 results and Kernel Tuner caches are read whole") {
   const auto formats = shared_data("formats");
   if (!formats) return;
-  CHECK(import_file({*formats / "t4/convolution_a100_T4.json", corpus}).outcomes == 150);
-  CHECK(import_file({*formats / "kernel_tuner_cache/convolution_a100_closed.json", corpus}).outcomes == 210);
-  CHECK(import_file({*formats / "kernel_tuner_cache/gemm_a100_unclosed.json", corpus}).outcomes == 118);
+  CHECK(import_file(*formats / "t4/convolution_a100_T4.json", corpus) == 150);
+  CHECK(import_file(*formats / "kernel_tuner_cache/convolution_a100_closed.json", corpus) == 210);
+  CHECK(import_file(*formats / "kernel_tuner_cache/gemm_a100_unclosed.json", corpus) == 118);
   CHECK(near(read_results(*formats / "t4/convolution_a100_T4.json").rows.at(0).time_us, 3875.328));
 }
 

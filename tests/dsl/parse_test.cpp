@@ -9,7 +9,7 @@ namespace {
 std::pair<Operator, Template> open(const std::string& kernel, const std::string& op = triple_operator()) {
   const Scratch scratch;
   scratch.write("triple.op", op);
-  return Library().open_template(scratch.write("plain.kern", kernel));
+  return library().open_template(scratch.write("plain.kern", kernel));
 }
 
 std::string replaced(std::string text, const std::string& old, const std::string& with) {
@@ -136,8 +136,9 @@ TEST_CASE("a plan is symbolic in the dims that vary and only in those") {
   CHECK(plan.scratch[0].bytes_at({{"M", 10}}) == 3L * 32 * 4);
   CHECK(plan.admits({{"M", 10}}));
   CHECK_FALSE(plan.admits({{"M", 11}}));
-  CHECK_FALSE(plan.obstacle({{"M", 10}}, {}).has_value());
-  CHECK_CONTAINS(plan.obstacle({{"M", 102}}, {}).value_or(""), "block.x is 2000");
+  CHECK_FALSE(obstacle_to(plan, op.signature(), {{"M", 10}, {"N", 32}}, {}).has_value());
+  CHECK_CONTAINS(obstacle_to(plan, op.signature(), {{"M", 102}, {"N", 32}}, {}).value_or(""),
+                 "block.x is 2000");
 }
 
 TEST_CASE("variants that need too much shared memory are not in the space") {

@@ -57,13 +57,13 @@ TEST_CASE("recorded counters give each planted fault as the first finding, and n
 }
 
 TEST_CASE("without counters, the roofline and the compiler's report still speak") {
-  Symptoms symptoms{.time_us = 100, .floor_us = 90, .floor_bound = "memory"};
-  CHECK(diagnose(symptoms).resource == "DRAM");
+  Symptoms symptoms{.time_us = 100, .floor_us = 90, .floor_bound = Bound::memory};
+  CHECK(diagnose(symptoms).resource == Resource::dram);
   CHECK((diagnose(symptoms).findings.empty() && !diagnose(symptoms).far_from_floor));
   symptoms.time_us = 400;
   symptoms.resources = {.registers = 32, .spill_bytes = 100, .blocks = 33, .threads = 128};
   const Diagnosis slow = diagnose(symptoms);
-  CHECK((slow.bound == "unknown" && slow.far_from_floor));
+  CHECK((slow.bound == Limiter::unknown && slow.far_from_floor));
   REQUIRE(slow.findings.size() == 2);
   CHECK((slow.findings[0].kind == "idle_sms" && near(slow.findings[0].cost, 0.75)));
   CHECK(slow.findings[1].kind == "spills");

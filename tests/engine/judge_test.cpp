@@ -1,5 +1,5 @@
-#include "app/commands/commands.hpp"
-#include "dsl/text.hpp"
+#include "base/text.hpp"
+#include "tests/session.hpp"
 #include "tests/support.hpp"
 
 namespace warpsmith::test {

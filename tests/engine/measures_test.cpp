@@ -1,14 +1,14 @@
+#include "base/statistics.hpp"
 #include "engine/build.hpp"
 #include "engine/floor.hpp"
 #include "engine/judge/inputs.hpp"
-#include "engine/statistics.hpp"
 #include "search/arms.hpp"
 #include "tests/support.hpp"
 
 namespace warpsmith::test {
 namespace {
 
-Operator library_operator(const std::string& name) { return Library().find_operator({name, {}}, "/nowhere"); }
+Operator library_operator(const std::string& name) { return library().find_operator({name, {}}, "/nowhere"); }
 
 TEST_CASE("the interval of a speed-up is the sign test's") {
   std::vector<double> baseline(41);
@@ -53,9 +53,10 @@ TEST_CASE("racing dismisses losers early and samples contenders more") {
 TEST_CASE("the floor is the larger of arithmetic and memory less what stays in L2") {
   const Ceilings card{2e12, 1e12, {1e12, 1e13, 5e14, 1e15, 1e15}, 0x1p20};
   const Floor gemm = floor_of(library_operator("gemm"), {{"M", 4096}, {"N", 4096}, {"K", 4096}}, card);
-  CHECK(gemm.bound == "tensor");
+  CHECK(gemm.bound == Bound::tensor);
   CHECK(near(gemm.time_us, 137.438953));
-  CHECK(floor_of(library_operator("gemm"), {{"M", 1}, {"N", 4096}, {"K", 4096}}, card).bound == "memory");
+  CHECK(floor_of(library_operator("gemm"), {{"M", 1}, {"N", 4096}, {"K", 4096}}, card).bound ==
+        Bound::memory);
   CHECK(near(floor_of(library_operator("transpose"), {{"M", 1024}, {"N", 1024}}, card).time_us,
              7 * 0x1p20 / 2e6));
 }
@@ -72,17 +73,18 @@ TEST_CASE("shrinking keeps a shape's evenness and a template's requirements") {
 }
 
 TEST_CASE("a compiler that overruns is killed and the pool goes on") {
-  CompilerPool hasty(1e-4);
-  CHECK(hasty.compile({"#error slow", Backend::gpu, {}}).status == Status::timeout);
+  CompilerPool hasty(workers(), "", 1e-4);
+  const Binary binary = hasty.compile({"#error slow", Backend::gpu, {}});
+  CHECK((binary.status == Status::timeout && binary.inconclusive));
   CHECK(hasty.toolchain().compiler.starts_with("NVRTC"));
 }
 
 TEST_CASE("genes that change nothing give the same code hash") {
   const Scratch scratch;
   scratch.write("triple.op", triple_operator());
-  const auto opened = Library().open_template(
+  const auto opened = library().open_template(
       scratch.write("plain.kern", triple_template("choice C in {1, 2, 3};", "if (C == 3) __syncthreads();")));
-  CompilerPool compilers;
+  CompilerPool compilers{workers()};
   const auto build = [&](const char* value) {
     return build_variant(compilers, opened.first, opened.second, {{"C", value}}, opened.first.default_shape(),
                          {})

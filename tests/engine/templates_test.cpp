@@ -1,14 +1,13 @@
 #include <sstream>
 
-#include "app/commands/commands.hpp"
-#include "app/input/job.hpp"
+#include "app/jobs/job.hpp"
 #include "corpus/table.hpp"
 #include "corpus/transfer.hpp"
 #include "dsl/render.hpp"
 #include "dsl/template_space.hpp"
-#include "engine/compile/cache.hpp"
 #include "engine/compile/pool.hpp"
 #include "search/search.hpp"
+#include "tests/session.hpp"
 #include "tests/support.hpp"
 
 namespace warpsmith::test {
@@ -19,7 +18,10 @@ void expect_pass(const CheckOptions& options) {
   for (const auto& variant : report.variants) {
     INFO(variant.entry << " " << variant.template_name << " " << describe(variant.genes) << ": "
                        << variant.outcome.reason);
-    CHECK((variant.outcome.ok() || variant.outcome.status == Status::skipped));
+    // A template that does not apply to the shape or the architecture has no variant, and one line that says
+    // so.
+    const bool applies = variant.outcome.status != Status::skipped || !variant.genes.empty();
+    CHECK(variant.outcome.ok() == applies);
   }
   CHECK(report.unchecked.empty());
 }
@@ -33,7 +35,7 @@ TEST_CASE("valid variants are easy to find in the library's spaces") {
   for (const char* folder : {"configs", "bench/spaces"}) {
     for (const auto& file : fs::directory_iterator(source_folder() / folder)) {
       if (file.path().extension() != ".yaml" || file.path().stem() == "soak") continue;
-      for (const auto& entry : read_job(file).entries) {
+      for (const auto& entry : read_job(file, library()).entries) {
         INFO(file.path() << " " << entry.name);
         CHECK(std::ranges::none_of(entry.spaces(Target()), &Space::scattered));
       }
@@ -45,14 +47,14 @@ TEST_CASE("each row of the shipped table is a variant of its template, and the n
   std::size_t rows = 0;
   read_table(source_folder() / "corpus/tuned.csv", [&](const TableRow& row) {
     if (rows++ == 0) return;
-    const Operator op = Library().find_operator({row.cells.at(2), {}}, {});
+    const Operator op = library().find_operator({row.cells.at(2), {}}, {});
     Setting setting{.device = row.cells.at(0), .operator_name = op.name};
     std::istringstream words(row.cells.at(3));
     for (std::string dim, value; std::getline(words >> std::ws, dim, '=') && words >> value;)
       setting.shape[dim] = std::stoll(value);
-    const ShippedVariant nearest = shipped_near(setting).at(0);
+    const ShippedVariant nearest = shipped_near(setting, source_folder() / "corpus/tuned.csv").at(0);
     CHECK(describe(nearest.genes) == row.cells.at(5));
-    CHECK(applies(Library().find_template({nearest.template_name, {}}, {}, op), nearest.genes, setting.shape,
+    CHECK(applies(library().find_template({nearest.template_name, {}}, {}, op), nearest.genes, setting.shape,
                   {}));
   });
   CHECK(rows > 1);
@@ -63,8 +65,8 @@ TEST_CASE("tolerances leave room above the worst errors of honest routines on a 
   constexpr double room = 1.5;
   constexpr double pytorch_in_bf16 = 0.022;
   constexpr double tf32_on_uneven_inputs = 0.011;
-  CHECK(Library().find_operator({"gemm_rope", {}}, {}).tolerance > room * pytorch_in_bf16);
-  CHECK(Library().find_operator({"sgemm", {}}, {}).tolerance > room * tf32_on_uneven_inputs);
+  CHECK(library().find_operator({"gemm_rope", {}}, {}).tolerance > room * pytorch_in_bf16);
+  CHECK(library().find_operator({"sgemm", {}}, {}).tolerance > room * tf32_on_uneven_inputs);
 }
 
 TEST_CASE("the portable templates take any shape") {
@@ -87,7 +89,7 @@ TEST_CASE("the portable templates take any shape") {
 TEST_CASE("every operator has a template for each architecture from Ampere on") {
   const Scratch scratch;
   std::string workload = "workload:\n";
-  for (const auto& name : Library().operator_names()) workload += "  - operator: " + name + "\n";
+  for (const auto& name : library().operator_names()) workload += "  - operator: " + name + "\n";
   for (const char* name : {"sm_80", "sm_89", "sm_90a", "sm_100", "sm_120"}) {
     INFO(name);
     const Target target = Target::named(name);
@@ -97,9 +99,10 @@ TEST_CASE("every operator has a template for each architecture from Ampere on") 
                  .variants = 1,
                  .jobs = 2,
                  .compile_only = true});
-    CompilerPool compilers;
+    CompilerPool compilers{workers()};
     for (const char* own : {"harness.cu", "stopwatch.cu", "ceilings.cu"})
-      CHECK(compilers.compile({runtime_file(own), Backend::gpu, target}).reason.empty());
+      CHECK(compilers.compile({installed_file(installation().kernels() / own), Backend::gpu, target})
+                .reason.empty());
   }
 }
 
@@ -116,8 +119,8 @@ TEST_CASE("variants of the Hopper templates compile") {
 }
 
 TEST_CASE("the Hopper GEMM's estimate leads to tiles that fill the SMs") {
-  const Operator op = Library().find_operator({"gemm", {}}, {});
-  const Template kernel = Library().find_template({"hopper", {}}, {}, op);
+  const Operator op = library().find_operator({"gemm", {}}, {});
+  const Template kernel = library().find_template({"hopper", {}}, {}, op);
   for (const auto& [m, n] : {std::pair(640, 3600), std::pair(24, 5000), std::pair(1500, 1304)}) {
     const Shape shape{{"M", m}, {"N", n}, {"K", 2048}};
     const std::vector spaces{space_of(kernel, shape, Target{})};

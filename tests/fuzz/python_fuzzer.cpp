@@ -1,5 +1,5 @@
 // Any text, as an expression of a T1 file: it is evaluated and translated, or refused with an InputError.
-#include "app/plain/python.hpp"
+#include "app/jobs/plain/python.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t count) {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <set>
 
-#include "app/commands/commands.hpp"
+#include "tests/session.hpp"
 #include "tests/support.hpp"
 
 namespace warpsmith::test {

@@ -1,0 +1,269 @@
+#include "app/jobs/job.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "app/jobs/plain/kernel.hpp"
+#include "base/text.hpp"
+#include "search/strategy.hpp"
+
+namespace warpsmith {
+namespace {
+
+std::vector<Word> range_values(const Yaml& range) {
+  range.expect_keys({"from", "to", "step", "times"}, "a range");
+  const Yaml* from = range.find("from");
+  const Yaml* to = range.find("to");
+  const Yaml* step = range.find("step");
+  const Yaml* times = range.find("times");
+  if (from == nullptr || to == nullptr) fail(range.where, "a range needs 'from' and 'to'");
+  if (step != nullptr && times != nullptr) fail(times->where, "a range has 'step' or 'times', not both");
+  const std::int64_t first = from->integer("'from'");
+  const std::int64_t last = to->integer("'to'");
+  const std::int64_t added = step != nullptr ? step->integer("'step'") : 1;
+  const std::int64_t factor = times != nullptr ? times->integer("'times'") : 2;
+  if (step != nullptr && added < 1) fail(step->where, "this range never ends: 'step' must be 1 or more");
+  if (times != nullptr && (factor < 2 || first < 1))
+    fail(times->where, "this range never ends: 'times' must be 2 or more, and 'from' 1 or more");
+  if (last < first) fail(to->where, "this range is empty: 'to' is below 'from'");
+  std::vector<Word> values;
+  for (std::int64_t value = first; value <= last;) {
+    if (values.size() == max_gene_values)
+      fail(range.where,
+           fmt::format("this range has more than {} values, which is the limit", max_gene_values));
+    values.push_back({std::to_string(value), range.where});
+    if (times != nullptr ? __builtin_mul_overflow(value, factor, &value)
+                         : __builtin_add_overflow(value, added, &value))
+      break;
+  }
+  return values;
+}
+
+std::optional<double> read_max_error(const Yaml& node) {
+  const Yaml* written = node.find("max_error");
+  if (written == nullptr) return std::nullopt;
+  const double value = written->real("'max_error'");
+  if (value < 0) fail(written->where, "'max_error' cannot be negative");
+  return value;
+}
+
+class JobReader {
+ public:
+  JobReader(fs::path folder, const Library& library) : folder_(std::move(folder)), library_(library) {}
+
+  Job read(const Yaml& root) && {
+    root.expect_map("a job");
+    if (const Yaml* sweep = root.find("sweep"))
+      fail(sweep->where, "this is a sweep; give one of its jobs, or run it with 'warpsmith sweep'");
+    if (const Yaml* workload = root.find("workload")) {
+      root.expect_keys({"workload", "search", "max_error", "torch", "llm"}, "a workload");
+      job_.workload = true;
+      for (const auto& item : workload->list()) {
+        item.expect_keys(entry_keys({"calls"}), "an entry of a workload");
+        add_entries(item);
+      }
+      if (job_.entries.empty()) fail(workload->where, "this workload is empty");
+    } else {
+      root.expect_keys(entry_keys({"search", "torch", "llm", "workload"}), "a job");
+      add_entries(root);
+    }
+    read_settings(root);
+    return std::move(job_);
+  }
+
+ private:
+  static std::vector<std::string> entry_keys(std::vector<std::string> more) {
+    more.insert(more.begin(), {"name", "operator", "kernel", "templates", "shape", "shapes", "space",
+                               "constraints", "max_error"});
+    return more;
+  }
+
+  void read_settings(const Yaml& root) {
+    if (const Yaml* torch = root.find("torch")) job_.torch = torch->boolean("'torch'");
+    if (const Yaml* llm = root.find("llm")) job_.llm = read_llm_settings(*llm, folder_);
+    auto max_error = read_max_error(root);
+    if (const Yaml* search = root.find("search")) {
+      search->expect_keys({"strategy", "budget", "seed", "timeout", "max_error", "steer"}, "'search'");
+      if (const Yaml* steer = search->find("steer")) job_.steer = steer->boolean("'steer'");
+      if (const Yaml* strategy = search->find("strategy")) job_.strategy = strategy->word("'strategy'");
+      strategy_named(job_.strategy);
+      if (const Yaml* budget = search->find("budget")) job_.budget = parse_budget(budget->word("'budget'"));
+      if (const Yaml* timeout = search->find("timeout"))
+        job_.timeout_seconds = parse_seconds(timeout->word("'timeout'"));
+      if (const Yaml* seed = search->find("seed")) {
+        if (seed->integer("'seed'") < 0) fail(seed->where, "'seed' cannot be negative");
+        job_.seed = static_cast<std::uint64_t>(seed->integer("'seed'"));
+      }
+      if (!max_error) max_error = read_max_error(*search);
+    }
+    for (auto& entry : job_.entries) {
+      if (!entry.max_error) entry.max_error = max_error;
+    }
+  }
+
+  [[nodiscard]] std::vector<Template> read_templates(const Yaml& node, const Operator& op,
+                                                     const Location& operator_at) const {
+    std::vector<Template> templates;
+    if (const Yaml* listed = node.find("templates")) {
+      if (listed->items.size() > max_entries)
+        fail(listed->where, fmt::format("there are at most {} templates", max_entries));
+      for (const auto& item : listed->list())
+        templates.push_back(library_.find_template(item.word("a template"), folder_, op));
+      if (templates.empty())
+        fail(listed->where, "'templates' is empty; leave it out to use all of the operator's");
+    } else {
+      templates = library_.templates_of(op);
+      if (templates.empty())
+        fail(operator_at, fmt::format("there is no template for {} beside {}", op.name, op.source().path));
+    }
+    std::set<std::string> names;
+    for (const auto& kernel : templates) {
+      if (!names.insert(kernel.name).second)
+        fail(kernel.where, fmt::format("the job has two templates named '{}'", kernel.name));
+    }
+    return templates;
+  }
+
+  [[nodiscard]] Entry read_subject(const Yaml& node) const {
+    if (const Yaml* kernel = node.find("kernel")) {
+      if (node.find("operator") != nullptr || node.find("templates") != nullptr)
+        fail(kernel->where, "a job has 'kernel', or else 'operator' and 'templates'");
+      return entry_of(read_plain_job(node, folder_));
+    }
+    const Yaml* operator_name = &node.needed("operator");
+    Entry entry{.op = library_.find_operator(operator_name->word("'operator'"), folder_),
+                .where = operator_name->where};
+    entry.templates = read_templates(node, entry.op, operator_name->where);
+    entry.narrowing = read_narrowing(node);
+    check_narrowing(entry.narrowing, entry.op, entry.templates);
+    return entry;
+  }
+
+  void add_entries(const Yaml& node) {
+    Entry entry = read_subject(node);
+    entry.max_error = read_max_error(node);
+    const Yaml* name = node.find("name");
+    entry.name = name != nullptr ? name->word("'name'").text : entry.op.name;
+    if (const Yaml* calls = node.find("calls")) {
+      entry.calls = calls->real("'calls'");
+      if (entry.calls <= 0 || entry.calls > 1e15)
+        fail(calls->where, "'calls' must be above zero, and at most 1e15");
+    }
+
+    const Yaml* one = node.find("shape");
+    const Yaml* many = node.find("shapes");
+    if (one != nullptr && many != nullptr) fail(many->where, "give 'shape' or 'shapes', not both");
+    const Yaml* written = one != nullptr ? one : many;
+    auto shapes = written != nullptr ? written->list() : std::vector<Yaml>(1);
+    if (written == nullptr) shapes.front().where = entry.where;
+    if (written != nullptr && shapes.empty())
+      fail(written->where, "there is no shape here; leave the key out to use the operator's own");
+    for (const auto& shape : shapes) add_shape(entry, shape, shapes.size() > 1);
+  }
+
+  void add_shape(Entry entry, const Yaml& shape, bool one_of_several) {
+    if (job_.entries.size() == max_entries)
+      fail(shape.where, fmt::format("a job has at most {} entries", max_entries));
+    const auto dims = names_of(entry.op.dims);
+    shape.expect_keys(dims, "a shape of " + entry.op.name);
+    entry.shape = entry.op.default_shape();
+    for (std::size_t i = 0; i < shape.keys.size(); ++i) {
+      const std::string& dim = dims[find_name(dims, shape.keys[i].text).value_or(0)];
+      entry.shape[dim] = shape.items[i].integer("dim " + dim);
+    }
+    entry.where = shape.where;
+    entry.op.check_shape(entry.shape, entry.where);
+    if (one_of_several) entry.name += " " + describe(entry.shape);
+    static_cast<void>(entry.spaces(std::nullopt));
+    job_.entries.push_back(std::move(entry));
+  }
+
+  fs::path folder_;
+  const Library& library_;
+  Job job_;
+};
+
+}  // namespace
+
+Narrowing read_narrowing(const Yaml& node) {
+  Narrowing narrowing;
+  if (const Yaml* space = node.find("space")) {
+    space->expect_map("'space'");
+    if (space->keys.size() > max_entries)
+      fail(space->where, fmt::format("'space' names at most {} genes", max_entries));
+    for (std::size_t i = 0; i < space->keys.size(); ++i) {
+      const Yaml& values = space->items[i];
+      Override& override = narrowing.overrides.emplace_back(Override{space->keys[i], {}});
+      if (values.kind == Yaml::Kind::map) {
+        override.values = range_values(values);
+      } else {
+        for (const auto& value : values.list()) override.values.push_back(value.word("a gene's value"));
+      }
+    }
+  }
+  if (const Yaml* constraints = node.find("constraints")) {
+    if (constraints->items.size() > max_entries)
+      fail(constraints->where, fmt::format("there are at most {} constraints", max_entries));
+    for (const auto& constraint : constraints->list())
+      narrowing.constraints.push_back(constraint.expression());
+  }
+  return narrowing;
+}
+
+std::string why_empty(const Space& space, const Shape& shape, const std::optional<Target>& target) {
+  const auto culprit = space.culprit();
+  if (!culprit) return "none of its variants is in the recording";
+  return fmt::format("the constraint '{}' leaves no variant at {}{}", culprit->text, describe(shape),
+                     target ? " on " + target->name() : "");
+}
+
+std::vector<Space> Entry::spaces(const std::optional<Target>& target) const {
+  std::vector<Space> all;
+  all.reserve(templates.size());
+  for (const auto& kernel : templates) all.push_back(space_of(kernel, shape, target, narrowing));
+  if (std::ranges::any_of(all, [](const Space& space) { return space.origin().has_value(); })) return all;
+  // The job's own constraint is the likelier mistake.
+  const auto place = [](const Space& space) { return space.culprit().value_or(Constraint{}).where; };
+  const auto blamed =
+      std::ranges::find_if(all, [&](const Space& space) { return place(space).file == where.file; });
+  const Space& space = blamed != all.end() ? *blamed : all.front();
+  fail(place(space), why_empty(space, shape, target));
+}
+
+Genes Entry::default_genes(const std::optional<Target>& target) const {
+  const Space space = spaces(target).front();
+  return space.genes_at(space.origin().value_or(Point{}));
+}
+
+Job read_job(const fs::path& path, const Library& library, bool with_data) {
+  const std::string ending = lowercase(path.extension().string());
+  if (ending == ".op")
+    fail({},
+         fmt::format("{} is an operator; give one of its templates, or a job that names it", path.string()));
+  if (ending == ".cu")
+    fail({},
+         fmt::format("{} needs a job that names its kernel and arguments, under 'kernel:'", path.string()));
+  if (ending != ".kern") {
+    const Yaml root = read_yaml(path);
+    Job job = is_t1(root) ? read_t1(root, path.parent_path(), with_data)
+                          : JobReader(path.parent_path(), library).read(root);
+    job.name = path.stem();
+    return job;
+  }
+  auto [op, kernel] = library.open_template(path);
+  Entry entry{op.name, op, {std::move(kernel)}, op.default_shape(), op.where};
+  static_cast<void>(entry.spaces(std::nullopt));
+  return {.name = path.stem(), .entries = {std::move(entry)}};
+}
+
+std::vector<std::string> key_variables(std::span<const Job> jobs) {
+  std::vector<std::string> names;
+  for (const auto& job : jobs) {
+    if (job.llm && !job.llm->key_variable.empty()) names.push_back(job.llm->key_variable);
+  }
+  return names;
+}
+
+}  // namespace warpsmith

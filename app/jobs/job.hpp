@@ -1,0 +1,60 @@
+// A job or a workload, read from YAML and checked as far as that can be done without a device.
+#pragma once
+
+#include "app/jobs/budget.hpp"
+#include "app/jobs/llm_settings.hpp"
+#include "dsl/library.hpp"
+#include "dsl/template_space.hpp"
+
+namespace warpsmith {
+
+inline constexpr std::size_t max_entries = 1000;
+
+/// One operator at one shape.
+struct Entry {
+  std::string name;
+  Operator op;
+  std::vector<Template> templates;
+  Shape shape;
+  /// Where the shape was written.
+  Location where;
+  double calls = 1;
+  Narrowing narrowing;
+  std::optional<double> max_error;
+
+  /// One for each template; some may be empty. Fails if all are, naming the constraint.
+  [[nodiscard]] std::vector<Space> spaces(const std::optional<Target>& target) const;
+  /// Those of the default variant, for an entry with one template.
+  [[nodiscard]] Genes default_genes(const std::optional<Target>& target) const;
+};
+
+/// Why a template's space is empty.
+std::string why_empty(const Space& space, const Shape& shape, const std::optional<Target>& target);
+
+struct Job {
+  /// Its file's, without the ending.
+  std::string name;
+  std::vector<Entry> entries;
+  /// Whether the entries run together, so that their times add up.
+  bool workload = false;
+  Word strategy{"auto", {}};
+  Budget budget;
+  std::uint64_t seed = 1;
+  /// For one run of a candidate.
+  std::optional<double> timeout_seconds;
+  bool torch = true;
+  bool steer = false;
+  std::optional<LlmSettings> llm;
+};
+
+/// A .kern file is a job too: that template, at its operator's own shape. So is a T1 file, whose data is
+/// not read without `with_data`.
+Job read_job(const fs::path& path, const Library& library, bool with_data = true);
+
+/// The variables in which these jobs say that keys are kept.
+std::vector<std::string> key_variables(std::span<const Job> jobs);
+
+/// The keys `space` and `constraints`.
+Narrowing read_narrowing(const Yaml& node);
+
+}  // namespace warpsmith

@@ -1,0 +1,16 @@
+// A .cu file with its own headers written into it, so that one text says all that is compiled.
+#pragma once
+
+#include <vector>
+
+#include "base/source.hpp"
+
+namespace warpsmith {
+
+inline constexpr std::size_t max_included_bytes = 8U << 20U;
+
+/// Headers are looked for beside the file that names them, then in `folders`. The toolkit's are left to the
+/// compiler.
+std::string with_includes(const Source& source, const std::vector<fs::path>& folders);
+
+}  // namespace warpsmith

@@ -1,0 +1,2 @@
+warpsmith_room(publish)
+target_link_libraries(warpsmith_publish PUBLIC warpsmith_jobs warpsmith_corpus)

@@ -1,0 +1,238 @@
+"""Tuned kernels as PyTorch operators. Each is an attribute of this package, and of torch.ops under its name.
+
+An operator takes its inputs in order and returns its outputs. Dims that the inputs do not show follow as integers.
+The kernels have no gradients: a backward pass that reaches one raises an error.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import operator
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+
+_HERE = Path(__file__).resolve().parent
+_MANIFEST = json.loads((_HERE / "manifest.json").read_text(encoding="utf-8"))
+_NAME = _MANIFEST["name"]
+_LIBRARY = torch.library.Library(_NAME, "DEF")
+
+
+class _Launcher:
+    """The C interface of the launcher that these kernels were verified through."""
+
+    def __init__(self) -> None:
+        try:
+            library = ctypes.CDLL(str(_HERE / "libkernels.so"))
+        except OSError as error:
+            raise ImportError(f"{error}; to build it here, in {_HERE.parent}, run: {_MANIFEST['build']}") from error
+        self.run = library.warpsmith_run
+        self.run.restype = library.warpsmith_open.restype = ctypes.c_char_p
+        self.run.argtypes = [ctypes.c_void_p, ctypes.c_int, *[ctypes.c_void_p] * 5]
+        self.cubins = [(_HERE / "cubins" / name).read_bytes() for name in _MANIFEST["cubins"]]
+        self.kernels = ctypes.c_void_p()
+        images = (ctypes.c_char_p * len(self.cubins))(*self.cubins)
+        table = _MANIFEST["table"].encode()
+        if refusal := library.warpsmith_open(table, images, ctypes.c_size_t(len(images)), ctypes.byref(self.kernels)):
+            raise ImportError(f"{_NAME}: {refusal.decode()}")
+
+    def call(self, *arguments: Any) -> None:
+        if error := self.run(self.kernels, *arguments):
+            raise RuntimeError(error.decode(errors="replace"))
+
+
+_LAUNCHER = _Launcher()
+
+
+def _quotient(a: Any, b: Any) -> Any:
+    """Rounds towards zero, as C does."""
+    return a // b if (a < 0) == (b < 0) else -(-a // b)
+
+
+_OPERATIONS: dict[str, Callable[..., Any]] = {
+    "+": operator.add,
+    "-": lambda a, b=None: -a if b is None else a - b,
+    "*": operator.mul,
+    "/": _quotient,
+    "%": lambda a, b: a - b * _quotient(a, b),
+    "<<": operator.lshift,
+    ">>": operator.rshift,
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
+    "~": lambda a: -a - 1,
+    "!": lambda a: 0 if a else 1,
+    "<": lambda a, b: 1 if a < b else 0,
+    "<=": lambda a, b: 1 if a <= b else 0,
+    ">": lambda a, b: 1 if a > b else 0,
+    ">=": lambda a, b: 1 if a >= b else 0,
+    "==": lambda a, b: 1 if a == b else 0,
+    "!=": lambda a, b: 1 if a != b else 0,
+    "cdiv": lambda a, b: (a + b - 1) // b if b > 0 else -(-a // b),
+    "min": torch.sym_min,
+    "max": torch.sym_max,
+}
+
+
+def _value(extent: Any, dims: dict[str, Any]) -> Any:
+    """An extent is a number, a dim's name, or an operation and its operands. Under tracing, dims are symbols."""
+    if not isinstance(extent, list):
+        return dims[extent] if isinstance(extent, str) else extent
+    name, *operands = extent
+    if name == "?":
+        return _value(operands[1] if _value(operands[0], dims) else operands[2], dims)
+    if name in ("&&", "||"):
+        return int((all if name == "&&" else any)(_value(operand, dims) for operand in operands))
+    return _OPERATIONS[name](*(_value(operand, dims) for operand in operands))
+
+
+def _on_gpu(device: Any, work: Callable[[int], None]) -> None:
+    """Calls `work` with the device's current stream, while the device is the current one."""
+    if device.type != "cuda":
+        raise ValueError(f"the tensors must be on a GPU, not on {device}")
+    with torch.cuda.device(device):
+        work(torch.cuda.current_stream().cuda_stream)
+
+
+class _Call(NamedTuple):
+    """What follows from the inputs' shapes and types."""
+
+    dims: list[Any]
+    outputs: list[tuple[list[Any], Any]]
+
+
+class _Operator:
+    def __init__(self, number: int, description: dict[str, Any]) -> None:
+        self.number = number
+        self.name: str = description["name"]
+        self.dims: list[str] = description["dims"]
+        self.tensors: list[dict[str, Any]] = description["tensors"]
+        self.inputs = [tensor for tensor in self.tensors if tensor["role"] != "out"]
+        self.outputs = [tensor for tensor in self.tensors if tensor["role"] == "out"]
+        self.changed = [i for i, tensor in enumerate(self.inputs) if tensor["role"] == "inout"]
+        self.order = [(self.inputs + self.outputs).index(tensor) for tensor in self.tensors]
+        shown = [extent for tensor in self.inputs for extent in tensor["extents"]]
+        self.hidden = [dim for dim in self.dims if dim not in shown]
+        self.calls: dict[Any, _Call] = {}
+
+        # The tag keeps torch.compile from handing an operator its inputs in another layout.
+        _LIBRARY.define(self.schema(), tags=(torch.Tag.needs_fixed_stride_order,))
+        self.registered = getattr(getattr(torch.ops, _NAME), self.name).default
+        _LIBRARY.impl(self.name, self.run, "CompositeExplicitAutograd")
+        _LIBRARY.impl(self.name, self.guard_gradients, "Autograd", with_keyset=True)
+        torch.library.register_fake(f"{_NAME}::{self.name}", self.trace, lib=_LIBRARY)
+
+    def schema(self) -> str:
+        parameters = [f"Tensor(t{i}!) t{i}" if i in self.changed else f"Tensor t{i}" for i in range(len(self.inputs))]
+        parameters += [f"SymInt {dim}" for dim in self.hidden]
+        return f"{self.name}({', '.join(parameters)}) -> ({', '.join(['Tensor'] * len(self.outputs))})"
+
+    def device(self, arguments: tuple[Any, ...]) -> Any:
+        return arguments[0].device if self.inputs else torch.device("cuda")
+
+    def check(self, arguments: tuple[Any, ...]) -> _Call:
+        dims = dict(zip(self.hidden, arguments[len(self.inputs) :], strict=True))
+        for tensor, value in zip(self.inputs, arguments, strict=False):
+            for extent, size in zip(tensor["extents"], value.shape, strict=False):
+                if isinstance(extent, str):
+                    dims.setdefault(extent, size)
+        if len(dims) < len(self.dims):
+            raise ValueError(f"{self.name}: an input has too few dimensions")
+
+        def wanted(tensor: dict[str, Any]) -> tuple[list[Any], Any]:
+            return [_value(extent, dims) for extent in tensor["extents"]], getattr(torch, tensor["dtype"])
+
+        device = self.device(arguments)
+        for tensor, value in zip(self.inputs, arguments, strict=False):
+            shape, dtype = wanted(tensor)
+            if (list(value.shape), value.dtype, value.device) != (shape, dtype, device) or not value.is_contiguous():
+                raise ValueError(
+                    f"{self.name}: {tensor['name']} must be a contiguous {dtype} tensor of shape {shape} on {device}; "
+                    f"it is {value.dtype}, {list(value.shape)}, with strides {value.stride()}, on {value.device}"
+                )
+        return _Call([dims[dim] for dim in self.dims], [wanted(tensor) for tensor in self.outputs])
+
+    def allocate(self, call: _Call, device: Any) -> list[Any]:
+        return [torch.empty(shape, dtype=dtype, device=device) for shape, dtype in call.outputs]
+
+    def trace(self, *arguments: Any) -> Any:
+        return _returned(self.allocate(self.check(arguments), self.device(arguments)))
+
+    def run(self, *arguments: Any) -> Any:
+        inputs = arguments[: len(self.inputs)]
+        key = (*((x.shape, x.dtype, x.device, x.is_contiguous()) for x in inputs), *arguments[len(inputs) :])
+        if (call := self.calls.get(key)) is None:
+            if len(self.calls) > 1000:
+                self.calls.clear()
+            call = self.calls[key] = self.check(arguments)
+        device = self.device(arguments)
+        outputs = self.allocate(call, device)
+        changed = [inputs[i] for i in self.changed]
+        if 0 in call.dims and not any(tensor.numel() for tensor in outputs + changed):
+            return _returned(outputs)
+
+        tensors = [*inputs, *outputs]
+        pointers = (ctypes.c_void_p * len(tensors))(*(tensors[i].data_ptr() for i in self.order))
+        sizes = (ctypes.c_int64 * len(call.dims))(*call.dims)
+
+        # Scratch comes from PyTorch's allocator, which knows of streams and of graphs.
+        def launch(stream: int) -> None:
+            needed = ctypes.c_size_t()
+            _LAUNCHER.call(self.number, pointers, sizes, stream, None, ctypes.byref(needed))
+            scratch = torch.empty(needed.value, dtype=torch.uint8, device=device) if needed.value else None
+            _LAUNCHER.call(self.number, pointers, sizes, stream, None if scratch is None else scratch.data_ptr(), None)
+
+        _on_gpu(device, launch)
+        for tensor in changed:
+            torch.autograd.graph.increment_version(tensor)
+        return _returned(outputs)
+
+    def guard_gradients(self, keys: Any, *arguments: Any) -> Any:
+        def forward(*values: Any) -> Any:
+            with torch._C._AutoDispatchBelowAutograd():
+                return self.registered.redispatch(keys & torch._C._after_autograd_keyset, *values)
+
+        if not (torch.is_grad_enabled() and any(x.requires_grad for x in arguments[: len(self.inputs)])):
+            return forward(*arguments)
+        if self.changed:
+            raise RuntimeError(f"{self.name} changes a tensor in place and has no gradient; use torch.no_grad()")
+        return _WithoutGradient.apply(self.name, forward, *arguments)
+
+
+def _returned(outputs: list[Any]) -> Any:
+    return outputs[0] if len(outputs) == 1 else tuple(outputs) or None
+
+
+class _WithoutGradient(torch.autograd.Function):  # type: ignore[misc]
+    """The error comes from an operator, so that torch.compile can trace a backward pass that is never run."""
+
+    @staticmethod
+    def forward(context: Any, name: str, forward: Callable[..., Any], *arguments: Any) -> Any:
+        context.operator_name = name
+        context.inputs = [(x.shape, x.dtype) if torch.is_tensor(x) and x.requires_grad else None for x in arguments]
+        return forward(*arguments)
+
+    @staticmethod
+    def backward(context: Any, *gradients: Any) -> tuple[Any, ...]:
+        refuse = getattr(torch.ops, _NAME).ws_gradient
+        return None, None, *(each and refuse(gradients[0], *each, context.operator_name) for each in context.inputs)
+
+
+def _refuse_gradient(_gradient: Any, _shape: Any, _dtype: Any, name: str) -> Any:
+    raise RuntimeError(f"{_NAME}.{name} has no gradient; detach its inputs, or train with PyTorch's own operator")
+
+
+def _register() -> dict[str, Any]:
+    _LIBRARY.define("ws_gradient(Tensor gradient, SymInt[] shape, ScalarType dtype, str name) -> Tensor")
+    _LIBRARY.impl("ws_gradient", _refuse_gradient, "CompositeExplicitAutograd")
+    torch.library.register_fake(
+        f"{_NAME}::ws_gradient", lambda like, shape, dtype, _name: like.new_empty(shape, dtype=dtype), lib=_LIBRARY
+    )
+    operators = [_Operator(number, description) for number, description in enumerate(_MANIFEST["operators"])]
+    return {each.name: each.registered for each in operators}
+
+
+globals().update(_register())

@@ -1,0 +1,37 @@
+// What an export holds: operators, and the verified variants of each.
+#pragma once
+
+#include "corpus/results.hpp"
+#include "runtime/launcher/table.hpp"
+
+namespace warpsmith {
+
+struct ExportedVariant {
+  Setting setting;
+  Record record;
+  StoredCode code;
+  std::string source;
+  bool depends_on_sms = false;
+
+  /// Of its files.
+  [[nodiscard]] std::string stem() const { return setting.operator_name + "-" + record.id; }
+};
+
+struct ExportedOperator {
+  Operator op;
+  std::vector<ExportedVariant> variants;
+};
+
+struct Package {
+  /// Of the namespace, the CMake target and the Python package.
+  std::string name;
+  std::vector<ExportedOperator> operators;
+
+  /// In the order in which the launch table numbers their cubins.
+  [[nodiscard]] std::vector<const ExportedVariant*> variants() const;
+  [[nodiscard]] std::string launch_table() const;
+  /// For the Python package.
+  [[nodiscard]] std::string manifest() const;
+};
+
+}  // namespace warpsmith

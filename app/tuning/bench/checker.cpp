@@ -1,0 +1,60 @@
+#include "app/tuning/bench/checker.hpp"
+
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "dsl/template_space.hpp"
+#include "engine/judge/inputs.hpp"
+
+namespace warpsmith {
+
+Shape shape_to_check(const DeviceInfo& device, const Operator& op, const Template& kernel, const Genes& genes,
+                     const Shape& shape) {
+  if (!device.emulated()) return shape;
+  return shrunk_to_emulate(
+      op, shape, [&](const Shape& smaller) { return applies(kernel, genes, smaller, device.target); });
+}
+
+std::string shrunk_note(const Shape& asked, const Shape& checked) {
+  return fmt::format("{} is too large to emulate, so it was shrunk to {}", describe(asked),
+                     describe(checked));
+}
+
+Checker open_checker(CompilerPool& compilers, std::optional<int> device, const Target& emulated) {
+  try {
+    return {compilers, device.value_or(0), emulated};
+  } catch (const MachineError&) {
+    if (device) throw;
+    return {compilers, cpu_device, emulated};
+  }
+}
+
+Outcome Checker::check_shrunk(const Entry& entry, const Template& kernel, const Genes& genes,
+                              std::uint64_t seed) {
+  const DeviceInfo& device = runner().device();
+  const Shape shape = shape_to_check(device, entry.op, kernel, genes, entry.shape);
+  const Built built =
+      build_variant(compilers_, entry.op, kernel, genes, shape, device.target, device.emulated());
+  return check(entry.op, shape, entry.where, built, seed, default_timeout_seconds);
+}
+
+Outcome Checker::check(const Operator& op, const Shape& shape, const Location& written_at, const Built& built,
+                       std::uint64_t seed, double timeout_seconds) {
+  if (!built.outcome.ok()) return built.outcome;
+  // Nothing says how much a plain kernel does for each element.
+  const double most_emulated = (op.references.empty() ? 4 : 64) * emulated_work;
+  if (runner().device().emulated() && work_at(op, shape) > most_emulated) {
+    return with_build(
+        Outcome::failure(Status::skipped,
+                         fmt::format("compiles, but is too large to emulate, and cannot be shrunk{}",
+                                     shape.empty() ? "" : " below " + describe(shape))),
+        built);
+  }
+  const std::string key = fingerprint({op.hash(), describe(shape), std::to_string(seed)});
+  if (!problems_.contains(key)) problems_.emplace(key, runner().prepare(op, shape, seed, written_at));
+  return with_build(runner().evaluate(problems_.at(key), built.candidate,
+                                      {.full = true, .timed = false, .timeout_seconds = timeout_seconds}),
+                    built);
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,145 @@
+// Outcomes whose times come from a recording. Candidates are still compiled, and winners verified on the
+// emulator.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "app/tuning/bench/evaluator.hpp"
+#include "base/text.hpp"
+#include "corpus/recording.hpp"
+
+namespace warpsmith {
+namespace {
+
+Recording recording_for(const Entry& entry, const fs::path& path) {
+  const auto paths = recordings_at(path);
+  std::vector<std::string> others;
+  for (const auto& candidate : paths) {
+    const auto label = read_label(candidate);
+    // Without a label there is only the user's word, which naming the file gives.
+    if (label ? label->operator_name == entry.op.name && label->shape == entry.shape : candidate == path)
+      return read_recording(candidate);
+    if (label) others.push_back(fmt::format("{} at {}", label->operator_name, describe(label->shape)));
+  }
+  fail(entry.where,
+       fmt::format("{} has no recording of {} at {}{}", path.string(), entry.op.name, describe(entry.shape),
+                   others.empty() ? "" : "; it has " + join(others, ", ")));
+}
+
+class ReplayEvaluator final : public Evaluator {
+ public:
+  ReplayEvaluator(const Entry& entry, CompilerPool& compilers, const Recording& recording, std::uint64_t seed)
+      : entry_(entry),
+        compilers_(compilers),
+        label_(recording.label.value_or(
+            RecordingLabel{.device = "an unnamed GPU", .compiler = "an unnamed compiler"})),
+        seed_(seed) {
+    setting_ = {Provenance::replayed, label_.device, label_.target,     label_.compiler, "",
+                recording.hash,       entry.op.name, entry.op.source(), entry.shape,     "",
+                label_.floor_us,      label_.bound,  label_.roofline};
+    notes_.push_back(
+        fmt::format("REPLAYED: no time here was measured on this machine. They come from {}, recorded on {}",
+                    recording.path.filename().string(), label_.device));
+    if (recording.label && label_.operator_hash != entry.op.hash())
+      notes_.push_back(fmt::format("operator {} has changed since the recording", entry.op.name));
+    const auto full = entry.spaces(label_.target);
+    for (std::size_t i = 0; i < full.size(); ++i) add_template(entry.templates[i], full[i], recording);
+    if (rows_.empty())
+      fail(entry.where, fmt::format("none of this job's variants is in {}", recording.path.string()));
+  }
+
+  [[nodiscard]] const Setting& setting() const override { return setting_; }
+  [[nodiscard]] std::vector<Space> spaces() const override { return spaces_; }
+  [[nodiscard]] std::vector<std::string> notes() const override { return notes_; }
+  [[nodiscard]] double noise() const override { return std::max(label_.noise, time_tie - 1); }
+
+  Outcome measure(const Finalist& variant, const Built& built, const std::vector<Rival>& /*front*/) override {
+    const RecordedRow& row = row_of(variant);
+    const std::string reason = row.status == Status::ok ? "" : "it failed when it was recorded";
+    return with_build(
+        {.status = row.status, .reason = reason, .time_us = row.time_us, .error = row.error, .seed = seed_},
+        built);
+  }
+
+  Counters count(const Finalist& variant, Depth /*depth*/) override { return row_of(variant).counters; }
+
+  Outcome verify(const Finalist& variant) override {
+    if (!emulator_) emulator_.emplace(compilers_, cpu_device, label_.target);
+    const Shape shape =
+        shape_to_check(emulator_->runner().device(), entry_.op, *variant.kernel, variant.genes, entry_.shape);
+    Outcome outcome = emulator_->check_shrunk(entry_, *variant.kernel, variant.genes, seed_);
+    const std::string note =
+        outcome.status == Status::skipped
+            ? fmt::format("template {} was not verified here: it {}", variant.kernel->name, outcome.reason)
+            : fmt::format("the emulator verified at {}", describe(shape));
+    if (std::ranges::find(notes_, note) == notes_.end()) notes_.push_back(note);
+    return outcome;
+  }
+
+  std::optional<Standings> contest(const std::vector<Finalist>& finalists, Stage stage) override {
+    Standings standings;
+    for (const auto& finalist : finalists)
+      standings.entrants.push_back(
+          {.error = row_of(finalist).error, .samples_us = {row_of(finalist).time_us}});
+    if (stage == Stage::selection) return standings;
+    for (const auto& [name, kind, full_precision, time_us, error] : label_.baselines) {
+      standings.entrants.push_back({name,
+                                    kind == BaselineKind::copy ? EntrantKind::copy : EntrantKind::library,
+                                    full_precision,
+                                    "",
+                                    error,
+                                    {time_us}});
+    }
+    return standings;
+  }
+
+ private:
+  [[nodiscard]] const RecordedRow& row_of(const Finalist& variant) const {
+    return rows_.at({variant.kernel->name, variant.genes});
+  }
+
+  void add_template(const Template& kernel, const Space& space, const Recording& recording) {
+    const auto recorded = label_.templates.find(kernel.name);
+    if (recorded != label_.templates.end() && recorded->second != kernel.hash()) {
+      notes_.push_back(fmt::format(
+          "template {} has changed since the recording, so its times may no longer be its own", kernel.name));
+    }
+    const auto names = names_of(space.genes());
+    std::vector<Point> points;
+    for (const auto& row : recording.rows) {
+      Genes genes = label_.fixed;
+      for (const auto& [column, value] : row.genes) {
+        const auto index = find_name(names, column);
+        genes[index ? names[*index] : column] = value;
+      }
+      const auto named = genes.extract(Recording::template_column);
+      if (named && named.mapped() != kernel.name) continue;
+      // A gene that is newer than the recording keeps its default.
+      for (const auto& gene : space.genes()) genes.emplace(gene.name, gene.values.front().text());
+      const auto point = space.point_of(genes);
+      if (!point || !space.valid(*point)) continue;
+      points.push_back(*point);
+      rows_.emplace(std::pair(kernel.name, std::move(genes)), row);
+    }
+    spaces_.push_back(space.restricted_to(points));
+  }
+
+  const Entry& entry_;
+  CompilerPool& compilers_;
+  RecordingLabel label_;
+  std::uint64_t seed_;
+  Setting setting_;
+  std::vector<Space> spaces_;
+  std::vector<std::string> notes_;
+  std::map<std::pair<std::string, Genes>, RecordedRow> rows_;
+  std::optional<Checker> emulator_;
+};
+
+}  // namespace
+
+std::unique_ptr<Evaluator> replay_evaluator(const Entry& entry, CompilerPool& compilers, const fs::path& path,
+                                            std::uint64_t seed) {
+  return std::make_unique<ReplayEvaluator>(entry, compilers, recording_for(entry, path), seed);
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,137 @@
+#include "app/tuning/campaign/campaign.hpp"
+
+#include <algorithm>
+
+#include "app/tuning/campaign/verdict.hpp"
+#include "engine/diagnosis/diagnosis.hpp"
+
+namespace warpsmith {
+
+Campaign::Campaign(const Entry& entry, std::unique_ptr<Evaluator> evaluator, CompilerPool& compilers,
+                   Corpus& corpus, const CampaignOptions& options)
+    : entry_(entry),
+      evaluator_(std::move(evaluator)),
+      compilers_(compilers),
+      options_(options),
+      ledger_(entry, *evaluator_, corpus),
+      start_(options.cold || !options.strategy->adaptive
+                 ? WarmStart{}
+                 : warm_start(corpus, evaluator_->setting(), ledger_, options.shipped_table, options.seed)),
+      search_(
+          ledger_.spaces(), *options.strategy,
+          {.seed = options.seed, .max_error = max_error(), .priors = start_.priors, .steer = options.steer}) {
+  begin(0);
+  std::erase_if(start_.shipped, [this](const Variant& variant) { return !search_.claim(variant); });
+  queued_.insert(queued_.end(), start_.shipped.begin(), start_.shipped.end());
+}
+
+double Campaign::max_error() const {
+  if (entry_.max_error) return *entry_.max_error;
+  if (entry_.op.cublaslt.empty()) return no_error_limit;
+  const Standings standings = evaluator_->contest({}, Stage::opening).value_or(Standings{});
+  return usual_max_error(library_baselines(standings.entrants)).value_or(no_error_limit);
+}
+
+void Campaign::adopt(Template kernel) {
+  Space space = space_of(kernel, entry_.shape, evaluator_->setting().target);
+  if (!ledger_.adopt(std::move(kernel), std::move(space))) return;
+  search_.add(ledger_.spaces().back());
+  begin(ledger_.spaces().size() - 1);
+}
+
+void Campaign::abandon(const std::exception_ptr& cause) {
+  const std::scoped_lock lock(mutex_);
+  failure_ = cause;
+}
+
+void Campaign::throw_if_failed() const {
+  const std::scoped_lock lock(mutex_);
+  if (failure_) std::rethrow_exception(failure_);
+}
+
+void Campaign::begin(std::size_t first) {
+  // Slowest first, so that the search sees a history of progress and does not take itself to have converged.
+  for (const auto& variant : ledger_.recall(first)) {
+    const Outcome& outcome = ledger_.outcomes().at(variant);
+    observe(variant, outcome);
+    if (outcome.disturbed) retake(variant);
+    const std::scoped_lock lock(mutex_);
+    note_verified(outcome);
+    leaders_.add(performance_of(outcome));
+  }
+  for (std::size_t i = first; i < ledger_.spaces().size(); ++i) {
+    if (const auto& origin = ledger_.spaces()[i].origin(); origin && search_.claim({i, *origin}))
+      queued_.push_back({i, *origin});
+  }
+}
+
+void Campaign::observe(const Variant& variant, const Outcome& outcome) {
+  const bool steers = options_.steer && !outcome.counters.empty();
+  search_.observe(variant, performance_of(outcome),
+                  steers ? diagnose(evaluator_->setting(), outcome).cures() : std::vector<Cure>{});
+}
+
+void Campaign::note_verified(const Outcome& outcome) {
+  if (outcome.checks.full) verified_.add(performance_of(outcome));
+}
+
+std::optional<Variant> Campaign::propose() {
+  std::unique_lock lock(mutex_);
+  const bool failed = failure_ != nullptr;
+  lock.unlock();
+  std::optional<Variant> variant;
+  if (!failed && queued_.empty()) {
+    variant = search_.propose();
+  } else if (!failed) {
+    variant = std::move(queued_.front());
+    queued_.pop_front();
+  }
+  exhausted_ = !variant;
+  return variant;
+}
+
+Built Campaign::build(const Variant& variant) const {
+  const auto [kernel, genes] = ledger_.finalist(variant);
+  return build_variant(compilers_, entry_.op, *kernel, genes, entry_.shape, evaluator_->setting().target);
+}
+
+Outcome Campaign::measure(const Variant& variant, const Built& built) {
+  if (!built.outcome.ok()) return built.outcome;
+  std::vector<Rival> front;
+  std::unique_lock lock(mutex_);
+  for (const auto& point : verified_.points()) front.push_back({point.error, point.time});
+  lock.unlock();
+  Outcome outcome = evaluator_->measure(ledger_.finalist(variant), built, front);
+  lock.lock();
+  note_verified(outcome);
+  const bool parent = outcome.ok() && leaders_.add(performance_of(outcome)) < 1;
+  lock.unlock();
+  if (parent || (outcome.ok() && options_.count_all))
+    outcome.counters = evaluator_->count(ledger_.finalist(variant), Depth::quick);
+  return outcome;
+}
+
+void Campaign::learn(const Variant& variant, const Outcome& outcome, const Plan& plan) {
+  ledger_.learn(variant, outcome, plan);
+  observe(variant, outcome);
+}
+
+Transfer Campaign::transfer() const {
+  Transfer all = start_.transfer;
+  if (!start_.shipped.empty()) all.sources.emplace_back("the shipped table");
+  all.outcomes += start_.shipped.size();
+  all.proposals = start_.shipped.size() + search_.advised();
+  return all;
+}
+
+double Campaign::best_us() const {
+  const Frontier& frontier = search_.frontier();
+  if (frontier.points().empty()) return 0;
+  return std::ranges::min(frontier.points(), {},
+                          [&](const Performance& point) {
+                            return std::pair(point.error > frontier.max_error(), point.time);
+                          })
+      .time;
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,144 @@
+#include "app/tuning/explain.hpp"
+
+#include <fmt/format.h>
+
+#include "app/tuning/campaign/closing.hpp"
+#include "app/tuning/campaign/verdict.hpp"
+#include "base/text.hpp"
+
+namespace warpsmith {
+namespace {
+
+std::pair<Word, Word> assignment(const std::string& text, const char* form) {
+  const auto equals = text.find('=');
+  if (equals == std::string::npos) fail({}, fmt::format("write {}, not '{}'", form, text));
+  return {{std::string(trimmed(text.substr(0, equals))), {}},
+          {std::string(trimmed(text.substr(equals + 1))), {}}};
+}
+
+// The entry with these genes fixed. The others keep their defaults, as far as the constraints let them.
+Entry with_genes(Entry entry, const std::vector<std::string>& settings) {
+  for (const auto& text : settings) {
+    auto [gene, value] = assignment(text, "--set GENE=VALUE");
+    std::erase_if(entry.narrowing.overrides,
+                  [&](const Override& old) { return lowercase(old.gene.text) == lowercase(gene.text); });
+    entry.narrowing.overrides.push_back({std::move(gene), {std::move(value)}});
+  }
+  check_narrowing(entry.narrowing, entry.op, entry.templates);
+  static_cast<void>(entry.spaces(std::nullopt));
+  return entry;
+}
+
+void advise(Explanation& explanation, const Template& kernel) {
+  const Outcome& outcome = explanation.record.outcome;
+  if (outcome.ok() || outcome.status == Status::skipped)
+    explanation.diagnosis = diagnose(explanation.setting, outcome);
+  for (const auto& finding : explanation.diagnosis.findings) {
+    auto& changes = explanation.changes.emplace_back();
+    for (const auto& cure : finding.cures) {
+      for (const auto& gene : kernel.genes) {
+        if (gene.kind != cure.kind) continue;
+        const std::string& own = explanation.record.genes.at(gene.name);
+        std::vector<std::string> values;
+        for (const auto& value : gene.values) {
+          const bool any_way = cure.direction == 0 || gene.symbolic();
+          if (any_way ? value.text() != own
+                      : (value.number - parse_integer(own).value_or(0)) * cure.direction > 0)
+            values.push_back(value.text());
+        }
+        if (!values.empty()) changes.push_back({gene.name, std::move(values)});
+      }
+    }
+  }
+}
+
+Explanation explain_emulated(const Entry& entry, const Genes& genes, CompilerPool& compilers,
+                             Checker& checker, std::uint64_t seed) {
+  const Template& kernel = entry.templates.front();
+  const DeviceInfo& device = checker.runner().device();
+  const Built real = build_variant(compilers, entry.op, kernel, genes, entry.shape, device.target);
+  Explanation explanation{.setting = {.device = device.name,
+                                      .target = device.target,
+                                      .operator_name = entry.op.name,
+                                      .shape = entry.shape},
+                          .record = {.template_name = kernel.name,
+                                     .template_hash = kernel.hash(),
+                                     .genes = genes,
+                                     .outcome = real.outcome},
+                          .notes = {"there is no GPU, so nothing was timed or counted; this comes from the "
+                                    "emulator and the compiler's report"}};
+  if (real.outcome.ok()) {
+    explanation.record.outcome = with_build(checker.check_shrunk(entry, kernel, genes, seed), real);
+    if (const Shape shape = shape_to_check(device, entry.op, kernel, genes, entry.shape);
+        shape != entry.shape)
+      explanation.notes.push_back(shrunk_note(entry.shape, shape));
+  }
+  advise(explanation, kernel);
+  return explanation;
+}
+
+}  // namespace
+
+Job sole_entry_job(const Session& session, const fs::path& file, const std::vector<std::string>& dims) {
+  Job job = read_job(file, session.library());
+  if (job.entries.size() != 1 || job.entries.front().templates.size() != 1)
+    fail({}, fmt::format("{} has several shapes or templates; give one template, or a job with one of each",
+                         file.string()));
+  Entry& entry = job.entries.front();
+  const auto names = names_of(entry.op.dims);
+  for (const auto& text : dims) {
+    const auto [dim, value] = assignment(text, "--shape DIM=VALUE");
+    const auto index = find_name(names, dim.text);
+    const auto number = parse_integer(value.text);
+    if (!index) fail({}, fmt::format("unknown dim '{}'{}", dim.text, suggestion(dim.text, names)));
+    if (!number) fail({}, fmt::format("dim {} takes a whole number, not '{}'", dim.text, value.text));
+    entry.shape[names[*index]] = *number;
+  }
+  entry.op.check_shape(entry.shape, {});
+  return job;
+}
+
+Explanation explain_measured(const Entry& entry, const Genes& genes, Evaluator& evaluator, Corpus& corpus) {
+  const Template& kernel = entry.templates.front();
+  const Setting& setting = evaluator.setting();
+  Explanation explanation{
+      setting,
+      {outcome_id(setting.key(), kernel.hash(), genes), setting.key(), kernel.name, kernel.hash(), genes}};
+  Record& record = explanation.record;
+  for (auto& earlier : corpus.matching(record.id)) {
+    if (!earlier.outcome.condemned()) continue;
+    record = std::move(earlier);
+    explanation.notes.push_back(
+        "this is the verdict that the corpus holds. A run that passed would not clear it, "
+        "so the variant was not run again; change the template");
+    return explanation;
+  }
+
+  record.outcome = evaluator.verify({&kernel, genes});
+  if (record.outcome.ok())
+    explanation.timing = time_alone(evaluator, entry, record, entry.default_genes(setting.target));
+  explanation.notes = evaluator.notes();
+  advise(explanation, kernel);
+
+  corpus.add(setting);
+  corpus.add(StoredTemplate::of(kernel));
+  corpus.store(record);
+  return explanation;
+}
+
+Explanation explain(const Session& session, const ExplainOptions& options) {
+  const Job job = sole_entry_job(session, options.file, options.dims);
+  const Entry& entry = job.entries.front();
+  const Entry chosen = with_genes(entry, options.genes);
+  CompilerPool compilers(session.workers({&job, 1}));
+  Checker checker = open_checker(compilers, options.device, {});
+  const DeviceInfo& device = checker.runner().device();
+  const Genes genes = chosen.default_genes(device.target);
+  if (device.emulated()) return explain_emulated(entry, genes, compilers, checker, options.live.seed);
+
+  Corpus corpus(options.corpus, Corpus::Access::write);
+  return explain_measured(entry, genes, *live_evaluator(entry, compilers, checker.runners(), options.live),
+                          corpus);
+}
+
+}  // namespace warpsmith

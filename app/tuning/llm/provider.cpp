@@ -1,0 +1,194 @@
+#include "app/tuning/llm/provider.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "app/tuning/llm/http.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
+
+namespace warpsmith {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr const char* oversized = "the reply is larger than the limit of 1 MiB";
+
+// Code has fewer bytes to a token than prose, and this errs on the dear side.
+std::int64_t estimated_tokens(const std::string& text) { return std::ssize(text) / 3 + 1; }
+
+// Null for anything that is not JSON, or is nested far more deeply than either API's replies.
+Json parsed(const std::string& body) {
+  constexpr int deepest = 32;
+  try {
+    return Json::parse(body, [](int depth, Json::parse_event_t, const Json&) {
+      if (depth > deepest) throw std::length_error("too deep");
+      return true;
+    });
+  } catch (const std::exception&) {
+    return {};
+  }
+}
+
+Json part_at(const Json& json, const char* pointer) {
+  const Json::json_pointer path(pointer);
+  return json.is_object() && json.contains(path) ? json.at(path) : Json();
+}
+
+std::string text_at(const Json& json, const char* pointer) {
+  const Json part = part_at(json, pointer);
+  return part.is_string() ? part.get<std::string>() : "";
+}
+
+std::int64_t count_at(const Json& json, const char* pointer) {
+  const Json part = part_at(json, pointer);
+  return part.is_number() ? static_cast<std::int64_t>(std::clamp(part.get<double>(), 0.0, 1e12)) : 0;
+}
+
+Completion read_completion(Protocol protocol, const std::string& body) {
+  const Json json = parsed(body);
+  const bool openai = protocol == Protocol::openai;
+  const Json content = part_at(json, openai ? "/choices/0/message/content" : "/content");
+  Completion completion{content.is_string() ? content.get<std::string>() : "", "",
+                        count_at(json, openai ? "/usage/prompt_tokens" : "/usage/input_tokens"),
+                        count_at(json, openai ? "/usage/completion_tokens" : "/usage/output_tokens")};
+  for (const auto& block : content.is_array() ? content : Json::array()) {
+    if (text_at(block, "/type") == "text") completion.text += text_at(block, "/text");
+  }
+  const std::string ending = text_at(json, openai ? "/choices/0/finish_reason" : "/stop_reason");
+  if (completion.text.empty())
+    completion.flaw = json.is_object() ? "the reply has no text" : "the reply is not the API's JSON";
+  if (ending == "length" || ending == "max_tokens" || ending == "model_context_window_exceeded")
+    completion.flaw = "the reply was truncated at the limit on its length";
+  if (ending == "content_filter" || ending == "refusal") completion.flaw = "the model refused";
+  return completion;
+}
+
+bool worth_retrying(const HttpReply& reply) {
+  if (reply.status == 429) return text_at(parsed(reply.body), "/error/code") != "insufficient_quota";
+  return (reply.status == 0 && !reply.timed_out) || reply.status == 408 || reply.status == 409 ||
+         reply.status >= 500;
+}
+
+}  // namespace
+
+Provider::Provider(LlmSettings settings, std::function<bool()> cancelled)
+    : settings_(std::move(settings)), cancelled_(std::move(cancelled)) {
+  const char* usual = settings_.protocol == Protocol::anthropic ? "ANTHROPIC_API_KEY" : "OPENAI_API_KEY";
+  key_ = trimmed(
+      environment(settings_.key_variable.empty() ? usual : settings_.key_variable.c_str()).value_or(""));
+  if (key_.find_first_of("\r\n") != std::string::npos)
+    fail({}, "the language model's key has a line break in it");
+}
+
+std::string Provider::name() const {
+  return settings_.model.empty() ? fs::path(settings_.command.front()).filename().string() : settings_.model;
+}
+
+// Local servers are given keys such as "none", which are no secret and could well be part of a kernel.
+std::string Provider::redacted(std::string text) const {
+  constexpr std::size_t shortest_secret = 8;
+  for (const auto& key :
+       {key_, environment("OPENAI_API_KEY").value_or(""), environment("ANTHROPIC_API_KEY").value_or("")}) {
+    if (key.size() < shortest_secret) continue;
+    for (auto at = text.find(key); at != std::string::npos; at = text.find(key, at + 1))
+      text.replace(at, key.size(), "[key]");
+  }
+  return text;
+}
+
+Completion Provider::ask(const std::string& prompt) {
+  const std::int64_t input = estimated_tokens(prompt);
+  const auto price = [&](std::int64_t in, std::int64_t out) {
+    return (static_cast<double>(in) * settings_.input_price +
+            static_cast<double>(out) * settings_.output_price) /
+           1e6;
+  };
+  // A request is sent only if the longest reply would still be within the limits.
+  if (requests_ >= settings_.max_requests)
+    throw ProviderDown(fmt::format("the limit of {} requests is reached", settings_.max_requests));
+  if (tokens_ + input + settings_.reply_tokens > settings_.max_tokens)
+    throw ProviderDown(
+        fmt::format("another request could pass the limit of {} tokens", settings_.max_tokens));
+  if (settings_.max_cost && cost_ + price(input, settings_.reply_tokens) > *settings_.max_cost)
+    throw ProviderDown(
+        fmt::format("another request could pass the limit of {:g} on cost", *settings_.max_cost));
+  ++requests_;
+  Completion completion;
+  try {
+    completion = settings_.protocol == Protocol::command ? ask_command(prompt)
+                                                         : ask_server(prompt, settings_.reply_tokens);
+  } catch (const MachineError& error) {
+    constexpr std::size_t longest = 400;
+    throw ProviderDown(normalise_text(redacted(error.what()).substr(0, longest)));
+  }
+  completion.text = redacted(std::move(completion.text));
+  if (completion.input_tokens == 0) completion.input_tokens = input;
+  if (completion.output_tokens == 0) completion.output_tokens = estimated_tokens(completion.text);
+  completion.cost = price(completion.input_tokens, completion.output_tokens);
+  tokens_ += completion.input_tokens + completion.output_tokens;
+  cost_ += completion.cost;
+  return completion;
+}
+
+Completion Provider::ask_server(const std::string& prompt, std::int64_t most_tokens) {
+  constexpr int retries = 3;
+  constexpr double longest_wait = 120;
+  const bool openai = settings_.protocol == Protocol::openai;
+  const std::string& base = settings_.url.text;
+  const std::string url =
+      base.substr(0, base.find_last_not_of('/') + 1) + (openai ? "/chat/completions" : "/messages");
+  std::vector<std::string> headers{"Content-Type: application/json"};
+  if (!openai) headers.emplace_back("anthropic-version: 2023-06-01");
+  if (!key_.empty()) headers.push_back((openai ? "Authorization: Bearer " : "x-api-key: ") + key_);
+  for (int attempt = 0;; ++attempt) {
+    const Json request{{"model", settings_.model},
+                       {limit_field_, most_tokens},
+                       {"messages", Json::array({{{"role", "user"}, {"content", prompt}}})}};
+    const HttpReply reply =
+        http_post(url, headers, request.dump(-1, ' ', false, Json::error_handler_t::replace),
+                  settings_.timeout_seconds, cancelled_);
+    if (reply.oversized) return {"", oversized, 0, most_tokens};
+    if (reply.status == 200) return read_completion(settings_.protocol, reply.body);
+    if (openai && reply.status == 400 && limit_field_ == "max_tokens" &&
+        mentions(reply.body, "max_completion_tokens")) {
+      limit_field_ = "max_completion_tokens";
+      continue;
+    }
+    const auto resume = after(std::min(longest_wait, std::max(reply.retry_seconds, 0.5 * (1 << attempt))));
+    if (attempt >= retries || !worth_retrying(reply) || reply.retry_seconds > longest_wait || cancelled_()) {
+      const std::string message = text_at(parsed(reply.body), "/error/message");
+      throw MachineError(reply.status == 0 ? "no reply from the server: " + reply.body
+                                           : fmt::format("the server answered {}: {}", reply.status,
+                                                         message.empty() ? reply.body : message));
+    }
+    while (Clock::now() < resume && !cancelled_()) std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+}
+
+Completion Provider::ask_command(const std::string& prompt) const {
+  const TemporaryFolder folder;
+  const ChildOptions streams{.input = folder.path() / "prompt",
+                             .output = folder.path() / "reply",
+                             .errors = folder.path() / "errors",
+                             .with_keys = true};
+  write_bytes(streams.input, prompt);
+  Child child(settings_.command, streams);
+  const auto deadline = after(settings_.timeout_seconds);
+  for (bool ended = false; !ended;) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    ended = child.ended();
+    if (fs::file_size(streams.output) > max_reply_bytes) return {"", oversized};
+    if (!ended && (cancelled_() || Clock::now() > deadline))
+      throw MachineError(fmt::format("{} gave no reply within {:g} s", name(), settings_.timeout_seconds));
+  }
+  if (child.wait() != 0)
+    throw MachineError(fmt::format("{} ended with {}: {}", name(), child.stop().text,
+                                   trimmed(read_bytes(streams.errors).value_or(""))));
+  return {read_bytes(streams.output).value_or("")};
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,104 @@
+#include "app/tuning/llm/reply.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "base/text.hpp"
+#include "dsl/parse.hpp"
+#include "dsl/reader.hpp"
+
+namespace warpsmith {
+namespace {
+
+std::vector<std::string> fenced_blocks(const std::string& reply) {
+  std::vector<std::string> blocks;
+  bool inside = false;
+  std::istringstream lines(normalise_text(reply));
+  for (std::string line; std::getline(lines, line);) {
+    if (trimmed(line).starts_with("```") || trimmed(line).starts_with("~~~")) {
+      inside = !inside;
+      if (inside) blocks.emplace_back();
+    } else if (inside) {
+      blocks.back() += line + '\n';
+    }
+  }
+  if (inside) fail({}, "the reply ends inside a fenced block, so it is truncated");
+  return blocks;
+}
+
+bool opens_with(const std::string& block, const char* keyword) {
+  try {
+    const Source source = make_source("reply", block);
+    Reader reader({source, 0, source->text.size()});
+    return reader.accept_keyword(keyword) && reader.at_name();
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+// A directive's name cannot come from a macro, but line splices and comments can hide it. Every '#' counts,
+// in comments and strings too, so that no reading of those can differ from the compiler's.
+void refuse_includes(const std::string& written) {
+  std::string text;
+  for (std::size_t i = 0; i < written.size(); ++i) {
+    const auto end = written[i] == '\\' ? written.find_first_not_of(" \t\v\f", i + 1) : std::string::npos;
+    if (end != std::string::npos && written[end] == '\n') {
+      i = end;
+    } else {
+      text += written[i];
+    }
+  }
+  bool found = text.find("__has_") != std::string::npos || text.find("?\?/") != std::string::npos ||
+               text.find("?\?=") != std::string::npos;
+  const std::size_t last_closing = text.rfind("*/");
+  for (std::size_t at = 0, comments = 0; at < text.size() && !found; ++at) {
+    if (text[at] != '#' && text.compare(at, 2, "%:") != 0) continue;
+    auto next = text.find_first_not_of(" \t\v\f", at + (text[at] == '#' ? 1 : 2));
+    while (next != std::string::npos && last_closing != std::string::npos && next + 2 <= last_closing &&
+           text.compare(next, 2, "/*") == 0 && !found) {
+      next = text.find_first_not_of(" \t\v\f", text.find("*/", next + 2) + 2);
+      found = ++comments > 100;
+    }
+    for (const std::string_view name : {"include", "import", "embed"})
+      found = found || (next != std::string::npos && text.compare(next, name.size(), name) == 0);
+  }
+  if (found)
+    fail({},
+         "a rewrite cannot use #include; it may name the library's helpers, as in: include \"vectors.cuh\";");
+}
+
+}  // namespace
+
+Template template_in(const std::string& reply, const Operator& op, const std::string& name,
+                     const std::string& origin, const Library& library) {
+  std::string text;
+  for (auto& block : fenced_blocks(reply)) {
+    if (opens_with(block, "op"))
+      fail({}, "the reply declares an operator; the operator is fixed, and only the template may change");
+    if (opens_with(block, "kernel")) text = std::move(block);
+  }
+  if (text.empty()) fail({}, "the reply has no fenced block that starts with 'kernel NAME : OPERATOR {'");
+  refuse_includes(text);
+
+  // The stamp stays on the line of the brace, so that errors have the reply's own line numbers.
+  const Template written = parse_template(make_source("rewrite.kern", text));
+  if (written.plain) fail(written.where, "a rewrite has a 'cuda' body, not 'plain'");
+  const Location& heading = written.operators.back().where;
+  Reader rest({heading.file, heading.offset + heading.length,
+               heading.file->text.size() - heading.offset - heading.length});
+  std::string stamp = origin;
+  std::ranges::replace_if(
+      stamp, [](char letter) { return letter < ' ' || letter == '"' || letter == '\\'; }, '_');
+  text = heading.file->text;
+  text.insert(rest.here().offset + 1, fmt::format(" origin \"{}\";", stamp));
+  text.replace(written.where.offset, written.where.length, name);
+
+  Template kernel = parse_template(make_source(name + ".kern", text));
+  for (auto& include : kernel.includes) include.source = library.helper(include.name);
+  bind_template(kernel, op);
+  return kernel;
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,50 @@
+// The circumstances of a time: the card, the compiler, the operator and its shape.
+#pragma once
+
+#include "base/names.hpp"
+#include "base/source.hpp"
+#include "base/target.hpp"
+
+namespace warpsmith {
+
+enum class Provenance : std::uint8_t { measured, replayed, imported };
+constexpr auto enum_names(Provenance /*tag*/) { return std::array{"measured", "replayed", "imported"}; }
+
+/// The resource that sets an operator's floor.
+enum class Bound : std::uint8_t { none, memory, tensor, fma };
+constexpr auto enum_names(Bound /*tag*/) { return std::array{"", "memory", "tensor", "fma"}; }
+
+/// What an operator must do at a shape, and the rates at which the device was measured to do it.
+struct Roofline {
+  double bytes = 0;
+  double flops = 0;
+  /// Bytes and flops a second.
+  double bandwidth = 0;
+  double peak_flops = 0;
+};
+
+/// Where times came from and what they are times of. Outcomes are comparable only within one setting.
+struct Setting {
+  Provenance source = Provenance::measured;
+  std::string device;
+  Target target;
+  std::string compiler;
+  std::string options;
+  /// A hash of the judge's kernels; for replayed outcomes, of the recording.
+  std::string runtime;
+  std::string operator_name;
+  SourceFile op;
+  Shape shape;
+  // These are kept from the first run in the setting, and do not tell settings apart.
+  std::string driver;
+  double floor_us = 0;
+  Bound bound = Bound::none;
+  Roofline roofline;
+
+  [[nodiscard]] std::string key() const;
+  [[nodiscard]] bool measured() const { return source == Provenance::measured; }
+  /// The device, marked if its times were not measured here.
+  [[nodiscard]] std::string card() const;
+};
+
+}  // namespace warpsmith

@@ -1,0 +1,38 @@
+#include "corpus/result.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace warpsmith {
+
+std::optional<double> usual_max_error(const std::vector<Baseline>& baselines) {
+  for (const auto kind : {BaselineKind::library, BaselineKind::default_variant}) {
+    for (const auto& baseline : baselines) {
+      if (baseline.kind == kind && baseline.full_precision) return 2 * baseline.error;
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<FailureGroup> group_failures(const std::vector<Record>& records) {
+  std::map<std::string, FailureGroup> groups;
+  for (const auto& record : records) {
+    if (record.outcome.ok()) continue;
+    std::string cause =
+        name_of(record.outcome.status) + record.outcome.reason.substr(0, record.outcome.reason.find(", on "));
+    std::erase_if(cause, [](char letter) {
+      return std::string_view("0123456789.-+e ").find(letter) != std::string_view::npos;
+    });
+    const FailureGroup first{record.outcome.status, 0, record.outcome.reason,
+                             fmt::format("{} {}", record.template_name, describe(record.genes))};
+    ++groups.try_emplace(cause, first).first->second.count;
+  }
+  std::vector<FailureGroup> sorted;
+  sorted.reserve(groups.size());
+  for (auto& [cause, group] : groups) sorted.push_back(std::move(group));
+  std::ranges::stable_sort(sorted, std::greater{}, &FailureGroup::count);
+  return sorted;
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,139 @@
+"""Times an operator's PyTorch expressions for warpsmith's GPU worker.
+
+The worker sends JSON frames on descriptor 3. `start` says whether PyTorch can be used.
+`prepare` builds each routine and writes its outputs to files,
+for the worker to check. `time` takes one sample by the worker's own method: a held queue, L2 made cold by
+reading, and events around the call.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import socket
+import struct
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+Message = dict[str, Any]
+Routine = Callable[[], Any]
+
+ATTENTION_BACK_ENDS = ["FLASH_ATTENTION", "CUDNN_ATTENTION", "EFFICIENT_ATTENTION"]
+HOLD_CYCLES = 1_000_000
+
+
+class Baselines:
+    """The routines of the operator that was last prepared."""
+
+    def __init__(self) -> None:
+        import torch
+
+        self.torch = torch
+        self.routines: list[Routine] = []
+        self.evicted: Any = None
+
+    def start(self, _request: Message) -> Message:
+        if not self.torch.cuda.is_available():
+            raise RuntimeError("this PyTorch was built without CUDA")
+        return {}
+
+    def prepare(self, request: Message) -> Message:
+        torch = self.torch
+        torch.cuda.set_device(request["device"])
+        torch.compiler.reset()
+        self.routines = []
+        self.evicted = torch.ones(request["evicted_bytes"] // 4, device="cuda")
+        inputs = {tensor["name"]: self.read(tensor) for tensor in request["inputs"]}
+        made = []
+        for number, expression in enumerate(request["expressions"], start=1):
+            suffix = f" #{number}" if len(request["expressions"]) > 1 else ""
+            for name, routine in self.forms(expression, inputs, request["dims"]):
+                entry: Message = {"name": name + suffix, "failure": "", "files": []}
+                try:
+                    entry["files"] = self.write(routine(), request["outputs"], Path(request["folder"]))
+                except Exception as error:  # A form that this PyTorch lacks must not cost the others.
+                    entry["failure"] = summary(error)
+                self.routines.append(routine)
+                made.append(entry)
+        return {"routines": made}
+
+    def forms(self, expression: str, inputs: Message, dims: Message) -> Iterator[tuple[str, Routine]]:
+        torch = self.torch
+        names = {"torch": torch, "F": torch.nn.functional, **dims}
+
+        def function() -> Any:
+            return eval(f"lambda {', '.join(inputs)}: ({expression})", names)
+
+        def lazily(make: Callable[[], Any], context: Callable[[], Any]) -> Routine:
+            made: list[Any] = []
+
+            def routine() -> Any:
+                if not made:
+                    made.append(make())
+                with torch.no_grad(), context():
+                    return made[0](*inputs.values())
+
+            return routine
+
+        yield "PyTorch eager", lazily(function, contextlib.nullcontext)
+        yield "torch.compile", lazily(lambda: torch.compile(function(), dynamic=False), contextlib.nullcontext)
+        if "scaled_dot_product_attention" in expression:
+            from torch.nn.attention import SDPBackend, sdpa_kernel
+
+            for back_end in ATTENTION_BACK_ENDS:
+                context = partial(sdpa_kernel, getattr(SDPBackend, back_end))
+                yield f"PyTorch {back_end.lower()}", lazily(function, context)
+
+    def read(self, tensor: Message) -> Any:
+        dtype = getattr(self.torch, tensor["dtype"])
+        values = self.torch.frombuffer(bytearray(Path(tensor["file"]).read_bytes()), dtype=dtype)
+        return values.reshape(tensor["extents"]).cuda()
+
+    def write(self, results: Any, outputs: list[Message], folder: Path) -> list[str]:
+        torch = self.torch
+        files = []
+        for result, output in zip(results if isinstance(results, tuple) else (results,), outputs, strict=True):
+            dtype = getattr(torch, output["dtype"])
+            if result.dtype != dtype or list(result.shape) != output["extents"] or not result.is_contiguous():
+                raise ValueError(f"the result is not a contiguous {output['dtype']}{output['extents']}")
+            path = folder / f"routine{len(self.routines)}-{output['name']}"
+            raw = bytearray(result.numel() * result.element_size())
+            torch.frombuffer(raw, dtype=dtype).copy_(result.reshape(-1))
+            path.write_bytes(raw)
+            files.append(str(path))
+        return files
+
+    def time(self, request: Message) -> Message:
+        torch = self.torch
+        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        torch.cuda._sleep(HOLD_CYCLES)
+        self.evicted.sum()
+        start.record()
+        self.routines[request["routine"]]()
+        end.record()
+        end.synchronize()
+        return {"time_us": start.elapsed_time(end) * 1000}
+
+
+def summary(error: Exception) -> str:
+    return f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
+
+
+def main() -> None:
+    baselines: Baselines | None = None
+    with socket.socket(fileno=3) as channel, channel.makefile("rb") as incoming:
+        while header := incoming.read(8):
+            request = json.loads(incoming.read(struct.unpack("=Q", header)[0]))
+            try:
+                baselines = baselines or Baselines()
+                reply = getattr(baselines, request["do"])(request)
+            except Exception as error:  # The worker reports it, and goes on without PyTorch.
+                reply = {"failure": summary(error)}
+            payload = json.dumps(reply).encode()
+            channel.sendall(struct.pack("=Q", len(payload)) + payload)
+
+
+if __name__ == "__main__":
+    main()

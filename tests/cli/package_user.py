@@ -1,0 +1,74 @@
+"""Uses the package that test_package.py exports, in the Python that has PyTorch."""
+
+import ctypes
+import os
+import unittest
+
+import torch
+import tuned
+
+DRIVER = ctypes.CDLL(os.environ["STAND_IN"])
+DRIVER.stand_in_journal.restype = ctypes.c_char_p
+
+
+def journal():
+    return DRIVER.stand_in_journal(False).decode()
+
+
+class User(unittest.TestCase):
+    def setUp(self):
+        self.on_gpu, tuned._on_gpu = tuned._on_gpu, lambda _device, work: work(7)
+        self.addCleanup(setattr, tuned, "_on_gpu", self.on_gpu)
+        journal()
+
+    def test_a_call_has_the_shape_the_stream_and_pytorchs_scratch(self):
+        self.assertEqual([len(tuned.halves(torch.ones(m, 32))) for m in (3, 9, 9)], [3, 5, 5])
+        calls = journal()
+        self.assertEqual(calls.count("halves_only grid 5,1,1 block 32,1,1 on 7"), 2)
+        self.assertIn("clear 36", calls)
+        self.assertNotIn("allocate", calls)
+
+    def test_bad_tensors_are_refused(self):
+        tuned.halves(torch.ones(32, 32))
+        for x in (torch.ones(32, 32).t(), torch.ones(32, 32, dtype=torch.half)):
+            self.assertRaisesRegex(ValueError, "must be a contiguous torch.float32", tuned.halves, x)
+        self.assertRaisesRegex(RuntimeError, "no kernel covers M=8 N=33", tuned.halves, torch.ones(8, 33))
+        tuned._on_gpu = self.on_gpu
+        self.assertRaisesRegex(ValueError, "must be on a GPU", tuned.halves, torch.ones(8, 32))
+
+    def test_an_empty_batch_gives_an_empty_result(self):
+        self.assertEqual(tuned.halves(torch.ones(0, 32)).shape, (0, 32))
+        self.assertEqual(journal(), "")
+
+    def test_only_a_kernel_that_depends_on_the_sms_is_pinned_to_their_number(self):
+        # They were tuned for 132, and the stand-in has 114. `halves` names them in its estimate alone.
+        self.assertRaisesRegex(RuntimeError, "no kernel covers", tuned.pinned, torch.ones(8, 32))
+
+    def test_a_backward_pass_raises(self):
+        def loss(x):
+            return (x + tuned.halves(x)).sum()
+
+        for function in (loss, torch.compile(loss, backend="aot_eager", fullgraph=True)):
+            value = function(torch.ones(4, 32, requires_grad=True))
+            self.assertRaisesRegex(RuntimeError, "tuned.halves has no gradient", value.backward)
+        x = torch.ones(4, 32, requires_grad=True)
+        (x + tuned.halves(x.detach())).sum().backward()
+        self.assertTrue((x.grad == 1).all())
+
+    def test_a_tensor_that_is_changed_in_place_gets_a_new_version(self):
+        weight, saved = torch.ones(4, 32, requires_grad=True), torch.ones(4, 32)
+        loss = (weight * saved).sum()
+        tuned.bump(saved, torch.ones(4, 32))
+        self.assertRaisesRegex(RuntimeError, "modified by an inplace operation", loss.backward)
+        self.assertRaisesRegex(RuntimeError, "has no gradient", tuned.bump, saved, weight)
+        with torch.inference_mode():
+            tuned.bump(torch.ones(4, 32), weight)
+        self.assertEqual(journal().count("bump_only"), 2)
+
+    def test_torch_compile_traces_it_with_dynamic_shapes(self):
+        compiled = torch.compile(lambda x: tuned.halves(x) * 2, backend="aot_eager", dynamic=True, fullgraph=True)
+        self.assertEqual([len(compiled(torch.ones(m, 32))) for m in (9, 12, 3)], [5, 6, 3])
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,117 @@
+// The judge's timed path, which otherwise only a GPU takes.
+#include "engine/judge/contest.hpp"
+#include "engine/runner.hpp"
+#include "tests/session.hpp"
+
+namespace warpsmith::test {
+namespace {
+
+// The emulator, calling itself a GPU, with the times that it is told.
+class ScriptedDevice final : public Device {
+ public:
+  ScriptedDevice() { info_.ordinal = 0; }
+
+  [[nodiscard]] const DeviceInfo& info() const override { return info_; }
+  Buffer allocate(std::size_t bytes) override { return cpu_->allocate(bytes); }
+  void fill(Address to, std::uint8_t byte, std::size_t bytes) override { cpu_->fill(to, byte, bytes); }
+  void copy(Address to, Address from, std::size_t bytes) override { cpu_->copy(to, from, bytes); }
+  void write(Address to, const void* from, std::size_t bytes) override { cpu_->write(to, from, bytes); }
+  void read(void* to, Address from, std::size_t bytes) override { cpu_->read(to, from, bytes); }
+  std::unique_ptr<Module> load(const std::string& image) override { return cpu_->load(image); }
+  TensorMap tensor_map(Address tensor, Type type, const std::vector<std::int64_t>& extents,
+                       const std::vector<std::int64_t>& box, std::int64_t swizzle,
+                       std::int64_t promotion) override {
+    return cpu_->tensor_map(tensor, type, extents, box, swizzle, promotion);
+  }
+  void disturb(std::uint8_t poison, std::uint64_t /*round*/) override { cpu_->disturb(poison, 0); }
+  Counted count(Depth depth, const std::function<void()>& prepare,
+                const std::function<void()>& work) override {
+    return cpu_->count(depth, prepare, work);
+  }
+
+  double time(const std::function<void()>& work) override {
+    if (works_when_timed) work();
+    return script[timed++ % script.size()];
+  }
+
+  std::vector<double> script;
+  std::size_t timed = 0;
+  bool works_when_timed = true;
+
+ private:
+  // With one SM, the judge's own kernels have few blocks.
+  std::unique_ptr<Device> cpu_ = open_emulator({.sms = 1});
+  DeviceInfo info_ = cpu_->info();
+};
+
+struct Stopwatch {
+  Scratch scratch;
+  fs::path file = scratch.write("triple.op",
+                                "op triple { dims M = 2, N = 32; in f32 x[M, N]; out f32 y[M, N]; stress 1; "
+                                "tolerance 1e-5; reference y[m, n] { return 3 * x(m, n); } }");
+  Entry entry = read_job(scratch.write("plain.kern", triple_template("")), library()).entries.front();
+  CompilerPool compilers{workers()};
+  ScriptedDevice device;
+  Watchdog watchdog{[](const Reply&) { std::abort(); }};
+  Harness harness{
+      device, watchdog,
+      compilers.compile({installed_file(installation().kernels() / "harness.cu"), Backend::cpu, {}}).image};
+  Candidate candidate =
+      build_variant(compilers, entry.op, entry.templates[0], {}, entry.shape, {}, true).candidate;
+  Problem problem{
+      entry.op, entry.shape, 1,
+      compile_rendered(compilers, render_references(entry.op, entry.shape, {}), Backend::cpu, {}).candidate,
+      10};
+  Arena arena{harness, problem};
+
+  Outcome evaluate(std::vector<double> script, std::vector<Rival> front) {
+    device.script = std::move(script);
+    device.timed = 0;
+    return arena.judge.evaluate(candidate, {.front = std::move(front), .timeout_seconds = 600});
+  }
+};
+
+TEST_CASE_METHOD(Stopwatch,
+                 "a time is the median of its samples, and a new leader goes through the battery") {
+  const Outcome first = evaluate({50, 51, 900, 49}, {});
+  CHECK((first.ok() && first.samples == 11 && first.time_us == 51 && first.checks.full));
+  // The run that loads the code is checked, but not timed.
+  CHECK((device.timed == 11 && first.checks.runs > 12));
+}
+
+TEST_CASE_METHOD(Stopwatch, "a variant that is far behind is dropped early, unless it is more accurate") {
+  const Outcome behind = evaluate({200}, {{0, 100}});
+  CHECK((behind.ok() && behind.samples == 2 && !behind.checks.full));
+  const Outcome accurate = evaluate({200}, {{1e-3, 100}});
+  CHECK((accurate.samples == 11 && accurate.checks.full));
+}
+
+TEST_CASE_METHOD(Stopwatch, "a time below the floor is flagged, and goes through the battery") {
+  const Outcome outcome = evaluate({5}, {{0, 1}});
+  CHECK((outcome.below_floor && outcome.checks.full));
+}
+
+TEST_CASE_METHOD(Stopwatch, "the timed runs are checked too") {
+  device.works_when_timed = false;
+  const Outcome outcome = evaluate({50}, {});
+  CHECK(outcome.status == Status::wrong);
+  CHECK_CONTAINS(outcome.reason, "never written");
+}
+
+TEST_CASE_METHOD(Stopwatch, "a contest takes one sample of each entrant a round, and drops the first round") {
+  device.script = {999, 999, 999, 7, 7, 7, 8, 8, 8};
+  Torch torch(installation());
+  const auto entrants = hold_contest(arena, torch,
+                                     {.problem = problem,
+                                      .candidates = {candidate, candidate},
+                                      .copy = true,
+                                      .rounds = 2,
+                                      .timeout_seconds = 600})
+                            .entrants;
+  REQUIRE(entrants.size() == 3);
+  for (const auto& entrant : entrants) CHECK(entrant.samples_us == std::vector<double>{7, 8});
+  CHECK(entrants.back().kind == EntrantKind::copy);
+}
+
+}  // namespace
+}  // namespace warpsmith::test
