@@ -12,7 +12,7 @@ const char* warpsmith_open(const char* table, const void* const* cubins, size_t 
                            WarpsmithKernels** kernels) {
   thread_local std::string message;
   try {
-    *kernels = new WarpsmithKernels(table, {cubins, cubins + count});
+    *kernels = new WarpsmithKernels(table, std::vector<const void*>(cubins, cubins + count));
     return nullptr;
   } catch (const std::exception& error) {
     message = error.what();
