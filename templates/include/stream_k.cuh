@@ -89,7 +89,7 @@ class StreamK {
     }
 
     WS_INLINE bool await(int others) const {
-      constexpr int patience = 64;  // trips to L2, of about 0.3 µs
+      constexpr int patience = 64;  // in trips to L2
       u64 seen = found_;
 #pragma unroll 1
       for (int trip = 0; trip < patience; ++trip, seen = peek()) {
