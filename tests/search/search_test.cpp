@@ -6,6 +6,7 @@
 
 #include "tests/session.hpp"
 #include "tests/support.hpp"
+#include "app/tuning/replay.hpp"
 
 namespace warpsmith::test {
 namespace {
