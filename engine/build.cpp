@@ -4,10 +4,34 @@
 
 #include <algorithm>
 
+#include "dsl/template_space.hpp"
 #include "dsl/text.hpp"
 #include "engine/wire.hpp"
 
 namespace warpsmith {
+namespace {
+
+// A shape that can be emulated has fewer tiles than a GPU has SMs, so the loop of a persistent block would
+// never repeat. It does on a GPU with room for three clusters, or as few more as the variant is valid for.
+Rendered render_for_few_sms(const Operator& op, const Template& kernel, const Genes& genes,
+                            const Shape& shape, const Target& target, Rendered for_all) {
+  Target small = target;
+  small.sms = 3;
+  for (const auto& [entry, grid, block, cluster, shared_bytes, when] : for_all.plan.launches)
+    small.sms = std::max(small.sms, static_cast<int>(3 * cluster[0] * cluster[1] * cluster[2]));
+  for (; small.sms < target.sms; small.sms *= 2) {
+    if (!applies(kernel, genes, shape, small)) continue;
+    try {
+      Rendered rendered = render(op, kernel, genes, shape, small);
+      if (!rendered.plan.obstacle(shape, small)) return rendered;
+    } catch (const InputError&) {
+      continue;
+    }
+  }
+  return for_all;
+}
+
+}  // namespace
 
 Built compile_rendered(CompilerPool& compilers, Rendered rendered, Backend backend, const Target& target) {
   Binary binary =
@@ -70,10 +94,7 @@ Built build_variant(CompilerPool& compilers, const Operator& op, const Template&
         "a language model wrote it, so it is kept from the host's compiler; read it, then remove its "
         "'origin' line");
   }
-  if (!plan.maps.empty()) return skipped("it uses TMA");
-  if (std::ranges::any_of(plan.launches,
-                          [](const Launch& launch) { return launch.cluster != Launch{}.cluster; }))
-    return skipped("it uses clusters");
+  if (!kernel.plain) rendered = render_for_few_sms(op, kernel, genes, shape, target, std::move(rendered));
   Built for_cpu = compile_rendered(compilers, std::move(rendered), Backend::cpu_traced, target);
   if (!for_cpu.outcome.ok()) return skipped(for_cpu.outcome.reason);
   built.candidate = std::move(for_cpu.candidate);

@@ -1,5 +1,6 @@
 #include "engine/compile/compilers.hpp"
 
+#include <set>
 #include <sstream>
 
 #include "dsl/text.hpp"
@@ -7,6 +8,20 @@
 #include "engine/wire.hpp"
 
 namespace warpsmith {
+namespace {
+
+std::string emulator_headers() {
+  std::string all = runtime_file("emulated_cuda.cuh") + runtime_file("emulated_math.cuh") +
+                    runtime_file("emulator_abi.hpp");
+  std::set<fs::path> paths;
+  for (const auto& entry : fs::recursive_directory_iterator(runtime_folder() / "emulated")) {
+    if (entry.is_regular_file()) paths.insert(entry.path());
+  }
+  for (const auto& path : paths) all += read_bytes(path).value_or("");
+  return all;
+}
+
+}  // namespace
 
 const std::string& runtime_hash() {
   static const std::string hash = [] {
@@ -44,9 +59,7 @@ Binary compile(const Program& program) {
     const Toolchain toolchain = nvrtc_toolchain();
     compiler = toolchain.compiler + toolchain.options;
   } else {
-    static const std::string headers = runtime_file("emulated_cuda.cuh") + runtime_file("emulated_math.cuh") +
-                                       runtime_file("emulator_abi.hpp") +
-                                       runtime_file("emulated/cuda_fp16.h");
+    static const std::string headers = emulator_headers();
     compiler = host_compiler() + headers;
   }
   const std::string key = fingerprint({WARPSMITH_VERSION, compiler, runtime_hash(), encode(program)});

@@ -1,4 +1,4 @@
-// The Device that is the CPU. It decides whether a portable kernel is right, and never yields a time.
+// The Device that is the CPU. It decides whether a kernel is right, and never yields a time.
 #include <dlfcn.h>
 #include <fmt/format.h>
 #include <link.h>
@@ -7,7 +7,8 @@
 
 #include <cstring>
 
-#include "engine/emulator/scheduler.hpp"
+#include "engine/emulator/launch.hpp"
+#include "engine/emulator/tensor_map.hpp"
 #include "engine/shared_library.hpp"
 
 namespace warpsmith {
@@ -47,7 +48,8 @@ struct Disturbance {
 
 class EmulatedModule final : public Module {
  public:
-  EmulatedModule(const std::string& image, const Disturbance& disturbance) : disturbance_(disturbance) {
+  EmulatedModule(const std::string& image, const Target& target, const Disturbance& disturbance)
+      : target_(target), disturbance_(disturbance) {
     // The loader knows a library by its path, so no path may be used twice.
     const TemporaryFolder folder;
     write_bytes(folder.path() / "kernel.so", image);
@@ -59,7 +61,7 @@ class EmulatedModule final : public Module {
 
   void launch(const std::string& entry, const Geometry& geometry, std::span<void*> arguments) override {
     run_emulated({library_->symbol<abi::Entry>("ws_entry_" + entry), arguments.data(), geometry,
-                  static_shared_, disturbance_.poison, disturbance_.round});
+                  static_shared_, target_, disturbance_.poison, disturbance_.round});
   }
 
   std::optional<Buffer> constant(const std::string& symbol) override {
@@ -74,6 +76,7 @@ class EmulatedModule final : public Module {
   [[nodiscard]] bool has_state() const override { return false; }
 
  private:
+  Target target_;
   const Disturbance& disturbance_;
   std::unique_ptr<SharedLibrary> library_;
   std::span<unsigned char> static_shared_;
@@ -108,13 +111,13 @@ class Emulator final : public Device {
   }
   void read(void* to, Address from, std::size_t bytes) override { std::memcpy(to, pointer(from), bytes); }
   std::unique_ptr<Module> load(const std::string& image) override {
-    return std::make_unique<EmulatedModule>(image, disturbance_);
+    return std::make_unique<EmulatedModule>(image, info_.target, disturbance_);
   }
 
-  TensorMap tensor_map(Address /*tensor*/, Type /*type*/, const std::vector<std::int64_t>& /*extents*/,
-                       const std::vector<std::int64_t>& /*box*/, std::int64_t /*swizzle*/,
+  TensorMap tensor_map(Address tensor, Type type, const std::vector<std::int64_t>& extents,
+                       const std::vector<std::int64_t>& box, std::int64_t swizzle,
                        std::int64_t /*promotion*/) override {
-    throw DeviceFault("the emulator has no TMA", Status::skipped);
+    return emulation::encode_tensor_map(tensor, type, extents, box, swizzle);
   }
 
   void disturb(std::uint8_t poison, std::uint64_t round) override { disturbance_ = {poison, round}; }

@@ -15,7 +15,7 @@
 #define __noinline__ __attribute__((noinline))
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __builtin_assume(condition)
-// One block runs at a time. Thread-local storage is where the emulator can find these arrays, to poison them.
+// Thread-local storage is where the emulator can find these arrays, to poison them and to keep each block's.
 #define __shared__ thread_local
 
 #define WS_EXPORT extern "C" __attribute__((visibility("default")))
@@ -42,8 +42,17 @@ WS_INDEX(thread_index, thread)
 WS_INDEX(block_index, block)
 WS_INDEX(block_size, block_size)
 WS_INDEX(grid_size, grid_size)
+WS_INDEX(cluster_size, cluster_size)
 
 WS_UNTRACED __attribute__((const)) inline int lane() { return int(ws_emulator->lane); }
+WS_UNTRACED __attribute__((const)) inline unsigned rank_in_cluster() { return ws_emulator->rank_in_cluster; }
+
+// Calls one of the emulator's functions, with no trace of the loads that find it.
+template <auto Service, class... Argument>
+WS_UNTRACED auto ask(Argument... arguments) {
+  return (ws_emulator->*Service)(arguments...);
+}
+#define WS_ASK(service) ws::emulated::ask<&warpsmith::abi::Emulator::service>
 
 template <class T>
 struct Lanes {
@@ -108,12 +117,16 @@ inline int __syncthreads_or(int vote) { return __syncthreads_count(vote) != 0; }
 inline int __syncthreads_and(int vote) { return __syncthreads_count(!vote) == 0; }
 inline void __syncwarp(unsigned mask = ~0u) { ws::emulated::gather(mask, char()); }
 WS_UNTRACED inline unsigned __activemask() { return ws_emulator->converged(__builtin_return_address(0)); }
-WS_UNTRACED inline void __threadfence() { ws_emulator->ordering(); }
+WS_UNTRACED inline void __threadfence() {
+  ws_emulator->ordering();
+  ws_emulator->poll();
+}
 inline void __threadfence_block() {}
 inline void __threadfence_system() { __threadfence(); }
 WS_UNTRACED inline void __trap() { ws_emulator->trap(); }
 inline void __brkpt() { __trap(); }
-inline void __nanosleep(unsigned) {}
+inline void __nanosleep(unsigned) { WS_ASK(poll)(); }
+inline size_t __cvta_generic_to_shared(const void* pointer) { return WS_ASK(shared_address)(pointer); }
 #define assert(condition) ((condition) ? void() : __trap())
 
 // Advances with each call, so that a bounded spin ends.
@@ -175,6 +188,7 @@ unsigned __match_any_sync(unsigned mask, T value) {
     ws_emulator->ordering();                                                   \
     const T old = *address;                                                    \
     *address = (updated);                                                      \
+    if (__builtin_memcmp(address, &old, sizeof old) == 0) ws_emulator->poll(); \
     return old;                                                                \
   }                                                                            \
   template <class T>                                                           \
@@ -198,6 +212,7 @@ WS_UNTRACED T atomicCAS(T* address, typename ws::emulated::Same<T>::Type expecte
   ws_emulator->ordering();
   const T old = *address;
   if (old == expected) *address = value;
+  if (old != expected || old == value) ws_emulator->poll();
   return old;
 }
 
@@ -210,8 +225,13 @@ WS_LOAD(__ldg)
 WS_LOAD(__ldca)
 WS_LOAD(__ldcg)
 WS_LOAD(__ldcs)
-WS_LOAD(__ldcv)
 WS_LOAD(__ldlu)
+
+template <class T>
+T __ldcv(const T* address) {
+  WS_ASK(poll)();
+  return *address;
+}
 
 #define WS_STORE(name)                                                \
   template <class T>                                                  \
@@ -225,20 +245,29 @@ WS_STORE(__stwt)
 
 // Candidates are compiled with -fsanitize=thread and linked without its runtime. These stand in for it.
 extern "C" {
-#define WS_TRACE(name, bytes, store) \
-  WS_UNTRACED void __tsan_##name(void* address) { ws_emulator->access(address, bytes, store); }
-#define WS_TRACE_SIZE(bytes)                \
-  WS_TRACE(read##bytes, bytes, false)       \
-  WS_TRACE(write##bytes, bytes, true)       \
-  WS_TRACE(unaligned_read##bytes, 1, false) \
+#define WS_OFF_STACK(address) (address < __builtin_frame_address(0) || address >= ws_emulator->stack)
+#define WS_TRACE(name, bytes, store)                                       \
+  WS_UNTRACED void __tsan_##name(void* address) {                          \
+    if (WS_OFF_STACK(address)) ws_emulator->access(address, bytes, store); \
+  }
+#define WS_TRACE_SIZE(bytes)                                    \
+  WS_UNTRACED void __tsan_volatile_read##bytes(void* address) { \
+    if (!WS_OFF_STACK(address)) return;                         \
+    ws_emulator->poll();                                        \
+    ws_emulator->access(address, bytes, false);                 \
+  }                                                             \
+  WS_TRACE(volatile_write##bytes, bytes, true)                  \
+  WS_TRACE(read##bytes, bytes, false)                           \
+  WS_TRACE(write##bytes, bytes, true)                           \
+  WS_TRACE(unaligned_read##bytes, 1, false)                     \
   WS_TRACE(unaligned_write##bytes, 1, true)
 WS_TRACE_SIZE(1)
 WS_TRACE_SIZE(2)
 WS_TRACE_SIZE(4)
 WS_TRACE_SIZE(8)
 WS_TRACE_SIZE(16)
-WS_UNTRACED void __tsan_read_range(void* address, long) { ws_emulator->access(address, 1, false); }
-WS_UNTRACED void __tsan_write_range(void* address, long) { ws_emulator->access(address, 1, true); }
+WS_UNTRACED void __tsan_read_range(void* address, long) { __tsan_read1(address); }
+WS_UNTRACED void __tsan_write_range(void* address, long) { __tsan_write1(address); }
 WS_UNTRACED void* __tsan_memcpy(void* to, const void* from, size_t bytes) { return memcpy(to, from, bytes); }
 WS_UNTRACED void* __tsan_memset(void* to, int value, size_t bytes) { return memset(to, value, bytes); }
 WS_UNTRACED void __tsan_init() {}

@@ -1,10 +1,9 @@
-// cp.async, ldmatrix and mma.sync, which every GPU from sm_80 on has, with their meaning spelt out for the
-// emulator. Include vectors.cuh first.
+// cp.async, ldmatrix and mma.sync, which every GPU from sm_80 on has. Include vectors.cuh first.
 
 // Copies 16 bytes to shared memory, or zeros if `valid` is false. It is complete after `wait_for_copies`.
 WS_INLINE void copy_async(void* to, const void* from, bool valid) {
 #ifdef WS_EMULATED
-  *static_cast<uint4*>(to) = valid ? *static_cast<const uint4*>(from) : uint4{};
+  WS_ASK(copy_async)(to, valid ? from : nullptr);
 #else
   asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(u32(__cvta_generic_to_shared(to))),
                "l"(from), "r"(valid ? 16 : 0)
@@ -13,7 +12,9 @@ WS_INLINE void copy_async(void* to, const void* from, bool valid) {
 }
 
 WS_INLINE void commit_copies() {
-#ifndef WS_EMULATED
+#ifdef WS_EMULATED
+  WS_ASK(commit)(warpsmith::abi::Queue::copies);
+#else
   asm volatile("cp.async.commit_group;" ::: "memory");
 #endif
 }
@@ -21,7 +22,9 @@ WS_INLINE void commit_copies() {
 // Waits until at most `Pending` of this thread's committed groups are in flight.
 template <int Pending>
 WS_INLINE void wait_for_copies() {
-#ifndef WS_EMULATED
+#ifdef WS_EMULATED
+  WS_ASK(wait)(warpsmith::abi::Queue::copies, Pending);
+#else
   asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
 #endif
 }
@@ -85,8 +88,7 @@ WS_INLINE void stage_tile(const Shared& to, int stage, const ws::Tensor<const El
 // row i / 4 of each.
 WS_INLINE void load_matrices(u32 (&words)[4], const void* row) {
 #ifdef WS_EMULATED
-  const auto rows = ws::emulated::gather(~0u, static_cast<const u32*>(row));
-  for (int i = 0; i < 4; ++i) words[i] = rows.of[8 * i + ws::emulated::lane() / 4][ws::emulated::lane() % 4];
+  WS_ASK(load_matrices)(words, row, false);
 #else
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
@@ -98,9 +100,7 @@ WS_INLINE void load_matrices(u32 (&words)[4], const void* row) {
 // The same for 16-bit elements, with each matrix transposed.
 WS_INLINE void load_transposed_matrices(u32 (&words)[4], const void* row) {
 #ifdef WS_EMULATED
-  const auto rows = ws::emulated::gather(~0u, static_cast<const u16*>(row));
-  const int r = ws::emulated::lane() % 4 * 2, c = ws::emulated::lane() / 4;
-  for (int i = 0; i < 4; ++i) words[i] = rows.of[8 * i + r][c] | u32(rows.of[8 * i + r + 1][c]) << 16;
+  WS_ASK(load_matrices)(words, row, true);
 #else
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
                : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
@@ -132,31 +132,9 @@ WS_INLINE void load_b_transposed(u32 (&b)[4], const Shared& tile, int stage, int
 }
 
 #ifdef WS_EMULATED
-template <class Element>
-WS_UNTRACED void emulate_mma(float* d, const u32* a, u32 b0, u32 b1) {
-  struct Operands {
-    u32 a[4], b[2];
-  };
-  const auto all = ws::emulated::gather(~0u, Operands{{a[0], a[1], a[2], a[3]}, {b0, b1}});
-  const int lane = ws::emulated::lane();
-  for (int i = 0; i < 4; ++i) {
-    for (int word = 0; word < 8; ++word) {
-      const u32 p = all.of[lane / 4 * 4 + word % 4].a[i / 2 + word / 4 * 2];
-      const u32 q = all.of[(lane % 4 * 2 + i % 2) * 4 + word % 4].b[word / 4];
-      const auto value = [](u32 bits, int half) __attribute__((no_sanitize("thread"), always_inline)) {
-        if constexpr (same_type<Element, f32>)
-          return half == 0 ? __builtin_bit_cast(float, bits & ~0x1fffu) : 0.0f;
-        if constexpr (same_type<Element, f16>)
-          return float(__builtin_bit_cast(_Float16, u16(bits >> 16 * half)));
-        return __builtin_bit_cast(float, bits >> 16 * half << 16);
-      };
-      d[i] += value(p, 0) * value(q, 0) + value(p, 1) * value(q, 1);
-    }
-  }
-}
-#define WS_MMA(Element, shape_and_types) emulate_mma<Element>(d, a, b0, b1)
+#define WS_MMA(factors, shape_and_types) WS_ASK(mma)(warpsmith::abi::Factors::factors, d, a, b0, b1)
 #else
-#define WS_MMA(Element, shape_and_types)                                          \
+#define WS_MMA(factors, shape_and_types)                                          \
   asm volatile("mma.sync.aligned." shape_and_types                                \
                " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
                : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])                   \
@@ -169,7 +147,7 @@ WS_INLINE void mma_bf16(float (&d)[4], const u32 (&a)[4], u32 b0, u32 b1) {
   WS_MMA(bf16, "m16n8k16.row.col.f32.bf16.bf16.f32");
 }
 WS_INLINE void mma_tf32(float (&d)[4], const u32 (&a)[4], u32 b0, u32 b1) {
-  WS_MMA(f32, "m16n8k8.row.col.f32.tf32.tf32.f32");
+  WS_MMA(tf32, "m16n8k8.row.col.f32.tf32.tf32.f32");
 }
 
 template <class Element>

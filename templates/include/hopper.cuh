@@ -1,7 +1,12 @@
 // Hopper's instructions behind names: barriers in shared memory, TMA and clusters. They need sm_90a.
 // Include vectors.cuh first.
 
-WS_INLINE u32 shared_address(const void* pointer) { return u32(__cvta_generic_to_shared(pointer)); }
+// The instructions themselves. Shared memory goes by its 32-bit addresses, and a box's indices start with the
+// innermost.
+#ifdef WS_EMULATED
+#include "emulated/hopper.cuh"
+#else
+namespace ws::ptx {
 
 WS_INLINE int rank_in_cluster() {
   int rank;
@@ -9,20 +14,140 @@ WS_INLINE int rank_in_cluster() {
   return rank;
 }
 
+WS_INLINE void sync_cluster() {
+  asm volatile("barrier.cluster.arrive.relaxed.aligned;\nbarrier.cluster.wait.aligned;" ::: "memory");
+}
+
+template <int Threads>
+WS_INLINE void sync_named_barrier(int name) {
+  asm volatile("bar.sync %0, %1;" ::"r"(name), "n"(Threads) : "memory");
+}
+
+template <int Threads>
+WS_INLINE void arrive_at_named_barrier(int name) {
+  asm volatile("bar.arrive %0, %1;" ::"r"(name), "n"(Threads) : "memory");
+}
+
+template <int Count>
+WS_INLINE void lower_registers() {
+  asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(Count));
+}
+
+template <int Count>
+WS_INLINE void raise_registers() {
+  asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Count));
+}
+
+WS_INLINE void init_mbarrier(u32 barrier, int arrivals) {
+  asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals) : "memory");
+}
+
+WS_INLINE void publish_mbarriers() {
+  asm volatile("fence.mbarrier_init.release.cluster;\nfence.proxy.async.shared::cta;" ::: "memory");
+}
+
+WS_INLINE void arrive(u32 barrier) {
+  asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
+}
+
+WS_INLINE void arrive_expecting(u32 barrier, int bytes) {
+  asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes)
+               : "memory");
+}
+
+WS_INLINE void arrive_in_block(u32 barrier, u32 rank) {
+  asm volatile(
+      "{\n.reg .b32 remote;\nmapa.shared::cluster.u32 remote, %0, %1;\n"
+      "mbarrier.arrive.shared::cluster.b64 _, [remote];\n}" ::"r"(barrier),
+      "r"(rank)
+      : "memory");
+}
+
+WS_INLINE void await_phase(u32 barrier, u32 parity) {
+  asm volatile(
+      "{\n.reg .pred done;\nagain:\nmbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;\n"
+      "@!done bra again;\n}" ::"r"(barrier),
+      "r"(parity)
+      : "memory");
+}
+
+WS_INLINE void prefetch_map(const TensorMap& map) {
+  asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
+}
+
+WS_INLINE void load_box(u32 to, const TensorMap& map, int x, int y, u32 barrier) {
+  asm volatile(
+      "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes "
+      "[%0], [%1, {%2, %3}], [%4];" ::"r"(to),
+      "l"(&map), "r"(x), "r"(y), "r"(barrier)
+      : "memory");
+}
+
+WS_INLINE void load_box(u32 to, const TensorMap& map, int x, int y, int z, int w, u32 barrier) {
+  asm volatile(
+      "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes "
+      "[%0], [%1, {%2, %3, %4, %5}], [%6];" ::"r"(to),
+      "l"(&map), "r"(x), "r"(y), "r"(z), "r"(w), "r"(barrier)
+      : "memory");
+}
+
+WS_INLINE void multicast_box(u32 to, const TensorMap& map, int x, int y, u32 barrier, int blocks) {
+  asm volatile(
+      "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster "
+      "[%0], [%1, {%2, %3}], [%4], %5;" ::"r"(to),
+      "l"(&map), "r"(x), "r"(y), "r"(barrier), "h"(short(blocks))
+      : "memory");
+}
+
+WS_INLINE void publish_to_tma() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+
+// Each store is a group of its own.
+WS_INLINE void store_box(const TensorMap& map, int x, int y, u32 from) {
+  asm volatile(
+      "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%1, %2}], [%3];\n"
+      "cp.async.bulk.commit_group;" ::"l"(&map),
+      "r"(x), "r"(y), "r"(from)
+      : "memory");
+}
+
+WS_INLINE void store_box(const TensorMap& map, int x, int y, int z, int w, u32 from) {
+  asm volatile(
+      "cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [%0, {%1, %2, %3, %4}], [%5];\n"
+      "cp.async.bulk.commit_group;" ::"l"(&map),
+      "r"(x), "r"(y), "r"(z), "r"(w), "r"(from)
+      : "memory");
+}
+
+template <int Pending>
+WS_INLINE void wait_until_boxes_are_read() {
+  asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(Pending) : "memory");
+}
+
+WS_INLINE void store_matrices(u32 row, u32 a, u32 b, u32 c, u32 d) {
+  asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(row), "r"(a), "r"(b),
+               "r"(c), "r"(d)
+               : "memory");
+}
+
+}  // namespace ws::ptx
+#endif
+
+WS_INLINE u32 shared_address(const void* pointer) { return u32(__cvta_generic_to_shared(pointer)); }
+
+WS_INLINE int rank_in_cluster() { return ws::ptx::rank_in_cluster(); }
+
 // The warpgroup's number, as a value that the compiler knows to be the same across a warp.
 WS_INLINE int warpgroup() { return __shfl_sync(~0u, threadIdx.x / 128, 0); }
 
 // Moves registers from the producer's warpgroup to those of the consumers. The launch needs `resident 1`.
 template <int Consumers>
 WS_INLINE void give_up_registers() {
-  if constexpr (Consumers > 1)
-    asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(Consumers == 2 ? 40 : 32));
+  if constexpr (Consumers > 1) ws::ptx::lower_registers<Consumers == 2 ? 40 : 32>();
 }
 
 template <int Consumers>
 WS_INLINE void take_registers() {
-  if constexpr (Consumers > 1)
-    asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Consumers == 2 ? 232 : 160));
+  if constexpr (Consumers > 1) ws::ptx::raise_registers<Consumers == 2 ? 232 : 160>();
 }
 
 // A ring of stages between a producer thread and the consumer warps of every block in a cluster. Each side
@@ -34,16 +159,13 @@ class Ring {
   WS_INLINE Ring(u64* barriers, int consumer_warps) : barriers_(shared_address(barriers)) {
     if (threadIdx.x == 0) {
       for (int stage = 0; stage < Stages; ++stage) {
-        asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(full(stage)) : "memory");
-        asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(empty(stage)),
-                     "r"(consumer_warps * ClusterSize)
-                     : "memory");
+        ws::ptx::init_mbarrier(full(stage), 1);
+        ws::ptx::init_mbarrier(empty(stage), consumer_warps * ClusterSize);
       }
-      asm volatile("fence.mbarrier_init.release.cluster;\nfence.proxy.async.shared::cta;" ::: "memory");
+      ws::ptx::publish_mbarriers();
     }
     __syncthreads();
-    if constexpr (ClusterSize > 1)
-      asm volatile("barrier.cluster.arrive.relaxed.aligned;\nbarrier.cluster.wait.aligned;" ::: "memory");
+    if constexpr (ClusterSize > 1) ws::ptx::sync_cluster();
   }
 
   WS_INLINE int stage() const { return stage_; }
@@ -62,46 +184,34 @@ class Ring {
 
   // Producer: waits until the stage is free, and returns the barrier that `bytes` of loads must complete on.
   WS_INLINE u32 acquire(int bytes) const {
-    wait(empty(stage_), phase_ ^ 1);
-    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(full(stage_)), "r"(bytes)
-                 : "memory");
+    ws::ptx::await_phase(empty(stage_), phase_ ^ 1);
+    ws::ptx::arrive_expecting(full(stage_), bytes);
     return full(stage_);
   }
 
   // Producer: keeps this block alive until the others have stopped signalling to it.
   WS_INLINE void drain() {
-    for (int i = 0; ClusterSize > 1 && i < Stages; ++i, advance()) wait(empty(stage_), phase_ ^ 1);
+    for (int i = 0; ClusterSize > 1 && i < Stages; ++i, advance())
+      ws::ptx::await_phase(empty(stage_), phase_ ^ 1);
   }
 
   // Consumer: waits until the stage is loaded.
-  WS_INLINE void await() const { wait(full(stage_), phase_); }
+  WS_INLINE void await() const { ws::ptx::await_phase(full(stage_), phase_); }
 
   // Consumer: this warp is done with the stage before the current one.
   WS_INLINE void release_previous() const {
     const u32 barrier = empty(stage_ == 0 ? Stages - 1 : stage_ - 1), lane = threadIdx.x % 32;
     if (lane >= ClusterSize) return;
     if constexpr (ClusterSize == 1) {
-      asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
+      ws::ptx::arrive(barrier);
     } else {
-      asm volatile(
-          "{\n.reg .b32 remote;\nmapa.shared::cluster.u32 remote, %0, "
-          "%1;\nmbarrier.arrive.shared::cluster.b64 _, [remote];\n}" ::"r"(barrier),
-          "r"(lane)
-          : "memory");
+      ws::ptx::arrive_in_block(barrier, lane);
     }
   }
 
  private:
   WS_INLINE u32 full(int stage) const { return barriers_ + 8 * stage; }
   WS_INLINE u32 empty(int stage) const { return barriers_ + 8 * (Stages + stage); }
-
-  static WS_INLINE void wait(u32 barrier, u32 phase) {
-    asm volatile(
-        "{\n.reg .pred done;\nagain:\nmbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;\n@!done bra "
-        "again;\n}" ::"r"(barrier),
-        "r"(phase)
-        : "memory");
-  }
 
   u32 barriers_;
   int stage_ = 0;
@@ -113,71 +223,48 @@ class Ring {
 template <int Copies>
 WS_INLINE void tma_load(void* to, const ws::TensorMap& map, int row, int column, u32 barrier, int blocks) {
   if constexpr (Copies == 1) {
-    asm volatile(
-        "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3}], "
-        "[%4];" ::"r"(shared_address(to)),
-        "l"(&map), "r"(column), "r"(row), "r"(barrier)
-        : "memory");
+    ws::ptx::load_box(shared_address(to), map, column, row, barrier);
   } else {
-    asm volatile(
-        "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster "
-        "[%0], [%1, {%2, %3}], [%4], %5;" ::"r"(shared_address(to)),
-        "l"(&map), "r"(column), "r"(row), "r"(barrier), "h"(short(blocks))
-        : "memory");
+    ws::ptx::multicast_box(shared_address(to), map, column, row, barrier, blocks);
   }
 }
 
 // Loads the box at (i, j, k, l) of a tensor with four extents.
 WS_INLINE void tma_load(void* to, const ws::TensorMap& map, int i, int j, int k, int l, u32 barrier) {
-  asm volatile(
-      "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3, %4, "
-      "%5}], [%6];" ::"r"(shared_address(to)),
-      "l"(&map), "r"(l), "r"(k), "r"(j), "r"(i), "r"(barrier)
-      : "memory");
+  ws::ptx::load_box(shared_address(to), map, l, k, j, i, barrier);
 }
 
 // Fetches a descriptor ahead of its first use.
-WS_INLINE void prefetch(const ws::TensorMap& map) {
-  asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
-}
+WS_INLINE void prefetch(const ws::TensorMap& map) { ws::ptx::prefetch_map(map); }
 
 // Stores a box that this warp has just written. What lies beyond the tensor is dropped.
 WS_INLINE void tma_store(const ws::TensorMap& map, int row, int column, const void* from) {
-  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+  ws::ptx::publish_to_tma();
   __syncwarp();
   if (threadIdx.x % 32 != 0) return;
-  asm volatile(
-      "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%1, %2}], "
-      "[%3];\ncp.async.bulk.commit_group;" ::"l"(&map),
-      "r"(column), "r"(row), "r"(shared_address(from))
-      : "memory");
+  ws::ptx::store_box(map, column, row, shared_address(from));
 }
 
 WS_INLINE void tma_store(const ws::TensorMap& map, int i, int j, int k, int l, const void* from) {
-  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+  ws::ptx::publish_to_tma();
   __syncwarp();
   if (threadIdx.x % 32 != 0) return;
-  asm volatile(
-      "cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [%0, {%1, %2, %3, %4}], "
-      "[%5];\ncp.async.bulk.commit_group;" ::"l"(&map),
-      "r"(l), "r"(k), "r"(j), "r"(i), "r"(shared_address(from))
-      : "memory");
+  ws::ptx::store_box(map, l, k, j, i, shared_address(from));
 }
 
 // Waits until all but the last `Pending` of this warp's stores have read their boxes.
 template <int Pending>
 WS_INLINE void wait_for_stores() {
-  if (threadIdx.x % 32 == 0) asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(Pending) : "memory");
+  if (threadIdx.x % 32 == 0) ws::ptx::wait_until_boxes_are_read<Pending>();
   __syncwarp();
 }
 
 // Writes 16 by 16 sums as bf16 or f16. Lane i names the start of row i % 16, or its middle if i >= 16.
 template <class Element = bf16>
 WS_INLINE void store_matrices(void* row, const float* sums) {
-  asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(shared_address(row)),
-               "r"(pack<Element>(sums[0], sums[1])), "r"(pack<Element>(sums[2], sums[3])),
-               "r"(pack<Element>(sums[4], sums[5])), "r"(pack<Element>(sums[6], sums[7]))
-               : "memory");
+  ws::ptx::store_matrices(shared_address(row), pack<Element>(sums[0], sums[1]),
+                          pack<Element>(sums[2], sums[3]), pack<Element>(sums[4], sums[5]),
+                          pack<Element>(sums[6], sums[7]));
 }
 
 // The output tiles of one block in a cluster of `Down` by `Across` blocks. Blocks in a row share their rows

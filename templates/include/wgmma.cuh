@@ -18,6 +18,9 @@ struct Bf16 {};
 struct F16 {};
 struct Tf32 {};
 
+#ifdef WS_EMULATED
+#include "emulated/wgmma.cuh"
+#else
 // wgmma(math, d, a, b, add): d = a·bᵀ, plus d if `add`, for a warpgroup's 64 rows and 32 bytes of depth. Warp
 // w holds rows 16 w on, laid out as for mma.sync: d[4 j] to d[4 j + 3] are columns 8 j on.
 #define WS_WGMMA_OF(Math, shape_and_types, tail, count, operands, add_operand)         \
@@ -151,6 +154,20 @@ WS_INLINE void wait_for_wgmmas() {
   asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(Pending) : "memory");
 }
 
+// Keeps the compiler from reading sums before the wait for the wgmmas that write them.
+template <int Count>
+WS_INLINE void settle(float (&sums)[Count]) {
+#pragma unroll
+  for (int i = 0; i < Count; ++i) asm volatile("" : "+f"(sums[i])::"memory");
+}
+
+template <int Count>
+WS_INLINE void settle(u32 (&words)[Count]) {
+#pragma unroll
+  for (int i = 0; i < Count; ++i) asm volatile("" : "+r"(words[i])::"memory");
+}
+#endif
+
 // Runs `multiply(stage, add)` on the ring's next `steps` stages, one group of wgmmas in flight behind the
 // other. `add` is false for the first, and `started()` follows the last at once. Call `settle` on the sums
 // afterwards.
@@ -170,19 +187,6 @@ WS_INLINE void consume(AnyRing& ring, int steps, Multiply multiply, Started star
   ring.release_previous();
 }
 
-// Keeps the compiler from reading sums before the wait for the wgmmas that write them.
-template <int Count>
-WS_INLINE void settle(float (&sums)[Count]) {
-#pragma unroll
-  for (int i = 0; i < Count; ++i) asm volatile("" : "+f"(sums[i])::"memory");
-}
-
-template <int Count>
-WS_INLINE void settle(u32 (&words)[Count]) {
-#pragma unroll
-  for (int i = 0; i < Count; ++i) asm volatile("" : "+r"(words[i])::"memory");
-}
-
 // Lets consumer warpgroups start their products in turn, so that one's other work hides under the next one's.
 // None may miss a turn and take a later one.
 template <int Consumers>
@@ -192,11 +196,10 @@ class Turns {
     if (own_ == Consumers - 1) pass();
   }
   WS_INLINE void take() const {
-    if constexpr (Consumers > 1) asm volatile("bar.sync %0, 256;" ::"r"(1 + own_) : "memory");
+    if constexpr (Consumers > 1) ws::ptx::sync_named_barrier<256>(1 + own_);
   }
   WS_INLINE void pass() const {
-    if constexpr (Consumers > 1)
-      asm volatile("bar.arrive %0, 256;" ::"r"(1 + (own_ + 1) % Consumers) : "memory");
+    if constexpr (Consumers > 1) ws::ptx::arrive_at_named_barrier<256>(1 + (own_ + 1) % Consumers);
   }
 
  private:
