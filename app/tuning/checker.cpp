@@ -11,8 +11,15 @@ namespace warpsmith {
 Shape shape_to_check(const DeviceInfo& device, const Operator& op, const Template& kernel, const Genes& genes,
                      const Shape& shape) {
   if (!device.emulated()) return shape;
+  Tiling tiling;
+  for (const auto& gene : kernel.genes) {
+    const std::int64_t value = parse_integer(genes.at(gene.name)).value_or(0);
+    if (gene.kind == GeneKind::tile) tiling.longest_tile = std::max(tiling.longest_tile, value);
+    if (gene.kind == GeneKind::stages) tiling.stages = std::max(tiling.stages, value);
+  }
   return shrunk_to_emulate(
-      op, shape, [&](const Shape& smaller) { return applies(kernel, genes, smaller, device.target); });
+      op, shape, [&](const Shape& smaller) { return applies(kernel, genes, smaller, device.target); },
+      tiling);
 }
 
 Checker open_checker(CompilerPool& compilers, std::optional<int> device, const Target& emulated) {
@@ -37,7 +44,7 @@ Outcome Checker::check(const Operator& op, const Shape& shape, const Location& w
                        std::uint64_t seed, double timeout_seconds) {
   if (!built.outcome.ok()) return built.outcome;
   // Nothing says how much a plain kernel does for each element.
-  const double most_emulated = (op.references.empty() ? 4 : 64) * emulated_work;
+  const double most_emulated = op.references.empty() ? 4 * emulated_elements : most_emulated_work;
   if (runner().device().emulated() && work_at(op, shape) > most_emulated) {
     return with_build(
         Outcome::failure(Status::skipped,

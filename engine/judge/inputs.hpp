@@ -31,11 +31,25 @@ double work_at(const Operator& op, const Shape& shape);
 /// Least work first.
 std::vector<Shape> further_shapes(const Operator& op, const Plan& plan, const Shape& shape, double most_work);
 
-/// The most work that one run on the emulator should take.
-inline constexpr double emulated_work = 0x1p18;
+/// The work that the emulator can afford many times for one variant. A third of it must still take attention
+/// through several steps, because that is where the further inputs are tried.
+inline constexpr double emulated_work = 0x1p21;
+/// What it can afford a few times.
+inline constexpr double most_emulated_work = 0x1p24;
+/// What an operator that does little for each element is shrunk to.
+inline constexpr double emulated_elements = 0x1p18;
+
+/// What a variant's genes say about the steps of its loops.
+struct Tiling {
+  std::int64_t longest_tile = 0;
+  std::int64_t stages = 0;
+};
 
 /// A shape small enough to emulate, which `admits` accepts. Dims that vary shrink first. Each dim keeps its
-/// remainders by the powers of two below it, so a ragged shape stays ragged and an even one even.
-Shape shrunk_to_emulate(const Operator& op, Shape shape, const std::function<bool(const Shape&)>& admits);
+/// remainders by the powers of two below it, so a ragged shape stays ragged and an even one even. Where an
+/// operator reuses its data, long dims keep several tiles, and counts such as heads shrink instead. No dim
+/// shrinks into the range of an integer input.
+Shape shrunk_to_emulate(const Operator& op, Shape shape, const std::function<bool(const Shape&)>& admits,
+                        const Tiling& tiling = {});
 
 }  // namespace warpsmith
