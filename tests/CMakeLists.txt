@@ -6,7 +6,8 @@ add_executable(warpsmith-tests EXCLUDE_FROM_ALL
   app/cli_test.cpp app/job_test.cpp app/python_test.cpp app/tune_test.cpp app/tuner_test.cpp app/verdict_test.cpp
   corpus/corpus_test.cpp corpus/interchange_test.cpp corpus/recording_test.cpp
   dsl/expr_test.cpp dsl/parse_test.cpp dsl/space_test.cpp
-  engine/diagnosis_test.cpp engine/judge_test.cpp engine/measures_test.cpp engine/templates_test.cpp
+  engine/diagnosis_test.cpp engine/hopper_test.cpp engine/judge_test.cpp engine/measures_test.cpp
+  engine/templates_test.cpp
   search/front_test.cpp search/search_test.cpp)
 target_link_libraries(warpsmith-tests PRIVATE warpsmith_app)
 if(Catch2_VERSION VERSION_LESS 3)
