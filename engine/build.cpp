@@ -17,13 +17,19 @@ Rendered render_for_few_sms(const Operator& op, const Template& kernel, const Ge
                             const Shape& shape, const Target& target, Rendered for_all) {
   Target small = target;
   small.sms = 3;
-  for (const auto& [entry, grid, block, cluster, shared_bytes, when] : for_all.plan.launches)
-    small.sms = std::max(small.sms, static_cast<int>(3 * cluster[0] * cluster[1] * cluster[2]));
+  for (const auto& launch : for_all.plan.launches)
+    small.sms = std::max(small.sms, static_cast<int>(3 * launch.cluster[0]));
+  // A cluster that is left alone shares no work with others.
+  const auto has_company = [&](const Launch& few, const Launch& all) {
+    return few.grid[0].at(shape) > few.cluster[0] || all.grid[0].at(shape) < 4 * all.cluster[0];
+  };
   for (; small.sms < target.sms; small.sms *= 2) {
     if (!applies(kernel, genes, shape, small)) continue;
     try {
       Rendered rendered = render(op, kernel, genes, shape, small);
-      if (!rendered.plan.obstacle(shape, small)) return rendered;
+      if (!rendered.plan.obstacle(shape, small) &&
+          std::ranges::equal(rendered.plan.launches, for_all.plan.launches, has_company))
+        return rendered;
     } catch (const InputError&) {
       continue;
     }
