@@ -221,7 +221,8 @@ Shape shrunk_to_emulate(const Operator& op, Shape shape, const std::function<boo
   Shrinker shrinker(op, std::move(shape), admits);
   const auto varies = [](const Dim& dim) { return dim.varies; };
   const auto any = [](const Dim&) { return true; };
-  if (!shrinker.reuses_its_data()) {
+  // A plain kernel is its own reference, at the emulator's speed, so it gets no more than the least.
+  if (!shrinker.reuses_its_data() || op.references.empty()) {
     shrinker.shrink(varies, 64, emulated_elements);
     shrinker.shrink(any, 2, emulated_elements);
     return shrinker.shape();
