@@ -49,7 +49,7 @@ Binary compile_for_emulator(const Program& program) {
                                    "-lc",
                                    "-lgcc"};
   if (program.backend == Backend::cpu_traced) {
-    command.insert(command.end(), {"-O1", "-fsanitize=thread", "--param=tsan-distinguish-volatile=1",
+    command.insert(command.end(), {"-O2", "-fsanitize=thread", "--param=tsan-distinguish-volatile=1",
                                    "-ftrivial-auto-var-init=pattern"});
   } else {
     command.emplace_back("-O2");
