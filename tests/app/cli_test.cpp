@@ -45,6 +45,9 @@ Json document(const Finished& finished) {
 TEST_CASE("exit codes tell rejection from bad input from a machine that lacks something") {
   const Scratch scratch;
   const std::string hopper = source_folder() / "templates/gemm/hopper.kern";
+  const Scratch inputs;
+  inputs.write("triple.op", triple_operator());
+  const std::string with_ptx = inputs.write("plain.kern", triple_template("", R"(asm("membar.gl;");)"));
   const std::vector<std::tuple<std::vector<std::string>, int, std::string>> cases{
       {{"--version"}, 0, "warpsmith 0."},
       {{"doctor"}, 0, "NVRTC"},
@@ -59,7 +62,7 @@ TEST_CASE("exit codes tell rejection from bad input from a machine that lacks so
       {{"check", hopper, "--variants", "-1"}, 2, "--variants takes"},
       {{"reproduce", "abc", "--corpus", scratch / "absent.db"}, 2, "no corpus"},
       {{"tune", quickstart(), "--corpus", scratch / "new.db"}, 3, "--replay"},
-      {{"check", hopper, "--variants", "1"}, 3, "only a GPU can run it"},
+      {{"check", with_ptx}, 3, "only a GPU can run it"},
       {{"check", hopper, "--device", "0"}, 3, "no GPU"},
   };
   for (const auto& [arguments, code, text] : cases) {

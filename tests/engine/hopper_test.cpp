@@ -169,6 +169,22 @@ TEST_CASE("emulated blocks can wait for each other") {
   expect(check_triple(relay(by_load, "0")), Status::timeout, "deadlock: threads spin");
 }
 
+TEST_CASE("a barrier across the grid hangs on the emulator if the GPU cannot hold all of its blocks") {
+  const auto with_blocks = [](const std::string& count) {
+    return check_triple("shared f32 filling[40000]; scratch i32 arrived[1] zeroed; grid " + count +
+                        R"(; block N;
+      cuda {
+        if (threadIdx.x == 0) {
+          atomicAdd(&arrived(0), 1);
+          while (*static_cast<volatile int*>(arrived.data()) < gridDim.x) {}
+        }
+        for (int m = blockIdx.x; m < M; m += gridDim.x) y(m, threadIdx.x) = 3 * x(m, threadIdx.x);
+      })");
+  };
+  expect(with_blocks("132"), Status::ok);
+  expect(with_blocks("133"), Status::timeout, "deadlock: threads spin");
+}
+
 // Two blocks swap halves of a row through each other's shared memory.
 std::string swap_in_cluster(const std::string& last_statement) {
   return R"(grid 2 * M; cluster 2; block N / 2;
