@@ -19,6 +19,8 @@ WHOLE_SPACES: dict[str, dict[str, object]] = {
             "STAGES": [3, 4],
             "CLUSTER_M": [2, 1],
             "CLUSTER_N": 1,
+            "STREAM": 0,
+            "SWAP": 0,
             "GROUP": 8,
             "PERSISTENT": 1,
             "PROMOTE": 128,

@@ -1,5 +1,6 @@
 #include "engine/compile/compilers.hpp"
 
+#include <set>
 #include <sstream>
 
 #include "base/text.hpp"
@@ -7,6 +8,21 @@
 #include "engine/wire.hpp"
 
 namespace warpsmith {
+namespace {
+
+std::string emulator_headers(const Installation& installation) {
+  std::string all = installed_file(installation.kernels() / "emulated_cuda.cuh") +
+                    installed_file(installation.kernels() / "emulated_math.cuh") +
+                    installed_file(installation.kernels() / "emulator_abi.hpp");
+  std::set<fs::path> paths;
+  for (const auto& entry : fs::recursive_directory_iterator(installation.kernels() / "emulated")) {
+    if (entry.is_regular_file()) paths.insert(entry.path());
+  }
+  for (const auto& path : paths) all += read_bytes(path).value_or("");
+  return all;
+}
+
+}  // namespace
 
 const std::string& runtime_hash(const Installation& installation) {
   static const std::string hash = [&] {
@@ -44,10 +60,7 @@ Binary compile(const Installation& installation, const Program& program) {
     const Toolchain toolchain = nvrtc_toolchain(installation);
     compiler = toolchain.compiler + toolchain.options;
   } else {
-    static const std::string headers = installed_file(installation.kernels() / "emulated_cuda.cuh") +
-                                       installed_file(installation.kernels() / "emulated_math.cuh") +
-                                       installed_file(installation.kernels() / "emulator_abi.hpp") +
-                                       installed_file(installation.kernels() / "emulated/cuda_fp16.h");
+    static const std::string headers = emulator_headers(installation);
     compiler = host_compiler() + headers;
   }
   const std::string key =

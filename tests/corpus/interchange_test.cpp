@@ -103,7 +103,8 @@ TEST_CASE_METHOD(Exchange, "merging is idempotent and its order does not matter"
   };
   CHECK(merged("ab.db", {a, b}) == merged("ba.db", {b, a, b}));
   CHECK(Corpus(a, Corpus::Access::write).merge(a) == 0);
-  CHECK_CONTAINS(run_warpsmith({"corpus", "merge", a, cache, "--corpus", corpus}).output, "cannot be used as a corpus");
+  CHECK_CONTAINS(run_warpsmith({"corpus", "merge", a, cache, "--corpus", corpus}).output,
+                 "cannot be used as a corpus");
   CHECK_FALSE(fs::exists(corpus));
 }
 

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <set>
 
+#include "app/tuning/replay.hpp"
 #include "tests/session.hpp"
 #include "tests/support.hpp"
-#include "app/tuning/replay.hpp"
 
 namespace warpsmith::test {
 namespace {

@@ -7,10 +7,12 @@
 
 #include "app/jobs/plain/python.hpp"
 #include "base/text.hpp"
-#include "dsl/reader.hpp"
 
 namespace warpsmith::python {
 namespace {
+
+// Each level takes a frame for every precedence.
+constexpr int deepest = 64;
 
 namespace x3 = boost::spirit::x3;
 using Kind = Node::Kind;
@@ -99,8 +101,7 @@ class Parser {
 
   template <class Read>
   Node nested(Read read) {
-    if (++nesting_ > max_nesting)
-      fail(token_, fmt::format("nested too deeply: the limit is {} levels", max_nesting));
+    if (++nesting_ > deepest) fail(token_, fmt::format("nested too deeply: the limit is {} levels", deepest));
     Node node = read();
     --nesting_;
     return node;
