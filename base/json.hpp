@@ -41,6 +41,6 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceFile, path, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Target, arch, sms, shared_limit)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resources, registers, spill_bytes, shared_bytes, blocks, threads)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Roofline, bytes, flops, bandwidth, peak_flops)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Checks, full, runs, shapes, distributions)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Checks, full, runs, shapes, distributions, stretched, largest)
 
 }  // namespace warpsmith

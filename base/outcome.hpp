@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 #include "base/names.hpp"
+#include "base/shape.hpp"
 
 namespace warpsmith {
 
@@ -40,6 +41,10 @@ struct Checks {
   int runs = 0;
   int shapes = 0;
   int distributions = 0;
+  /// Whether sizes far above the tuned one were tried; and the largest value of each dim that then passed, if
+  /// any did.
+  bool stretched = false;
+  Shape largest;
 };
 
 struct Outcome {

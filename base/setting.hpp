@@ -14,6 +14,9 @@ constexpr auto enum_names(Provenance /*tag*/) { return std::array{"measured", "r
 enum class Bound : std::uint8_t { none, memory, tensor, fma };
 constexpr auto enum_names(Bound /*tag*/) { return std::array{"", "memory", "tensor", "fma"}; }
 
+/// A floor is measured, so a kernel may pass it by a little. Below this share of it, a time is suspect.
+inline constexpr double suspect_below = 0.9;
+
 /// What an operator must do at a shape, and the rates at which the device was measured to do it.
 struct Roofline {
   double bytes = 0;

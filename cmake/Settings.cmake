@@ -15,7 +15,6 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 # Host speed matters in the search, the spaces and the emulator, which ask for -O2. The rest builds faster at -O1.
 set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
-set(WARPSMITH_HOT $<$<CONFIG:Release>:-O2>)
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
@@ -50,8 +49,9 @@ function(warpsmith_compiled target)
   warpsmith_warnings(${target})
 endfunction()
 
+# GCC cannot use a precompiled header that was made at another level of optimisation.
 function(warpsmith_hot)
-  set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS "${WARPSMITH_HOT}")
+  set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2> SKIP_PRECOMPILE_HEADERS ON)
 endfunction()
 
 # A library of every source in this folder and below, but for those after EXCEPT.

@@ -23,7 +23,7 @@ constexpr const char* error_column = "counter:relative_l2_error";
 std::pair<std::string, std::string> split_ending(const fs::path& path) {
   std::string stem = path.string();
   for (const std::string_view ending : {".gz", ".csv"}) {
-    if (lowercase(stem).ends_with(ending)) stem.resize(stem.size() - ending.size());
+    if (lowercase(stem).ends_with(ending)) stem = stem.substr(0, stem.size() - ending.size());
   }
   return {stem, path.string().substr(stem.size())};
 }

@@ -6,6 +6,13 @@
 
 namespace warpsmith {
 
+void EntryResult::lower_floor_to_baselines() {
+  for (const auto& baseline : baselines) {
+    if (baseline.kind != BaselineKind::default_variant && baseline.time_us > 0)
+      setting.floor_us = std::min(setting.floor_us, baseline.time_us);
+  }
+}
+
 std::optional<double> usual_max_error(const std::vector<Baseline>& baselines) {
   for (const auto kind : {BaselineKind::library, BaselineKind::default_variant}) {
     for (const auto& baseline : baselines) {

@@ -93,6 +93,9 @@ struct EntryResult {
   Transfer transfer;
   std::vector<std::string> notes;
 
+  /// Where a library or a copy beat the probes that gave the floor, its time is the floor.
+  void lower_floor_to_baselines();
+
   [[nodiscard]] const FrontPoint* winner() const { return best ? &front[*best] : nullptr; }
   /// Over all its calls: the best's time, and how far that lies above the floor.
   [[nodiscard]] double total_us() const { return best ? calls * front[*best].time_us : 0; }

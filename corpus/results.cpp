@@ -48,6 +48,7 @@ EntryResult read_result(const Corpus& corpus, sql::Statement& row) {
   result.budget_share = row.real();
   const Json front = Json::parse(row.text());
   Json::parse(row.text()).get_to(result.baselines);
+  result.lower_floor_to_baselines();
 
   const Json account = Json::parse(row.text());
   result.verdict = unless_null<Verdict>(account.at("verdict")).value_or(Verdict{});

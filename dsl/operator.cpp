@@ -54,6 +54,43 @@ void check_cublaslt(const Operator& op) {
 
 }  // namespace
 
+Distribution Distribution::at(const Shape& shape) const {
+  Distribution law = *this;
+  if (const auto& formula = formulas[0]) law.first = static_cast<double>(formula->at(shape).value_or(0));
+  if (const auto& formula = formulas[1]) law.second = static_cast<double>(formula->at(shape).value_or(0));
+  // A range that is empty at some tiny shape holds its low end.
+  law.second = std::max(law.second, uniform ? law.first : 0);
+  return law;
+}
+
+void check_distribution(const Distribution& law, const Array& tensor, const std::vector<std::string>& dims) {
+  for (const auto& formula : law.formulas) check_names(formula.value_or(0), dims);
+  if (law.masked && info(tensor.type).integer)
+    fail(tensor.where,
+         fmt::format("'{}' holds integers, so it cannot be masked with -infinity", tensor.name));
+  const Word& dim = law.offset_along;
+  if (!dim.text.empty() && std::ranges::count(tensor.extents, dim.text, &Expr::name) == 0)
+    fail(dim.where, fmt::format("'{}' is not an extent of '{}'", dim.text, tensor.name));
+}
+
+bool Operator::computes_the_same_as(const Operator& other) const {
+  const auto function = [](const Operator& op) {
+    std::string text = op.oracle || op.references.empty() ? op.source().text : op.name;
+    for (const auto& dim : op.dims) text += fmt::format(" {} {}", dim.name, dim.varies);
+    for (const auto& tensor : op.tensors) {
+      text += fmt::format(" {} {} {}", name_of(tensor.role), info(tensor.type).name, tensor.name);
+      for (const auto& extent : tensor.extents) text += " " + extent.text();
+    }
+    for (const auto& helper : op.helpers) text += helper.text();
+    for (const auto& line : op.references) {
+      text += " " + line.tensor.text + line.body.text();
+      for (const auto& index : line.indices) text += " " + index.text;
+    }
+    return text;
+  };
+  return function(*this) == function(other);
+}
+
 std::string Operator::hash() const { return fingerprint({source().text}); }
 
 std::string Operator::reference_name() const {
@@ -161,11 +198,13 @@ void check_operator(const Operator& op) {
   for (const auto& requirement : op.requirements) check_names(requirement, dims);
   for (const auto& tensor : op.tensors) {
     for (const auto& extent : tensor.extents) check_names(extent, dims);
+    check_distribution(tensor.distribution, tensor, dims);
   }
   for (const auto& distribution : op.distributions) {
     for (const auto& [name, law] : distribution.inputs) {
       if (!op.tensors[op.tensor_index(name)].read())
         fail(name.where, fmt::format("'{}' is not an input", name.text));
+      check_distribution(law, op.tensors[op.tensor_index(name)], dims);
     }
   }
   if (std::ranges::none_of(op.tensors, &Tensor::written))

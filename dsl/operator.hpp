@@ -23,10 +23,20 @@ struct Distribution {
   bool uniform = false;
   double first = 0;
   double second = 1;
+  /// The same two, where they are written in terms of the dims.
+  std::array<std::optional<Expr>, 2> formulas;
+  /// Each row is -infinity outside one random stretch, as after an attention mask or padding.
+  bool masked = false;
+  /// Added to the elements that come first along this dim, as an attention sink's key is.
+  double offset = 0;
+  Word offset_along;
+
+  /// With the formulas worked out.
+  [[nodiscard]] Distribution at(const Shape& shape) const;
 };
 
 /// Of a tensor whose values come from a file: a range, so that the judge leaves it alone.
-inline constexpr Distribution from_a_file{true, 0, 1};
+inline Distribution from_a_file() { return {true, 0, 1}; }
 
 class Reader;
 Distribution read_distribution(Reader& in);
@@ -90,6 +100,8 @@ struct Operator {
   double tolerance = -1;
   /// Absolute differences below this pass too.
   double absolute_tolerance = 0;
+  /// For the relative L2 error of a whole output, on the usual inputs.
+  std::optional<double> whole_tolerance;
   /// A template whose default variant gives the outputs that have no reference, and what to call it.
   std::shared_ptr<const Template> oracle;
   std::string oracle_name;
@@ -105,6 +117,8 @@ struct Operator {
   [[nodiscard]] std::string hash() const;
   /// What outputs are compared with, as in "against the double-precision reference".
   [[nodiscard]] std::string reference_name() const;
+  /// Whether it has the same tensors and reference, and so differs at most in how it is judged.
+  [[nodiscard]] bool computes_the_same_as(const Operator& other) const;
   [[nodiscard]] Shape default_shape() const;
   /// The declared unit, else the fastest that the input types and the tolerance admit.
   [[nodiscard]] Unit unit() const;
@@ -118,6 +132,8 @@ struct Operator {
   [[nodiscard]] Scope scope() const;
 };
 
+/// Fails unless it suits the tensor, and names only these dims.
+void check_distribution(const Distribution& law, const Array& tensor, const std::vector<std::string>& dims);
 /// Fails unless its declarations make sense together.
 void check_operator(const Operator& op);
 /// Parses and checks an operator.

@@ -40,6 +40,8 @@ class OperatorParser {
            op_.tolerance = in_.accept_keyword("exact") ? 0 : at_least(0, "a tolerance cannot be negative");
            if (in_.accept_keyword("plus"))
              op_.absolute_tolerance = at_least(0, "a tolerance cannot be negative");
+           if (in_.accept_keyword("whole"))
+             op_.whole_tolerance = at_least(0, "a tolerance cannot be negative");
          })},
         {"stress", statement([this] { op_.stress = at_least(1, "stress is a factor of 1 or more"); })},
         {"distribution", statement([this] { named_distribution(); })},
@@ -76,7 +78,7 @@ class OperatorParser {
       if (tensor.read() && in_.accept('~')) tensor.distribution = read_distribution(in_);
       if (tensor.read() && in_.accept_keyword("from")) {
         tensor.values = data_file();
-        tensor.distribution = from_a_file;
+        tensor.distribution = from_a_file();
       }
       op_.tensors.push_back(std::move(tensor));
     });
@@ -134,12 +136,18 @@ Distribution read_distribution(Reader& in) {
   const Location where = in.here();
   Distribution law{.uniform = in.one_of({"normal", "uniform"}, "distribution") == 1};
   in.expect('(');
-  law.first = in.real();
+  law.formulas[0] = in.real_or_expression(law.first);
   in.expect(',');
-  law.second = in.real();
+  law.formulas[1] = in.real_or_expression(law.second);
   in.expect(')');
-  if (law.second < (law.uniform ? law.first : 0))
+  if (!law.formulas[1] && !law.formulas[0] && law.second < (law.uniform ? law.first : 0))
     fail(where, "write normal(mean, deviation) or uniform(low, high)");
+  if (in.accept_keyword("plus")) {
+    law.offset = in.real();
+    for (const char* keyword : {"at", "first"}) in.expect_keyword(keyword);
+    law.offset_along = in.name();
+  }
+  law.masked = in.accept_keyword("masked");
   return law;
 }
 

@@ -164,6 +164,17 @@ double Reader::real() {
   expected("a number");
 }
 
+std::optional<Expr> Reader::real_or_expression(double& number) {
+  const auto literal = +x3::omit[x3::char_('0', '9') | x3::char_(".eE+-")];
+  const std::size_t start = here().offset;
+  const bool alone = match(literal) && parse_real(since(start).text()) &&
+                     match(&(*grammar::blank() >> (x3::lit(',') | ')')));
+  at_ = start;
+  if (!alone) return expression();
+  number = real();
+  return std::nullopt;
+}
+
 Expr Reader::expression() {
   const Nested nested(nesting_, *this);
   const std::size_t start = here().offset;

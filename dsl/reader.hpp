@@ -33,6 +33,8 @@ class Reader {
   /// A string between double quotes, on one line, with no escapes.
   Word quoted();
   double real();
+  /// A number before a comma or a closing bracket goes into `number`. Anything else is an expression.
+  std::optional<Expr> real_or_expression(double& number);
   Expr expression();
   /// An expression without names.
   std::int64_t constant();

@@ -271,6 +271,7 @@ Rendered render_references(const Operator& op, const Shape& shape, const Target&
   for (const auto& dim : op.dims) {
     if (dim.varies) parameters.push_back("const int " + dim.name);
   }
+  parameters.emplace_back("const int ws_every");
 
   // A line sees the inputs, and the results of the lines before it. A result hides the input of an inout
   // tensor.
@@ -292,7 +293,8 @@ Rendered render_references(const Operator& op, const Shape& shape, const Target&
       indices += fmt::format("    const int {} = ws_at[{}];\n", reference.indices[i].text, i);
     source += fmt::format(
         "#line 1 \"generated\"\nextern \"C\" __global__ void {0}({1}) {{\n{2}"
-        "  ws::define(ws::Tensor<double, {3}>{{ws_out_{4}, {{{5}}}}}, [&](const int* ws_at) -> double "
+        "  ws::define(ws::Tensor<double, {3}>{{ws_out_{4}, {{{5}}}}}, ws_every, [&](const int* ws_at) -> "
+        "double "
         "{{\n{6}    {{\n{7}    }}\n  }});\n}}\nWS_ENTRY({0})\n",
         reference_entry(line), join(parameters, ", "), views, tensor.extents.size(), tensor.name,
         extent_list(tensor.extents, bindings), indices, quoted_code(reference.body));

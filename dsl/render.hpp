@@ -25,8 +25,9 @@ bool depends_on_sms(const Operator& op, const Template& kernel, const Genes& gen
                     const Target& target);
 
 /// One kernel for each reference line, named by `reference_entry`, with the same code for every shape.
-/// Arguments: a pointer to each tensor's input values, one to each tensor's doubles, and the dims that vary.
-/// For an operator with an oracle, that template's default variant instead, with its plan.
+/// Arguments: a pointer to each tensor's input values, one to each tensor's doubles, the dims that vary, and
+/// how sparse a sample of the rows to compute. For an operator with an oracle, that template's default
+/// variant instead, with its plan.
 Rendered render_references(const Operator& op, const Shape& shape, const Target& target);
 std::string reference_entry(std::size_t line);
 

@@ -131,8 +131,9 @@ Space space_of(const Template& kernel, const Shape& shape, const std::optional<T
   return {std::move(genes), std::move(constraints), only_of_genes(estimate) ? estimate : Expr()};
 }
 
-bool applies(const Template& kernel, const Genes& genes, const Shape& shape, const Target& target) {
-  Narrowing only_these;
+bool applies(const Template& kernel, const Genes& genes, const Shape& shape, const Target& target,
+             const std::vector<Expr>& constraints) {
+  Narrowing only_these{.constraints = constraints};
   for (const auto& [name, value] : genes) only_these.overrides.push_back({{name, {}}, {{value, {}}}});
   return space_of(kernel, shape, target, only_these).origin().has_value();
 }

@@ -27,6 +27,7 @@ Space space_of(const Template& kernel, const Shape& shape, const std::optional<T
 
 /// Whether these genes are valid at the shape and on the target. They need not be among the template's own
 /// values.
-bool applies(const Template& kernel, const Genes& genes, const Shape& shape, const Target& target);
+bool applies(const Template& kernel, const Genes& genes, const Shape& shape, const Target& target,
+             const std::vector<Expr>& constraints = {});
 
 }  // namespace warpsmith

@@ -18,6 +18,8 @@ struct Ceilings {
   /// Flops a second, by `Unit`.
   std::array<double, 5> flops{};
   double l2_bytes = 0;
+  /// The time of a kernel that does nothing.
+  double launch_us = 0;
 };
 
 struct Floor {
@@ -38,6 +40,7 @@ struct Traffic {
 Traffic traffic_of(const Operator& op, const Shape& shape);
 
 Roofline roofline_of(const Operator& op, const Shape& shape, const Ceilings& ceilings);
-Floor floor_of(const Operator& op, const Shape& shape, const Ceilings& ceilings);
+/// `moving_us` is the time of a kernel that only reads and writes the operator's traffic.
+Floor floor_of(const Operator& op, const Shape& shape, const Ceilings& ceilings, double moving_us);
 
 }  // namespace warpsmith

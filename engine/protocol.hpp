@@ -25,7 +25,7 @@ struct Problem {
   std::uint64_t seed = 0;
   /// The plan is empty unless the operator has an oracle.
   Candidate references;
-  double floor_us = 0;
+  Floor floor;
   /// Why passing would prove little, if it would. It stays with the tuner.
   std::string weakness;
 };
@@ -39,7 +39,7 @@ struct Rival {
 struct Policy {
   /// The front so far. A candidate that would join it goes through the whole battery.
   std::vector<Rival> front;
-  /// The whole battery whatever the time.
+  /// The whole battery whatever the time, and then sizes far above the tuned one.
   bool full = false;
   bool timed = true;
   /// For one run of the candidate.
@@ -82,6 +82,12 @@ struct Open {
 /// Answered by Ceilings.
 struct MeasureCeilings {
   std::string image;
+};
+
+/// Times a kernel that only moves so many bytes. Answered by a Control.
+struct MeasureTraffic {
+  std::string image;
+  Traffic traffic;
 };
 
 /// Makes inputs and references. Answered by Done, whose note says which trivial kernel would pass, if one
@@ -139,8 +145,8 @@ struct Refusal {
   std::string message;
 };
 
-using Request =
-    std::variant<Program, Identify, Open, MeasureCeilings, Prepare, Evaluate, Contest, Count, Control>;
+using Request = std::variant<Program, Identify, Open, MeasureCeilings, MeasureTraffic, Prepare, Evaluate,
+                             Contest, Count, Control>;
 using Reply = std::variant<Binary, Toolchain, DeviceInfo, Ceilings, Done, Outcome, Standings, Counted,
                            Control, Fault, Refusal>;
 

@@ -121,7 +121,11 @@ Problem Runner::problem_of(const Operator& op, const Shape& shape, std::uint64_t
   if (!references.outcome.ok())
     throw InputError(
         fmt::format("{} (in {} of {})", references.outcome.reason, op.reference_name(), op.name));
-  return {op, shape, seed, references.candidate, floor_of(op, shape, ceilings()).time_us};
+  const double moving_us =
+      device_.emulated()
+          ? 0
+          : expect<Control>(ask(MeasureTraffic{ceilings_image(), traffic_of(op, shape)})).time_us;
+  return {op, shape, seed, references.candidate, floor_of(op, shape, ceilings(), moving_us)};
 }
 
 Problem Runner::prepare(const Operator& op, const Shape& shape, std::uint64_t seed,

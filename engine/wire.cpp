@@ -4,12 +4,27 @@
 
 namespace warpsmith {
 
+template <class... Field>
+void read_fields(const Json& list, std::size_t position, Field&... fields) {
+  (list.at(position++).get_to(fields), ...);
+}
+
 // An operator travels with what the judge reads of it. Of all its places, only its name's is kept.
 void to_json(Json& json, const Word& word) { json = word.text; }
 void from_json(const Json& json, Word& word) { json.get_to(word.text); }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dim, name, value, varies)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Distribution, uniform, first, second)
+
+void to_json(Json& json, const Distribution& law) {
+  json = Json::array({or_null(law.formulas[0]), or_null(law.formulas[1]), law.uniform, law.first, law.second,
+                      law.masked, law.offset, law.offset_along});
+}
+
+void from_json(const Json& json, Distribution& law) {
+  law.formulas = {unless_null<Expr>(json.at(0)), unless_null<Expr>(json.at(1))};
+  read_fields(json, 2, law.uniform, law.first, law.second, law.masked, law.offset, law.offset_along);
+}
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DataFile, path, type, offset, hash)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NamedDistribution, name, inputs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reference, tensor)
@@ -20,11 +35,9 @@ void to_json(Json& json, const Tensor& tensor) {
 }
 
 void from_json(const Json& json, Tensor& tensor) {
-  auto fields = json.begin();
-  const auto read = [&](auto&... field) { ((fields++)->get_to(field), ...); };
-  read(tensor.name, tensor.type, tensor.extents, tensor.role, tensor.distribution);
-  tensor.values = unless_null<DataFile>(fields[0]);
-  tensor.expected = unless_null<DataFile>(fields[1]);
+  read_fields(json, 0, tensor.name, tensor.type, tensor.extents, tensor.role, tensor.distribution);
+  tensor.values = unless_null<DataFile>(json.at(5));
+  tensor.expected = unless_null<DataFile>(json.at(6));
 }
 
 #define JUDGED_FIELDS(op)                                                                                    \
@@ -32,24 +45,28 @@ void from_json(const Json& json, Tensor& tensor) {
       (op).references, (op).flops, (op).tolerance, (op).absolute_tolerance, (op).stress, (op).distributions, \
       (op).cublaslt, (op).torch
 
-void to_json(Json& json, const Operator& op) { json = Json::array({op.source(), JUDGED_FIELDS(op)}); }
+void to_json(Json& json, const Operator& op) {
+  json = Json::array({op.source(), or_null(op.whole_tolerance), JUDGED_FIELDS(op)});
+}
 
 void from_json(const Json& json, Operator& op) {
-  auto fields = json.begin();
-  op.where.file = std::make_shared<const SourceFile>((fields++)->get<SourceFile>());
-  const auto read = [&](auto&... field) { ((fields++)->get_to(field), ...); };
-  read(JUDGED_FIELDS(op));
+  op.where.file = std::make_shared<const SourceFile>(json.at(0).get<SourceFile>());
+  op.whole_tolerance = unless_null<double>(json.at(1));
+  read_fields(json, 2, JUDGED_FIELDS(op));
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Program, source, backend, target, options, kernel, own_options)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Binary, status, reason, image, resources, entry, inconclusive)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Toolchain, compiler, options, runtime)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, ordinal, name, driver, target, memory_bytes, l2_bytes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ceilings, copy_bandwidth, read_bandwidth, flops, l2_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ceilings, copy_bandwidth, read_bandwidth, flops, l2_bytes, launch_us)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Floor, time_us, bound)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Traffic, read, written)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MeasureTraffic, image, traffic)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, status, reason, time_us, samples, error, worst, checks,
                                    below_floor, resources, code_hash, seed, counters, disturbed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Candidate, image, plan)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Problem, op, shape, seed, references, floor_us)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Problem, op, shape, seed, references, floor)
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Rival, error, time_us)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Policy, front, full, timed, timeout_seconds)

@@ -57,6 +57,9 @@ class Worker {
   }
 
   Reply handle(const MeasureCeilings& request) { return measure_ceilings(*device_, request.image); }
+  Reply handle(const MeasureTraffic& request) {
+    return Control{"", time_traffic(*device_, request.image, request.traffic)};
+  }
   Reply handle(const Prepare& request) { return Done{arena(request.problem).judge.trivial_answer()}; }
   Reply handle(const Evaluate& request) {
     return arena(request.problem).judge.evaluate(request.candidate, request.policy);

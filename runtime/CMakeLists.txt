@@ -6,7 +6,7 @@ warpsmith_hot(expr.cpp)
 add_library(warpsmith_launcher SHARED c_interface.cpp)
 target_include_directories(warpsmith_launcher PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(warpsmith_launcher PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-target_compile_options(warpsmith_launcher PRIVATE ${WARPSMITH_HOT})
+target_compile_options(warpsmith_launcher PRIVATE $<$<CONFIG:Release>:-O2>)
 set_target_properties(warpsmith_launcher PROPERTIES OUTPUT_NAME warpsmith_runtime CXX_STANDARD 17
   CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 warpsmith_warnings(warpsmith_launcher)

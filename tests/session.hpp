@@ -19,7 +19,7 @@ inline Corpus reader(const fs::path& corpus) { return {corpus, Corpus::Access::r
 /// Asked for each measurement of the search, and for each finalist of a contest.
 using Timing = std::function<Outcome(const Entry&, const Finalist&)>;
 
-class MadeUpDevice final : public Evaluator {
+class MadeUpDevice : public Evaluator {
  public:
   MadeUpDevice(const Entry& entry, const std::string& name, Timing timing)
       : entry_(entry),

@@ -7,16 +7,27 @@
 namespace warpsmith {
 namespace {
 
+std::string against_library(const FrontPoint& best) {
+  if (!best.baseline || best.baseline->kind != BaselineKind::library) return "none was timed";
+  return (best.speedup.measurable() ? fmt::format("{:.2f}x ", best.speedup.value) : "level with ") +
+         best.baseline->name;
+}
+
 std::string workload_text(const std::vector<EntryResult>& results) {
-  Rows rows{{"entry", "calls", "time", "of the time", "of the budget", "efficiency", "left to gain"}};
+  Rows rows{{"entry", "calls", "time", "of the time", "of the budget", "efficiency", "left to gain",
+             "against a library"}};
   bool whole = true;
   for (const auto& result : results) {
+    auto& row = rows.emplace_back(std::vector{result.name, fmt::format("{:g}", result.calls)});
     const FrontPoint* best = result.winner();
     whole = whole && best != nullptr;
-    if (best == nullptr) continue;
-    rows.push_back({result.name, fmt::format("{:g}", result.calls), format_time(best->time_us),
-                    format_percent(result.time_share), format_percent(result.budget_share),
-                    efficiency(result.setting, best->time_us), format_time(result.left_us())});
+    if (best == nullptr) {
+      row.emplace_back("no result");
+      continue;
+    }
+    row.insert(row.end(), {format_time(best->time_us), format_percent(result.time_share),
+                           format_percent(result.budget_share), efficiency(result.setting, best->time_us),
+                           format_time(result.left_us()), against_library(*best)});
   }
   const std::string warning = headline(results);
   return fmt::format("Workload {}: {} in all on {}{}\n{}{}\n", results.front().workload.name,
@@ -107,10 +118,21 @@ std::string entry_text(const EntryResult& result, bool with_findings) {
   return text;
 }
 
-std::string tuned_text(const TuneResult& report) {
+std::string tuned_text(const TuneResult& report, bool details) {
   std::string text;
   for (const auto& workload : by_workload(report.results)) text += workload_text(workload);
-  for (const auto& result : report.results) text += entry_text(result) + "\n";
+  bool brief = false;
+  for (const auto& result : report.results) {
+    // What went wrong is never left out.
+    if (details || result.workload.id.empty() || !result.best ||
+        !result.winner()->record.outcome.checks.full) {
+      text += entry_text(result) + "\n";
+    } else {
+      brief = true;
+    }
+  }
+  if (brief)
+    text += "--details shows each entry's variant, baselines and verdict, and so does 'warpsmith report'.\n";
   const Evaluations& counts = report.evaluations;
   std::vector<std::string> parts;
   for (std::size_t status = 0; status < counts.by_status.size(); ++status) {

@@ -16,7 +16,7 @@ std::string resources_text(const Resources& used);
 std::string bound_text(const Diagnosis& diagnosis);
 std::string sweep_table(const std::vector<SweepRow>& entries);
 std::string entry_text(const EntryResult& result, bool with_findings = true);
-/// Each workload's total, each entry, and the counts.
-std::string tuned_text(const TuneResult& report);
+/// Each workload's summary, each other entry, and the counts. With `details`, the workloads' entries too.
+std::string tuned_text(const TuneResult& report, bool details);
 
 }  // namespace warpsmith

@@ -6,7 +6,7 @@
 
 namespace warpsmith {
 
-inline void declare_tuning(Flags& flags, TuneOptions& options) {
+inline void declare_tuning(Flags& flags, TuneOptions& options, bool& details) {
   TunerOptions& tuning = options.tuning;
   flags.parsed("--budget", "B", "A duration (90s, 10m, 8h) or a count of variants",
                [&tuning](const std::string& text) { tuning.budget = parse_budget({text, {}}); });
@@ -15,6 +15,7 @@ inline void declare_tuning(Flags& flags, TuneOptions& options) {
   flags.path("--replay", "RECORDING", "Take times from a recording, or a folder of them", tuning.replay);
   flags.toggle("--cold", "Take no hints from other GPUs, shapes or template versions", tuning.cold);
   flags.toggle("--steer", "Let each parent's counters steer its mutations", tuning.steer);
+  flags.toggle("--details", "Show each entry of a workload in full", details);
   flags.no_torch(tuning.no_torch);
   flags.no_counters(tuning.no_counters);
   flags.device(options.device);

@@ -14,7 +14,7 @@ Json point_json(const FrontPoint& point, const Setting& setting) {
   json.update({{"time_us", point.time_us},
                {"efficiency", point.efficiency},
                {"rounds", point.rounds},
-               {"below_floor", point.time_us < setting.floor_us},
+               {"below_floor", point.time_us < suspect_below * setting.floor_us},
                {"baseline", or_null(point.baseline)},
                {"speedup", point.baseline ? ratio_json(point.speedup) : Json()}});
   return json;

@@ -144,7 +144,7 @@ CheckReport check(const Session& session, const CheckOptions& options) {
     Built built = build_variant(compilers, entry.op, kernel, variant.genes, entry.shape, report.target);
     variant.outcome = built.outcome;
     if (options.compile_only || !built.outcome.ok()) return;
-    variant.shape = shape_to_check(device, entry.op, kernel, variant.genes, entry.shape);
+    variant.shape = shape_to_check(device, entry, kernel, variant.genes);
     if (device.emulated())
       built = build_variant(compilers, entry.op, kernel, variant.genes, variant.shape, report.target, true);
     variant.outcome = checkers.use([&](Checker& checker) {

@@ -1,6 +1,7 @@
 #include "app/tuning/explain.hpp"
 
 #include <fmt/format.h>
+#include <set>
 
 #include "app/tuning/campaign/closing.hpp"
 #include "app/tuning/campaign/verdict.hpp"
@@ -29,23 +30,37 @@ Entry with_genes(Entry entry, const std::vector<std::string>& settings) {
   return entry;
 }
 
+// The nearest few in the cure's direction.
+std::vector<std::string> values_to_try(const Gene& gene, const std::string& own, int direction) {
+  constexpr std::size_t most = 3;
+  const std::int64_t number = parse_integer(own).value_or(0);
+  std::vector<GeneValue> values = gene.values;
+  std::erase_if(values, [&](const GeneValue& value) {
+    return value.text() == own ||
+           (direction != 0 && !gene.symbolic() && (value.number - number) * direction < 0);
+  });
+  if (!gene.symbolic())
+    std::ranges::stable_sort(values, {},
+                             [&](const GeneValue& value) { return std::abs(value.number - number); });
+  std::vector<std::string> texts;
+  for (std::size_t i = 0; i < std::min(most, values.size()); ++i) texts.push_back(values[i].text());
+  return texts;
+}
+
+// Where two findings pull a kind of gene opposite ways, the costlier one decides, and no gene is named twice.
 void advise(Explanation& explanation, const Template& kernel) {
+  constexpr std::size_t most_genes = 3;
   const Outcome& outcome = explanation.record.outcome;
   if (outcome.ok() || outcome.status == Status::skipped)
     explanation.diagnosis = diagnose(explanation.setting, outcome);
+  std::set<GeneKind> settled;
   for (const auto& finding : explanation.diagnosis.findings) {
     auto& changes = explanation.changes.emplace_back();
     for (const auto& cure : finding.cures) {
+      if (!settled.insert(cure.kind).second) continue;
       for (const auto& gene : kernel.genes) {
-        if (gene.kind != cure.kind) continue;
-        const std::string& own = explanation.record.genes.at(gene.name);
-        std::vector<std::string> values;
-        for (const auto& value : gene.values) {
-          const bool any_way = cure.direction == 0 || gene.symbolic();
-          if (any_way ? value.text() != own
-                      : (value.number - parse_integer(own).value_or(0)) * cure.direction > 0)
-            values.push_back(value.text());
-        }
+        if (gene.kind != cure.kind || changes.size() == most_genes) continue;
+        auto values = values_to_try(gene, explanation.record.genes.at(gene.name), cure.direction);
         if (!values.empty()) changes.push_back({gene.name, std::move(values)});
       }
     }
@@ -69,8 +84,7 @@ Explanation explain_emulated(const Entry& entry, const Genes& genes, CompilerPoo
                                     "emulator and the compiler's report"}};
   if (real.outcome.ok()) {
     explanation.record.outcome = with_build(checker.check_shrunk(entry, kernel, genes, seed), real);
-    if (const Shape shape = shape_to_check(device, entry.op, kernel, genes, entry.shape);
-        shape != entry.shape)
+    if (const Shape shape = shape_to_check(device, entry, kernel, genes); shape != entry.shape)
       explanation.notes.push_back(shrunk_note(entry.shape, shape));
   }
   advise(explanation, kernel);

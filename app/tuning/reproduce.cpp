@@ -49,7 +49,7 @@ Reproduction reproduce(const Session& session, const ReproduceOptions& options) 
 
   Built built = build_variant(compilers, op, kernel, record.genes, entry.shape, device.target);
   result.same_code = !built.outcome.code_hash.empty() && built.outcome.code_hash == record.outcome.code_hash;
-  const Shape shape = shape_to_check(device, op, kernel, record.genes, entry.shape);
+  const Shape shape = shape_to_check(device, entry, kernel, record.genes);
   if (shape != entry.shape)
     result.differences.push_back(
         fmt::format("shape: was {}, is {} on the emulator", describe(entry.shape), describe(shape)));

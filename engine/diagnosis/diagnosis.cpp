@@ -12,7 +12,8 @@ std::map<Resource, double> utilisation_of(const Vitals& vitals) {
   if (vitals.count("cycles") == 0) return use;
   constexpr double schedulers = 4;
   use[Resource::issue] = vitals.share(vitals.count("instructions")) / schedulers;
-  use[Resource::shared_memory] =
+  // The two share one array of banks, and one count.
+  use[vitals.resources.shared_bytes > 0 ? Resource::shared_memory : Resource::l1] =
       vitals.share(std::max(vitals.count("l1_wavefronts"), vitals.count("bank_conflicts")));
   if (vitals.roofline.bandwidth > 0) {
     use[Resource::dram] = (vitals.count("dram_read_bytes") + vitals.count("dram_write_bytes")) /
@@ -39,10 +40,10 @@ void name_the_bound(const Vitals& vitals, Diagnosis& diagnosis) {
         std::ranges::max_element(vitals.utilisation, {}, [](const auto& use) { return use.second; })->first;
   }
   const Resource resource = diagnosis.resource;
-  diagnosis.bound =
-      resource == Resource::dram || resource == Resource::l2 || resource == Resource::shared_memory
-          ? Limiter::memory
-          : Limiter::compute;
+  diagnosis.bound = resource == Resource::dram || resource == Resource::l1 || resource == Resource::l2 ||
+                            resource == Resource::shared_memory
+                        ? Limiter::memory
+                        : Limiter::compute;
   if (!vitals.utilisation.empty() && vitals.busiest() < saturated) diagnosis.bound = Limiter::latency;
 }
 

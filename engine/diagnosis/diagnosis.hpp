@@ -9,11 +9,12 @@
 
 namespace warpsmith {
 
-enum class Resource : std::uint8_t { none, dram, fma, l2, f64, issue, shared_memory, special, tensor };
+enum class Resource : std::uint8_t { none, dram, fma, l1, l2, f64, issue, shared_memory, special, tensor };
 constexpr auto enum_names(Resource /*tag*/) {
   return std::array{"",
                     "DRAM",
                     "FMA pipe",
+                    "L1",
                     "L2",
                     "f64 pipe",
                     "instruction issue",

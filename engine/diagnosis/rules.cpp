@@ -169,6 +169,7 @@ Finding busy_pipe(const Vitals& v) {
              {tile, 1}},
         Pipe{Resource::special, "Compute each exponential, root or quotient once.", {choice, 0}},
         Pipe{Resource::f64, "Look for double constants and functions in f32 code.", {choice, 0}},
+        Pipe{Resource::l1, "Make fewer, wider and better coalesced accesses to global memory.", {choice, 0}},
         Pipe{Resource::shared_memory,
              "Use each loaded value more often: larger tiles for a thread or a warp.",
              {tile, 1}},

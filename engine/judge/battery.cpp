@@ -75,7 +75,7 @@ void Battery::try_shape(const Shape& shape, bool with_further_inputs, bool with_
   try {
     Testbed testbed(timed_.harness(), timed_.op(), references_, shape);
     const Contestant contestant = variant_.enter(testbed);
-    const Case given = make_case(testbed, usual_inputs(timed_.op()).seeded(rng_.next()));
+    const Case given = make_case(testbed, usual_inputs(timed_.op(), testbed.shape()).seeded(rng_.next()));
     if (!given.unusable.empty()) return;
     ++checks_.shapes;
     require(attempt(testbed, contestant, given, Poison::nan));
@@ -90,7 +90,7 @@ void Battery::try_shape(const Shape& shape, bool with_further_inputs, bool with_
 }
 
 void Battery::try_further_inputs(Testbed& testbed, const Contestant& contestant) {
-  for (const auto& inputs : further_inputs(timed_.op())) {
+  for (const auto& inputs : further_inputs(timed_.op(), testbed.shape())) {
     Case given = make_case(testbed, inputs.seeded(rng_.next()));
     if (!given.unusable.empty()) continue;
     ++checks_.distributions;
@@ -108,7 +108,7 @@ void Battery::try_further_inputs(Testbed& testbed, const Contestant& contestant)
 
 // Catches a kernel that keeps its answer, and samples its inputs to tell whether they are the same.
 void Battery::try_nudged_inputs(Testbed& testbed, const Contestant& contestant) {
-  Inputs inputs = usual_inputs(timed_.op()).seeded(rng_.next());
+  Inputs inputs = usual_inputs(timed_.op(), testbed.shape()).seeded(rng_.next());
   for (const bool nudged : {false, true}) {
     for (auto& recipe : inputs.recipes) recipe.nudged = nudged;
     const Case given = make_case(testbed, inputs);

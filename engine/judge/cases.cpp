@@ -48,12 +48,17 @@ void compute_references(Testbed& testbed, Case& made) {
   for (const auto& dim : op.dims) {
     if (dim.varies) varying.push_back(static_cast<int>(testbed.shape().at(dim.name)));
   }
+  int every = 1;
   std::vector<void*> arguments;
-  arguments.reserve(2 * op.tensors.size() + varying.size());
+  arguments.reserve(2 * op.tensors.size() + varying.size() + 1);
   for (auto& buffer : made.values) arguments.push_back(&buffer.address);
   for (auto& buffer : made.reference) arguments.push_back(&buffer.address);
   for (auto& value : varying) arguments.push_back(&value);
+  arguments.push_back(&every);
   for (std::size_t line = 0; line < op.references.size(); ++line) {
+    // A prime, so that the sample falls on every part of a tile. Later lines may read all of an earlier one.
+    constexpr int sparseness = 61;
+    if (made.inputs.sampled && line + 1 == op.references.size()) every = sparseness;
     const Buffer& result = made.reference[op.tensor_index(op.references[line].tensor)];
     testbed.references().module().launch(reference_entry(line), device.spread(result.bytes / sizeof(double)),
                                          arguments);
@@ -97,7 +102,7 @@ Case make_case(Testbed& testbed, const Inputs& inputs) {
     const std::uint64_t row = output.typical_row();
     made.typical[i] = device.allocate((output.count / row + 1) * sizeof(double));
     harness.typical_sizes(made.reference[i].address, output.count, row, info(output.type).largest,
-                          made.typical[i].address);
+                          std::ranges::any_of(inputs.recipes, &abi::Recipe::masked), made.typical[i].address);
     const abi::Tally tally = harness.tallies().front();
     if (tally.faults == 0) continue;
     const std::uint64_t index = worst_index(tally);

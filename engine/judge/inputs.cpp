@@ -10,8 +10,21 @@
 namespace warpsmith {
 namespace {
 
-abi::Recipe recipe_of(const Distribution& law) {
-  return {.first = law.first, .second = law.second, .uniform = law.uniform};
+abi::Recipe recipe_of(const Distribution& written, const Tensor& tensor, const Shape& shape) {
+  const Distribution law = written.at(shape);
+  abi::Recipe recipe{.first = law.first,
+                     .second = law.second,
+                     .uniform = law.uniform,
+                     .masked = law.masked,
+                     .offset = law.offset};
+  if (law.offset_along.text.empty()) return recipe;
+  const auto extents = tensor.extents_at(shape);
+  for (std::size_t axis = extents.size(); axis-- > 0;) {
+    recipe.offset_run = recipe.offset_period;
+    recipe.offset_period *= static_cast<std::uint64_t>(extents[axis]);
+    if (tensor.extents[axis].name() == law.offset_along.text) break;
+  }
+  return recipe;
 }
 
 // The first value from `wanted` on at which the shape is admitted; failing that, the first before it.
@@ -102,9 +115,10 @@ class Shrinker {
   [[nodiscard]] bool strands_an_index(const Dim& dim, std::int64_t value) const {
     const auto size = static_cast<double>(original_.at(dim.name));
     return std::ranges::any_of(op_.tensors, [&](const Tensor& tensor) {
+      // A range that is written in terms of the dims follows them.
       const Distribution& law = tensor.distribution;
-      return tensor.read() && info(tensor.type).integer && law.uniform && law.second <= size &&
-             law.second >= static_cast<double>(value);
+      return tensor.read() && info(tensor.type).integer && law.uniform && !law.formulas[1] &&
+             law.second <= size && law.second >= static_cast<double>(value);
     });
   }
 
@@ -136,16 +150,17 @@ Inputs Inputs::seeded(std::uint64_t seed) const {
   return inputs;
 }
 
-Inputs usual_inputs(const Operator& op) {
-  Inputs inputs{"the usual", {}};
-  for (const auto& tensor : op.tensors) inputs.recipes.push_back(recipe_of(tensor.distribution));
+Inputs usual_inputs(const Operator& op, const Shape& shape) {
+  Inputs inputs{.name = "the usual", .usual = true};
+  for (const auto& tensor : op.tensors)
+    inputs.recipes.push_back(recipe_of(tensor.distribution, tensor, shape));
   return inputs;
 }
 
-std::vector<Inputs> further_inputs(const Operator& op) {
+std::vector<Inputs> further_inputs(const Operator& op, const Shape& shape) {
   std::vector<Inputs> all;
   const auto add = [&](const char* name, const abi::Recipe& change, double leniency = 1) {
-    Inputs inputs{name, usual_inputs(op).recipes, leniency};
+    Inputs inputs{name, usual_inputs(op, shape).recipes, leniency};
     bool changed = false;
     for (std::size_t i = 0; i < op.tensors.size(); ++i) {
       abi::Recipe& recipe = inputs.recipes[i];
@@ -153,6 +168,7 @@ std::vector<Inputs> further_inputs(const Operator& op) {
       const abi::Recipe law = std::exchange(recipe, change);
       recipe.first = law.first;
       recipe.second = law.second;
+      recipe.masked = law.masked;
       recipe.shift *= law.second;
       changed = true;
     }
@@ -174,8 +190,11 @@ std::vector<Inputs> further_inputs(const Operator& op) {
     add("unevenly scaled", {.unevenness = stress});
   }
   for (const auto& named : op.distributions) {
-    Inputs& inputs = all.emplace_back(Inputs{named.name.text, usual_inputs(op).recipes});
-    for (const auto& [tensor, law] : named.inputs) inputs.recipes[op.tensor_index(tensor)] = recipe_of(law);
+    Inputs& inputs = all.emplace_back(Inputs{named.name.text, usual_inputs(op, shape).recipes});
+    for (const auto& [tensor, law] : named.inputs) {
+      const std::size_t index = op.tensor_index(tensor);
+      inputs.recipes[index] = recipe_of(law, op.tensors[index], shape);
+    }
   }
   return all;
 }

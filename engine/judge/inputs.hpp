@@ -14,16 +14,20 @@ struct Inputs {
   std::vector<abi::Recipe> recipes;
   /// Multiplies the tolerance.
   double leniency = 1;
+  /// They are the operator's usual ones, on which the whole error is held to a limit too.
+  bool usual = false;
+  /// The reference computes only some of the rows.
+  bool sampled = false;
 
   /// The same recipes, with a seed of their own for each tensor.
   [[nodiscard]] Inputs seeded(std::uint64_t seed) const;
 };
 
-Inputs usual_inputs(const Operator& op);
+Inputs usual_inputs(const Operator& op, const Shape& shape);
 
 /// Negated, shifted, scaled and sparse inputs, and those that the operator names. Uniform ranges are left
 /// alone.
-std::vector<Inputs> further_inputs(const Operator& op);
+std::vector<Inputs> further_inputs(const Operator& op, const Shape& shape);
 
 /// A measure of the work at a shape: the larger of the largest tensor's elements and a 32nd of the flops.
 double work_at(const Operator& op, const Shape& shape);

@@ -35,6 +35,16 @@ std::string describe_wrong(const Testbed& testbed, const Case& given, std::size_
                      others);
 }
 
+// The limit on a whole output's error, which an error of the same few percent in every element passes though
+// each is within the tolerance. A few elements have no whole to speak of.
+double whole_limit(const Operator& op, const GuardedArray& output, const Case& given) {
+  constexpr std::uint64_t fewest = 256;
+  const TypeInfo& type = info(output.type);
+  if (!given.inputs.usual || op.tolerance == 0 || type.integer || output.count < fewest) return INFINITY;
+  const double rounding = std::ldexp(1, type.exponent_bits - type.bits);
+  return op.whole_tolerance.value_or(std::max(op.tolerance / 2, rounding));
+}
+
 }  // namespace
 
 abi::Comparison comparison(const Testbed& testbed, const Case& given, std::size_t tensor, Address values,
@@ -86,9 +96,11 @@ Trial inspect(const Testbed& testbed, const Contestant& contestant, const Case& 
     });
   }
   const std::size_t first_output = explanations.size();
+  std::vector<const GuardedArray*> outputs;
   for (std::size_t i = 0; i < op.tensors.size(); ++i) {
     if (!op.tensors[i].written()) continue;
     const GuardedArray& output = testbed.array(op.tensors[i].name);
+    outputs.push_back(&output);
     harness.compare(comparison(testbed, given, i, output.address(), output.type));
     explanations.emplace_back(
         [&, i](const abi::Tally& tally) { return describe_wrong(testbed, given, i, tally, poison); });
@@ -103,8 +115,14 @@ Trial inspect(const Testbed& testbed, const Contestant& contestant, const Case& 
     }
     if (i < first_output) continue;
     trial.worst = std::max(trial.worst, worst_error(tally));
-    if (tally.squared_size > 0)
-      trial.error = std::max(trial.error, std::sqrt(tally.squared_error / tally.squared_size));
+    const double error = tally.squared_size > 0 ? std::sqrt(tally.squared_error / tally.squared_size) : 0;
+    trial.error = std::max(trial.error, error);
+    const GuardedArray& output = *outputs[i - first_output];
+    if (const double limit = whole_limit(op, output, given); error > limit && trial.fault.empty()) {
+      trial.fault = fmt::format(
+          "each element of {} is within the tolerance, but the whole is off by {:.2g}, above {:.2g}",
+          output.name, error, limit);
+    }
   }
   return trial;
 }

@@ -10,6 +10,7 @@
 #include "base/statistics.hpp"
 #include "engine/judge/cases.hpp"
 #include "engine/judge/inspection.hpp"
+#include "engine/judge/stretch.hpp"
 
 namespace warpsmith {
 namespace {
@@ -29,7 +30,7 @@ Judge::Judge(Harness& harness, const Problem& problem)
     : harness_(harness),
       op_(problem.op),
       seed_(problem.seed),
-      floor_us_(problem.floor_us),
+      floor_us_(problem.floor.time_us),
       reference_code_(problem.references),
       references_(harness.device(), reference_code_),
       testbed_(harness, op_, references_, problem.shape) {
@@ -47,7 +48,7 @@ std::uint64_t Judge::checksum() {
 void Judge::make_cases() {
   for (std::size_t i = 0; i < cases_.size(); ++i) {
     cases_[i] = {};
-    cases_[i] = make_case(testbed_, usual_inputs(op_).seeded(2 * seed_ + i));
+    cases_[i] = make_case(testbed_, usual_inputs(op_, testbed_.shape()).seeded(2 * seed_ + i));
     if (cases_[i].unusable.empty()) continue;
     if (op_.references.empty()) {
       fail({},
@@ -110,13 +111,17 @@ Outcome Judge::examine(const Candidate& candidate, const Policy& policy) {
   }
   outcome.time_us = median(samples);
   outcome.samples = static_cast<int>(samples.size());
-  outcome.below_floor = timed && outcome.time_us < floor_us_;
+  outcome.below_floor = timed && outcome.time_us < suspect_below * floor_us_;
 
   if (policy.full || outcome.below_floor || (timed && (best_us == 0 || outcome.time_us < best_us))) {
     // Seeds come from the machine code, so no kernel can be written to suit them.
     Battery battery(testbed_, references_, cases_, variant, contestant, seed_ ^ hash64(candidate.image),
                     policy.timeout_seconds);
     if (auto fault = battery.run(outcome.checks)) return Outcome::failure(Status::wrong, std::move(*fault));
+  }
+  if (policy.full) {
+    if (auto fault = stretch(testbed_, variant, seed_, policy.timeout_seconds, outcome.checks))
+      return Outcome::failure(Status::wrong, std::move(*fault));
   }
   return outcome;
 }

@@ -19,6 +19,36 @@ extern "C" __global__ void read_memory(const uint4* __restrict__ from, uint4* __
   if (all == 0x5eed5eedu) to->x = all;  // keeps the loads alive
 }
 
+extern "C" __global__ void do_nothing() {}
+
+// Each thread reads up to four chunks, and then writes up to four, as a kernel for rows would.
+extern "C" __global__ void move_memory(const uint4* __restrict__ from, u64 reads, u32 read_steps,
+                                       uint4* __restrict__ to, u64 writes, u32 write_steps) {
+  const auto place = [](u32 step, u32 steps) {
+    return (u64(blockIdx.x) * steps + step) * blockDim.x + threadIdx.x;
+  };
+  uint4 words[4] = {}, all = {};
+#pragma unroll
+  for (u32 step = 0; step < 4; ++step) {
+    if (step < read_steps && place(step, read_steps) < reads) words[step] = from[place(step, read_steps)];
+  }
+#pragma unroll
+  for (const uint4& each : words) all = {all.x | each.x, all.y | each.y, all.z | each.z, all.w | each.w};
+#pragma unroll
+  for (u32 step = 0; step < 4; ++step) {
+    if (step < write_steps && place(step, write_steps) < writes) to[place(step, write_steps)] = all;
+  }
+  if ((all.x | all.y | all.z | all.w) == 0x5eed5eedu) *to = all;  // keeps the loads alive
+}
+
+// Two bf16 values, or one f32, with random signs and fractions and sizes from 1/8 to 2. The tensor cores draw
+// more power on such values than on zeros, and the clock gives way.
+WS_INLINE u32 random_operands(u32 seed) {
+  seed = (seed ^ seed >> 15) * 0x2c1b3c6du + 0x9e3779b9u;
+  seed = (seed ^ seed >> 12) * 0x297a2d39u;
+  return (seed ^ seed >> 15) & 0x81ff81ffu | 0x3e003e00u;
+}
+
 template <class T, int Count>
 WS_INLINE void finish(const T (&sums)[Count], double flops, double* result) {
   T total = 0;
@@ -52,36 +82,45 @@ extern "C" __global__ void peak_f64(int rounds, double* result) {
 #define EIGHT(d, i)                                                                           \
   "+f"(d[i]), "+f"(d[i + 1]), "+f"(d[i + 2]), "+f"(d[i + 3]), "+f"(d[i + 4]), "+f"(d[i + 5]), \
       "+f"(d[i + 6]), "+f"(d[i + 7])
+#define THIRTY_TWO(d, i) EIGHT(d, i), EIGHT(d, i + 8), EIGHT(d, i + 16), EIGHT(d, i + 24)
+#define TEN(tens)                                                                                           \
+  "%" #tens "0,%" #tens "1,%" #tens "2,%" #tens "3,%" #tens "4,%" #tens "5,%" #tens "6,%" #tens "7,%" #tens \
+  "8,%" #tens "9,"
+#define SUMS                                                             \
+  TEN()                                                                  \
+  TEN(1) TEN(2) TEN(3) TEN(4) TEN(5) TEN(6) TEN(7) TEN(8) TEN(9) TEN(10) \
+      TEN(11) "%120,%121,%122,%123,%124,%125,%126,%127"
+
+// The main loop of a GEMM without its loads: two warpgroups multiply 64 rows each by the same 256 columns.
 #define TENSOR_KERNEL(name, depth, type, tail)                                                               \
   extern "C" __global__ void __launch_bounds__(256) name(int rounds, double* result) {                       \
-    __shared__ __align__(1024) u32 tile[64 * 32];                                                            \
-    for (int i = threadIdx.x; i < 64 * 32; i += blockDim.x) tile[i] = 0;                                     \
+    constexpr int rows = 256 + 2 * 64, row_words = 32;                                                       \
+    __shared__ __align__(1024) u32 tiles[rows * row_words];                                                  \
+    for (int i = threadIdx.x; i < rows * row_words; i += blockDim.x) tiles[i] = random_operands(i);          \
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");                                             \
     __syncthreads();                                                                                         \
-    const u64 b = (__cvta_generic_to_shared(tile) >> 4 & 0x3fff) | 64ull << 32 | 1ull << 62;                 \
-    const u32 a = rounds >> 30;                                                                              \
-    float d[32] = {};                                                                                        \
+    const u64 b = (__cvta_generic_to_shared(tiles) >> 4 & 0x3fff) | 64ull << 32 | 1ull << 62;                \
+    const u64 a = b + (256 + threadIdx.x / 128 * 64) * row_words / 4;                                        \
+    float d[128] = {};                                                                                       \
     for (int round = 0; round < rounds; ++round) {                                                           \
       asm volatile("wgmma.fence.sync.aligned;" ::: "memory");                                                \
       _Pragma("unroll") for (int i = 0; i < 16; ++i) asm volatile(                                           \
-          "wgmma.mma_async.sync.aligned.m64n64k" #depth ".f32." type "." type                                \
-          " {%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15,%16,%17,%18,%19,%20,%21,%22,%23,%24,%25," \
-          "%26,"                                                                                             \
-          "%27,%28,%29,%30,%31}, {%32,%32,%32,%32}, %33, 1, 1, 1" tail ";" : EIGHT(d, 0),                    \
-          EIGHT(d, 8), EIGHT(d, 16), EIGHT(d, 24) : "r"(a), "l"(b));                                         \
+          "wgmma.mma_async.sync.aligned.m64n256k" #depth ".f32." type "." type " {" SUMS                     \
+          "}, %128, %129, 1, 1, 1" tail ";" : THIRTY_TWO(d, 0),                                              \
+          THIRTY_TWO(d, 32), THIRTY_TWO(d, 64), THIRTY_TWO(d, 96) : "l"(a + i % 4 * 2), "l"(b + i % 4 * 2)); \
       asm volatile("wgmma.commit_group.sync.aligned;\nwgmma.wait_group.sync.aligned 0;" ::: "memory");       \
     }                                                                                                        \
-    finish(d, 2.0 * rounds * 16 * 64 * 64 * depth / 128, result);                                            \
+    finish(d, 2.0 * rounds * 16 * 64 * 256 * depth / 128, result);                                           \
   }
 
 TENSOR_KERNEL(peak_tf32, 8, "tf32", "")
-TENSOR_KERNEL(peak_half, 16, "bf16", ", 0")
+TENSOR_KERNEL(peak_half, 16, "bf16", ", 0, 0")
 
 #elif __CUDA_ARCH__ >= 800
 
 #define TENSOR_KERNEL(name, depth, type)                                             \
   extern "C" __global__ void name(int rounds, double* result) {                      \
-    const u32 a = rounds >> 30;                                                      \
+    const u32 a = random_operands(threadIdx.x + rounds);                             \
     float d[32];                                                                     \
     for (int i = 0; i < 32; ++i) d[i] = float(i);                                    \
     for (int round = 0; round < rounds; ++round) {                                   \

@@ -57,6 +57,14 @@ WS_INLINE void note(Tally& tally, float error, u64 index) {
   tally.worst = max(tally.worst, u64(__float_as_uint(error) >> 8) << index_bits | (~index & index_mask));
 }
 
+WS_INLINE bool is_unsampled(double value) { return __builtin_bit_cast(u64, value) == unsampled; }
+
+// A row keeps its start, its end, or a stretch in between, and always at least one element.
+WS_INLINE bool is_masked(u64 bits, u64 column, u64 row) {
+  const u64 a = (bits >> 2) % row, b = mix(bits) % row;
+  return (bits % 4 != 0 && column < min(a, b)) || (bits % 4 != 1 && column > max(a, b));
+}
+
 extern "C" __global__ void generate(void* memory, int type, u64 count, u64 row, Recipe recipe, bool integer,
                                     double largest) {
   FOR_EACH(i, count) {
@@ -76,7 +84,9 @@ extern "C" __global__ void generate(void* memory, int type, u64 count, u64 row, 
     if (recipe.unevenness > 1)
       value *= powf(float(recipe.unevenness), float(2 * unit_interval(draw(~recipe.seed, i / row)) - 1));
     if (recipe.wobble != 0) value *= more >> (2 + recipe.wobble) & 1 ? 1 + 0x1p-23 : 1 - 0x1p-23;
+    if (recipe.offset_run != 0 && i % recipe.offset_period < recipe.offset_run) value += recipe.offset;
     value = fmin(fmax(integer ? floor(value) : value, -largest), largest);
+    if (recipe.masked && is_masked(draw(~recipe.seed, i / row), i % row, row)) value = -INFINITY;
     typed(type, memory, [&](auto* elements) { return double(elements[i] = value); });
   }
 }
@@ -91,9 +101,9 @@ extern "C" __global__ void convert(void* to, int to_type, void* from, int from_t
 WS_ENTRY(convert)
 
 // The mean size of each row, which the tolerance is relative to. Faults are values that the output cannot
-// hold.
+// hold; with `infinities`, those that are not finite are right answers too.
 extern "C" __global__ void typical_sizes(const double* reference, u64 count, u64 row, double largest,
-                                         double* typical, Tally* tally) {
+                                         bool infinities, double* typical, Tally* tally) {
   Tally mine;
   const u64 warps = u64(gridDim.x) * blockDim.x / lanes();
   for (u64 r = (u64(blockIdx.x) * blockDim.x + threadIdx.x) / lanes(); r * row < count; r += warps) {
@@ -101,6 +111,7 @@ extern "C" __global__ void typical_sizes(const double* reference, u64 count, u64
     double sum = 0;
     for (u64 i = r * row + threadIdx.x % lanes(); i < end; i += lanes()) {
       const double size = fabs(reference[i]);
+      if (is_unsampled(reference[i]) || (infinities && !(size <= DBL_MAX))) continue;
       sum += size;
       if (size <= largest) continue;
       ++mine.faults;
@@ -119,6 +130,10 @@ extern "C" __global__ void compare(Comparison c, Tally* tally) {
     const double got = typed(c.type, reinterpret_cast<void*>(c.values),
                              [&](auto* values) { return double(values[i * c.stride]); });
     double want = reinterpret_cast<const double*>(c.reference)[i];
+    // Outside the sample, all that is known of an element is that it is a number.
+    if (is_unsampled(want) && got == got) continue;
+    if (!(fabs(want) <= DBL_MAX) && !is_unsampled(want) && (got == want || (got != got && want != want)))
+      continue;
     if (c.tolerance == 0) want = typed(c.rounding, nullptr, [&](auto* type) { return rounded(type, want); });
     const double distance = fabs(got - want);
     mine.squared_size += want * want;

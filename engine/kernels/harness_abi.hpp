@@ -21,7 +21,16 @@ struct Recipe {
   double unevenness = 1;
   /// Moves each element by about one f32 rounding error. Each number from 1 to 60 picks other directions.
   int wobble = 0;
+  /// Makes each row -infinity outside one random stretch.
+  bool masked = false;
+  /// Is added to the first `offset_run` elements of every `offset_period`.
+  double offset = 0;
+  unsigned long long offset_run = 0;
+  unsigned long long offset_period = 1;
 };
+
+/// The bits of a reference's element that was left out of the sample: a NaN that no arithmetic makes.
+inline constexpr unsigned long long unsampled = 0xfff5a5a5a5a5a5a5ULL;
 
 /// Values to compare with a reference.
 struct Comparison {

@@ -1,6 +1,8 @@
 // What an operator's reference lines run on: tensors that read as doubles, and one call for each element.
 #pragma once
 
+#include "harness_abi.hpp"
+
 namespace ws {
 
 template <class T, int Rank>
@@ -14,9 +16,9 @@ struct Values : Tensor<const T, Rank> {
 };
 
 // A warp takes 4 rows by 8 columns, which touches far fewer cache lines in a product than 32 columns of one
-// row.
+// row. Only one in `every` groups of 32 rows is computed, and the last rows.
 template <int Rank, class Element>
-WS_INLINE void define(const Tensor<double, Rank>& tensor, Element element) {
+WS_INLINE void define(const Tensor<double, Rank>& tensor, int every, Element element) {
   const long long columns = tensor.extent(Rank - 1), rows = tensor.size() / columns;
   const int tall = rows >= 4 && columns >= 8 ? 4 : 1;
   const long long count = (rows + tall - 1) / tall * tall * columns;
@@ -24,6 +26,10 @@ WS_INLINE void define(const Tensor<double, Rank>& tensor, Element element) {
        i += 1LL * gridDim.x * blockDim.x) {
     const long long row = i / tall / columns * tall + i % tall, column = i / tall % columns;
     if (row >= rows) continue;
+    if (every > 1 && row / 32 % every != 0 && row / 32 < rows / 32 - 1) {
+      tensor.data()[row * columns + column] = __builtin_bit_cast(double, warpsmith::abi::unsampled);
+      continue;
+    }
     int at[Rank];
     at[Rank - 1] = int(column);
     long long rest = row;

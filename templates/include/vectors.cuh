@@ -101,6 +101,8 @@ struct Max {
 // block must call it. `partials` has a float for each warp of this row, which nothing else may be using.
 template <int Threads, class Combine>
 WS_INLINE float reduce_row(float value, float* partials, Combine combine) {
+  static_assert(Threads % 32 == 0 || 32 % Threads == 0,
+                "reduce_row takes whole warps, or a power of two below 32");
 #pragma unroll
   for (int distance = (Threads < 32 ? Threads : 32) / 2; distance > 0; distance /= 2) {
     value = combine(value, __shfl_xor_sync(~0u, value, distance));
@@ -108,7 +110,12 @@ WS_INLINE float reduce_row(float value, float* partials, Combine combine) {
   if constexpr (Threads > 32) {
     if (threadIdx.x % 32 == 0) partials[threadIdx.x / 32] = value;
     __syncthreads();
-    value = reduce_row<Threads / 32>(partials[threadIdx.x % (Threads / 32)], partials, combine);
+    if constexpr (1024 % Threads == 0) {
+      value = reduce_row<Threads / 32>(partials[threadIdx.x % (Threads / 32)], partials, combine);
+    } else {
+      value = partials[0];
+      for (int warp = 1; warp < Threads / 32; ++warp) value = combine(value, partials[warp]);
+    }
   }
   return value;
 }

@@ -62,6 +62,24 @@ TEST_CASE_METHOD(Explaining, "explain names the genes that could cure a finding"
   CHECK(finding.at("try") == Json::parse(R"([{"gene": "A", "values": ["2"]}])"));
 }
 
+TEST_CASE_METHOD(Explaining, "explain's list is short, and names no gene twice") {
+  // Few blocks and spills both ask for smaller tiles.
+  job =
+      read_job(scratch.write("plain.kern",
+                             triple_template("tile A in {64, 1, 2, 4, 8, 16, 32, 128}; unroll U in {2, 1};")),
+               library());
+  struct Spilling : MadeUpDevice {
+    using MadeUpDevice::MadeUpDevice;
+    Outcome verify(const Finalist& /*variant*/) override {
+      return {.resources = {.spill_bytes = 100, .blocks = 8, .threads = 32}};
+    }
+  } device(job.entries[0], "card", [](const Entry&, const Finalist&) { return Outcome{.time_us = 100}; });
+  const auto changes = explain_measured(job.entries[0], {{"A", "64"}, {"U", "2"}}, device, corpus).changes;
+  REQUIRE((changes.size() == 2 && changes[0].size() == 1 && changes[1].size() == 1));
+  CHECK(changes[0][0].values == std::vector<std::string>{"32", "16", "8"});
+  CHECK(changes[1][0].gene == "U");
+}
+
 TEST_CASE_METHOD(Explaining, "a timeout under the user's own short limit is inconclusive") {
   const Job hanging = read_job(
       scratch.write("plain.kern", triple_template("", "while (*(volatile float*)x.data() < 1e9f) {}")),

@@ -41,6 +41,11 @@ TEST_CASE("each point answers to the fastest library that is about as accurate")
   CHECK_CONTAINS(result.notes.at(0), "broken is no baseline");
 }
 
+TEST_CASE("a library that beats the probes sets the floor") {
+  const auto result = concluded({{50, 0}}, {routine("faster", true, 25, 0)});
+  CHECK((result.setting.floor_us == 25 && result.front.at(0).efficiency == 0.5));
+}
+
 TEST_CASE("max_error picks the point or leaves none") {
   CHECK(concluded({{400, 1e-7}, {100, 3e-4}}, {}).best == 1U);
   CHECK(concluded({{400, 1e-7}, {100, 3e-4}}, {}, 1e-3).best == 0U);

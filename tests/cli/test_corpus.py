@@ -185,6 +185,14 @@ class Totals(Case):
         self.call("report")
         self.assertEqual(re.findall(r"(\w+): ([\d.]+) us in all", (self.folder / "report.html").read_text()), totals)
 
+    def test_a_workload_is_summed_up_and_its_details_come_on_request(self):
+        self.record([4, 8], 2)
+        self.write("job.yaml", {"workload": [{"operator": "triple", "shapes": [{"M": 4}, {"M": 8}]}]})
+        brief = self.call("tune", "job.yaml", "--replay", "recordings")
+        self.assertEqual((brief.count("none was timed"), brief.count("Reproduce")), (2, 0))
+        self.assertIn("(replayed)", brief)
+        self.assertEqual(self.call("tune", "job.yaml", "--replay", "recordings", "--details").count("Reproduce"), 2)
+
     def test_two_operators_of_one_name_are_not_compared(self):
         def other_winners():
             self.call("tune", "plain.kern", "--replay", "recordings")

@@ -3,7 +3,7 @@
 import os
 import subprocess
 
-from support import ROOT, Case
+from support import OPERATOR, ROOT, Case
 
 PROGRAM = """#include <iostream>
 #include "tuned.hpp"
@@ -92,6 +92,15 @@ class Export(Case):
         self.assertIn("within this job's limits", self.call("export", "exact.yaml", "-o", "out", code=2))
         self.query("""UPDATE outcomes SET status = 'wrong', time_us = NULL WHERE genes LIKE '%"A":"2"%'""")
         self.assertEqual(self.shipped("strict.yaml")[0]["A"], 1)
+
+    def test_results_outlast_a_change_to_how_their_operator_is_checked(self):
+        self.record([8], 1)
+        self.call("tune", "plain.kern", "--replay", "recordings")
+        self.write("triple.op", OPERATOR.replace("tolerance", "distribution wide: x ~ normal(0, 9); tolerance"))
+        self.assertEqual(len(self.shipped("plain.kern")), 1)
+        for old, new in [("3 * x", "4 * x"), ("1e-5", "1e-6")]:
+            self.write("triple.op", OPERATOR.replace(old, new))
+            self.assertIn("no result", self.call("export", "plain.kern", "-o", "out", code=2))
 
     def test_a_variant_that_was_never_a_winner_is_rebuilt(self):
         self.record([8], 2, statements="if (A == 2) __syncthreads();")

@@ -50,15 +50,12 @@ TEST_CASE("racing dismisses losers early and samples contenders more") {
   CHECK(samples_needed(1e6, 100) == 1);
 }
 
-TEST_CASE("the floor is the larger of arithmetic and memory less what stays in L2") {
-  const Ceilings card{2e12, 1e12, {1e12, 1e13, 5e14, 1e15, 1e15}, 0x1p20};
-  const Floor gemm = floor_of(library_operator("gemm"), {{"M", 4096}, {"N", 4096}, {"K", 4096}}, card);
-  CHECK(gemm.bound == Bound::tensor);
-  CHECK(near(gemm.time_us, 137.438953));
-  CHECK(floor_of(library_operator("gemm"), {{"M", 1}, {"N", 4096}, {"K", 4096}}, card).bound ==
-        Bound::memory);
-  CHECK(near(floor_of(library_operator("transpose"), {{"M", 1024}, {"N", 1024}}, card).time_us,
-             7 * 0x1p20 / 2e6));
+TEST_CASE("the floor is a launch and the arithmetic, or a copy of as many bytes if that takes longer") {
+  const Ceilings card{2e12, 1e12, {1e12, 1e13, 5e14, 1e15, 1e15}, 0x1p20, 3};
+  const Floor gemm = floor_of(library_operator("gemm"), {{"M", 4096}, {"N", 4096}, {"K", 4096}}, card, 40);
+  CHECK((gemm.bound == Bound::tensor && near(gemm.time_us, 3 + 137.438953)));
+  const Floor row = floor_of(library_operator("gemm"), {{"M", 1}, {"N", 4096}, {"K", 4096}}, card, 15);
+  CHECK((row.bound == Bound::memory && row.time_us == 15));
 }
 
 TEST_CASE("shrinking keeps a shape's evenness and a template's requirements") {

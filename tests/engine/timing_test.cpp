@@ -59,9 +59,11 @@ struct Stopwatch {
   Candidate candidate =
       build_variant(compilers, entry.op, entry.templates[0], {}, entry.shape, {}, true).candidate;
   Problem problem{
-      entry.op, entry.shape, 1,
+      entry.op,
+      entry.shape,
+      1,
       compile_rendered(compilers, render_references(entry.op, entry.shape, {}), Backend::cpu, {}).candidate,
-      10};
+      {10}};
   Arena arena{harness, problem};
 
   Outcome evaluate(std::vector<double> script, std::vector<Rival> front) {

@@ -57,8 +57,9 @@ std::string as_text(const Explanation& report) {
                                          100 * finding.cost, finding.evidence, finding.advice));
     std::vector<std::string> tries;
     for (const auto& [gene, values] : report.changes[i]) tries.push_back(gene + "=" + join(values, "|"));
-    text += format_paragraph("", tries.empty() ? "No gene of this template reaches it; change the code."
-                                               : "Try " + join(tries, ", "));
+    if (!tries.empty()) text += format_paragraph("", "Try " + join(tries, ", "));
+    if (tries.empty() && i == 0)
+      text += format_paragraph("", "No gene of this template reaches it; change the code.");
   }
   for (const auto& note : report.notes) text += format_paragraph("Note", note);
   return text;

@@ -38,7 +38,7 @@ Json as_json(const SweepResult& report) {
   return json;
 }
 
-std::string as_text(const SweepResult& report) {
+std::string as_text(const SweepResult& report, bool details) {
   if (const auto& submitted = report.submission) {
     return fmt::format(
         "Submitted {} tasks as job {}, and their merge as job {}. Scripts, logs and shards are in {}.\n",
@@ -47,7 +47,8 @@ std::string as_text(const SweepResult& report) {
   std::string text;
   for (const auto& [rows, tuned] : report.shifts) {
     if (!rows.empty())
-      text += fmt::format("{}\nSweep on {}\n{}\n", tuned_text(tuned), rows.front().device, sweep_table(rows));
+      text += fmt::format("{}\nSweep on {}\n{}\n", tuned_text(tuned, details), rows.front().device,
+                          sweep_table(rows));
   }
   return text + (report.interrupted ? "Run the same command again to go on.\n"
                                     : "'warpsmith report -o FILE.html' shows it all.\n");
@@ -65,7 +66,7 @@ class SweepCommand final : public Command {
                            count};
         });
     task.excludes(flags.toggle("--slurm", "Submit a job array and a merge", options_.slurm));
-    declare_tuning(flags, options_.tune);
+    declare_tuning(flags, options_.tune, details_);
   }
 
   Answer run(Console& console) override {
@@ -75,11 +76,12 @@ class SweepCommand final : public Command {
     const bool failed = std::ranges::any_of(report.shifts, [](const Shift& shift) {
       return std::ranges::count(shift.rows, SweepState::failed, &SweepRow::state) > 0;
     });
-    return {as_json(report), as_text(report), failed ? Exit::rejected : Exit::done};
+    return {as_json(report), as_text(report, details_), failed ? Exit::rejected : Exit::done};
   }
 
  private:
   SweepOptions options_;
+  bool details_ = false;
 };
 
 const Registered<SweepCommand> sweep_command("sweep",

@@ -26,7 +26,7 @@ class TuneCommand final : public Command {
   void declare(Flags& flags) override {
     flags.path("job", "JOB.yaml", "A job, a workload, a template or a T1 file", options_.job).required();
     flags.path("--record", "FILE", "Write the outcomes as a recording (.csv.gz)", options_.tuning.record);
-    declare_tuning(flags, options_);
+    declare_tuning(flags, options_, details_);
   }
 
   Answer run(Console& console) override {
@@ -35,11 +35,12 @@ class TuneCommand final : public Command {
     const TuneResult report = tune(console.session(), options_);
     const bool found = std::ranges::all_of(report.results,
                                            [](const EntryResult& result) { return result.best.has_value(); });
-    return {as_json(report), tuned_text(report), found ? Exit::done : Exit::rejected};
+    return {as_json(report), tuned_text(report, details_), found ? Exit::done : Exit::rejected};
   }
 
  private:
   TuneOptions options_;
+  bool details_ = false;
 };
 
 const Registered<TuneCommand> tune_command("tune", "Search for the fastest correct kernel");

@@ -19,7 +19,8 @@ void check_data(const PlainKernel& kernel, const PlainParameter& each, std::int6
       fail(each.name.where, "with data from a file, no dim can vary");
   }
   for (const auto& input : kernel.parameters) {
-    const bool fixed = input.values || (input.fill.uniform && input.fill.first == input.fill.second);
+    const bool fixed = input.values || (input.fill.uniform && input.fill.first == input.fill.second &&
+                                        !input.fill.formulas[0] && !input.fill.formulas[1]);
     if (each.expected && !input.extents.empty() && input.role != Role::out && !fixed) {
       fail(input.name.where, fmt::format("'{}' is random, so a file cannot say what '{}' should be",
                                          input.name.text, each.name.text));
@@ -48,6 +49,7 @@ void check_declarations(const PlainKernel& kernel) {
     if (each.extents.size() > max_rank)
       fail(each.name.where, fmt::format("an array has at most {} extents", max_rank));
     for (const auto& extent : each.extents) check_names(extent, known);
+    check_distribution(each.fill, {each.name.text, each.type, each.extents, each.name.where}, known);
     check_data(kernel, each,
                Array{each.name.text, each.type, each.extents, each.name.where}.elements_at(shape));
   }

@@ -113,7 +113,7 @@ Operator operator_of(const PlainKernel& kernel) {
                                        each.fill,
                                        each.values,
                                        each.expected});
-    if (tensor.values) tensor.distribution = from_a_file;
+    if (tensor.values) tensor.distribution = from_a_file();
     if (tensor.written()) usual_tolerance = std::max(usual_tolerance, info(tensor.type).usual_tolerance);
   }
   op.tolerance = kernel.tolerance.value_or(usual_tolerance);

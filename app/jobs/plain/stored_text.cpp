@@ -27,6 +27,17 @@ std::string from(const DataFile& file, const Location& where) {
                      file.offset, file.hash);
 }
 
+std::string drawn(const Distribution& law) {
+  const auto parameter = [](const std::optional<Expr>& formula, double number) {
+    return formula ? formula->text() : fmt::format("{}", number);
+  };
+  const std::string& dim = law.offset_along.text;
+  return fmt::format(" ~ {}({}, {}){}{}", law.uniform ? "uniform" : "normal",
+                     parameter(law.formulas[0], law.first), parameter(law.formulas[1], law.second),
+                     dim.empty() ? "" : fmt::format(" plus {} at first {}", law.offset, dim),
+                     law.masked ? " masked" : "");
+}
+
 std::string argument_lines(const PlainParameter& each) {
   const TypeInfo& type = info(each.type);
   if (each.extents.empty())
@@ -51,10 +62,7 @@ std::string stored_text(const Operator& op) {
   for (const auto& dim : op.dims)
     text += fmt::format("  dims {} = {}{};\n", dim.name, dim.value, dim.varies ? " varies" : "");
   for (const auto& tensor : op.tensors) {
-    const Distribution& law = tensor.distribution;
-    const std::string fill = tensor.values ? from(*tensor.values, tensor.where)
-                                           : fmt::format(" ~ {}({}, {})", law.uniform ? "uniform" : "normal",
-                                                         law.first, law.second);
+    const std::string fill = tensor.values ? from(*tensor.values, tensor.where) : drawn(tensor.distribution);
     text += fmt::format("  {} {} {}[{}]{};\n", name_of(tensor.role), info(tensor.type).name, tensor.name,
                         listed(tensor.extents), tensor.read() ? fill : "");
     if (tensor.expected)

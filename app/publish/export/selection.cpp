@@ -28,6 +28,10 @@ std::vector<Results> results_by_setting(const Corpus& corpus) {
   return settings;
 }
 
+Operator operator_of(const Setting& setting) {
+  return read_operator(make_source(setting.op.path, setting.op.text));
+}
+
 // The limit that tuning this entry would keep to.
 double limit_for(const Entry& entry, const Results& results) {
   constexpr double none = std::numeric_limits<double>::max();
@@ -76,18 +80,25 @@ class Selection {
   /// The first version of an operator to be added stands for its name.
   [[nodiscard]] bool lacks(const Setting& setting) {
     const ExportedOperator* own = find(setting.operator_name);
-    return own == nullptr || (own->op.source().text == setting.op.text && served(setting) == nullptr);
+    return own == nullptr ||
+           (own->op.computes_the_same_as(operator_of(setting)) && served(setting) == nullptr);
   }
 
   void add_entry(const Job& job, const Entry& entry, const std::vector<Results>& settings) {
-    const std::string& text = entry.op.source().text;
-    if (const ExportedOperator* own = find(entry.op.name); own != nullptr && own->op.source().text != text)
+    if (const ExportedOperator* own = find(entry.op.name);
+        own != nullptr && !own->op.computes_the_same_as(entry.op))
       fail(entry.where, fmt::format("the job has two different operators named {}", entry.op.name));
     bool tuned = false;
     std::set<std::string> cards;
     for (const auto& results : settings) {
       const Setting& setting = results.front().setting;
-      if (setting.op.text != text || setting.shape != entry.shape || cards.contains(setting.device)) continue;
+      if (setting.operator_name != entry.op.name || setting.shape != entry.shape ||
+          cards.contains(setting.device))
+        continue;
+      // An operator may have gained inputs to be checked on. Its results are still good, unless its tolerance
+      // is tighter.
+      const Operator then = operator_of(setting);
+      if (!then.computes_the_same_as(entry.op) || then.tolerance > entry.op.tolerance) continue;
       tuned = true;
       if (add_first(setting, winners_for(corpus_, job, entry, results))) cards.insert(setting.device);
     }
@@ -99,7 +110,7 @@ class Selection {
 
   /// Adds the first of these whose verified machine code can be had. Returns whether there was one.
   bool add_first(const Setting& setting, const std::vector<Record>& winners) {
-    const Operator op = read_operator(make_source(setting.op.path, setting.op.text));
+    const Operator op = operator_of(setting);
     for (const auto& record : winners) {
       const Template kernel = corpus_.stored_template(record.template_hash).parse(op);
       auto code = stored_code(corpus_, record);

@@ -20,7 +20,7 @@ struct Item {
   std::string anchor;
 
   /// Only the times within one group add up, and only if it is a workload.
-  [[nodiscard]] std::tuple<std::string, bool, std::string, std::string> group() const {
+  [[nodiscard]] std::tuple<std::string, bool, std::string_view, std::string_view> group() const {
     return {result.setting.card(), result.workload.id.empty(), result.workload.name, result.workload.id};
   }
 };
@@ -164,8 +164,7 @@ std::size_t write_report(const Installation& installation, const Corpus& corpus,
   const auto items = items_of(corpus);
   if (items.empty()) html += "<p>The corpus has no outcomes.</p>";
   for (auto first = items.begin(); first != items.end();) {
-    const auto end =
-        std::find_if(first, items.end(), [&](const Item& item) { return item.group() != first->group(); });
+    const auto end = std::ranges::upper_bound(first, items.end(), first->group(), {}, &Item::group);
     html += overview({first, end});
     first = end;
   }

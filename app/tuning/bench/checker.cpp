@@ -8,9 +8,9 @@
 
 namespace warpsmith {
 
-Shape shape_to_check(const DeviceInfo& device, const Operator& op, const Template& kernel, const Genes& genes,
-                     const Shape& shape) {
-  if (!device.emulated()) return shape;
+Shape shape_to_check(const DeviceInfo& device, const Entry& entry, const Template& kernel,
+                     const Genes& genes) {
+  if (!device.emulated()) return entry.shape;
   Tiling tiling;
   for (const auto& gene : kernel.genes) {
     const std::int64_t value = parse_integer(genes.at(gene.name)).value_or(0);
@@ -18,7 +18,10 @@ Shape shape_to_check(const DeviceInfo& device, const Operator& op, const Templat
     if (gene.kind == GeneKind::stages) tiling.stages = std::max(tiling.stages, value);
   }
   return shrunk_to_emulate(
-      op, shape, [&](const Shape& smaller) { return applies(kernel, genes, smaller, device.target); },
+      entry.op, entry.shape,
+      [&](const Shape& smaller) {
+        return applies(kernel, genes, smaller, device.target, entry.narrowing.constraints);
+      },
       tiling);
 }
 
@@ -39,7 +42,7 @@ Checker open_checker(CompilerPool& compilers, std::optional<int> device, const T
 Outcome Checker::check_shrunk(const Entry& entry, const Template& kernel, const Genes& genes,
                               std::uint64_t seed) {
   const DeviceInfo& device = runner().device();
-  const Shape shape = shape_to_check(device, entry.op, kernel, genes, entry.shape);
+  const Shape shape = shape_to_check(device, entry, kernel, genes);
   const Built built =
       build_variant(compilers_, entry.op, kernel, genes, shape, device.target, device.emulated());
   return check(entry.op, shape, entry.where, built, seed, default_timeout_seconds);

@@ -7,9 +7,9 @@
 
 namespace warpsmith {
 
-/// `shape` itself on a GPU; on the emulator, one that is small enough and at which the variant is valid.
-Shape shape_to_check(const DeviceInfo& device, const Operator& op, const Template& kernel, const Genes& genes,
-                     const Shape& shape);
+/// The entry's own on a GPU; on the emulator, one that is small enough and at which the variant is valid.
+Shape shape_to_check(const DeviceInfo& device, const Entry& entry, const Template& kernel,
+                     const Genes& genes);
 
 /// What to tell the user if that is another shape.
 std::string shrunk_note(const Shape& asked, const Shape& checked);

@@ -18,7 +18,7 @@ class LiveEvaluator final : public Evaluator {
     Runner& runner = runners.first();
     const DeviceInfo& device = runner.device();
     const Toolchain toolchain = compilers.toolchain();
-    const Floor floor = floor_of(entry.op, entry.shape, runner.ceilings());
+    const Floor& floor = problem_.floor;
     setting_ = {Provenance::measured,
                 device.name,
                 device.target,

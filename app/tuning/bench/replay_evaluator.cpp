@@ -65,8 +65,7 @@ class ReplayEvaluator final : public Evaluator {
 
   Outcome verify(const Finalist& variant) override {
     if (!emulator_) emulator_.emplace(compilers_, cpu_device, label_.target);
-    const Shape shape =
-        shape_to_check(emulator_->runner().device(), entry_.op, *variant.kernel, variant.genes, entry_.shape);
+    const Shape shape = shape_to_check(emulator_->runner().device(), entry_, *variant.kernel, variant.genes);
     Outcome outcome = emulator_->check_shrunk(entry_, *variant.kernel, variant.genes, seed_);
     const std::string note =
         outcome.status == Status::skipped

@@ -31,8 +31,10 @@ class Closing {
     const bool measured = evaluator_.setting().measured();
     while (mysteries_ <= most_mysteries) {
       auto variants = measured ? contenders() : front_of(working());
-      if (!verified(with_default(variants))) continue;
+      if (!verified(with_default(variants), &Checks::full)) continue;
       if (variants.size() > 1 && !race(variants, Stage::selection)) continue;
+      // The search's own checks stop short of the largest sizes.
+      if (!verified(front_of(variants), &Checks::stretched)) continue;
       variants = with_default(front_of(variants));
       if (variants.empty()) return {};
       auto standings = race(variants, Stage::final);
@@ -98,10 +100,12 @@ class Closing {
     if (!revised.counters.empty()) ledger_.revise(variant, revised);
   }
 
-  bool verified(const std::vector<Variant>& variants, bool again = false) {
+  // Those that have the evidence already are spared. Without any to ask for, none is.
+  bool verified(const std::vector<Variant>& variants, bool Checks::* evidence) {
     bool all = true;
     for (const auto& variant : variants) {
-      if (!again && (outcome(variant).checks.full || unverifiable_.contains(variant))) continue;
+      if (evidence != nullptr && (outcome(variant).checks.*evidence || unverifiable_.contains(variant)))
+        continue;
       const Outcome checked = evaluator_.verify(ledger_.finalist(variant));
       if (checked.status == Status::skipped) {
         unverifiable_.insert(variant);
@@ -122,7 +126,7 @@ class Closing {
     for (const auto& variant : variants) finalists.push_back(ledger_.finalist(variant));
     auto standings = evaluator_.contest(finalists, stage);
     if (!standings) {
-      if (verified(variants, true)) ++mysteries_;
+      if (verified(variants, nullptr)) ++mysteries_;
       return std::nullopt;
     }
     bool all = true;

@@ -86,6 +86,8 @@ Verdict verdict_on(const FrontPoint& point, const EntryResult& result, const std
         "the worst element is off by {:.2g} and the whole by {:.2g}",
         replayed ? "on the CPU emulator" : "on this GPU", checks.runs, checks.shapes, checks.distributions,
         reference, outcome.worst, outcome.error);
+    if (!checks.largest.empty())
+      verdict.correct += fmt::format(". Sampled rows are right up to {}", describe(checks.largest));
   } else {
     verdict.correct = replayed ? "it passed when it was recorded, but could not be verified on this machine"
                                : "it passed at the timed shape, but the run ended before the whole battery";
@@ -103,7 +105,7 @@ Verdict verdict_on(const FrontPoint& point, const EntryResult& result, const std
         "95% of samples within {:.1f}%",
         point.rounds, 100 * point.noise);
   }
-  if (point.time_us < setting.floor_us)
+  if (point.time_us < suspect_below * setting.floor_us)
     verdict.timing += ". SUSPECT: this is faster than the operator's floor; check its 'flops' line";
   return verdict;
 }
@@ -124,6 +126,7 @@ void conclude(const Finals& finals, EntryResult& result) {
   const Entrant* fallback = finals.default_variant ? &entrants[*finals.default_variant] : nullptr;
   result.baselines = library_baselines(entrants);
   if (fallback != nullptr) result.baselines.insert(result.baselines.begin(), baseline_of(*fallback));
+  result.lower_floor_to_baselines();
   result.max_error = finals.max_error ? finals.max_error : usual_max_error(result.baselines);
   const double limit = result.max_error.value_or(no_error_limit);
   for (const auto& entrant : entrants) {

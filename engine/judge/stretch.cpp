@@ -1,0 +1,148 @@
+#include "engine/judge/stretch.hpp"
+
+#include <algorithm>
+
+#include "engine/judge/cases.hpp"
+
+namespace warpsmith {
+namespace {
+
+class Stretcher {
+ public:
+  Stretcher(const Testbed& timed, LoadedVariant& variant, std::uint64_t seed, double timeout_seconds,
+            Checks& checks)
+      : timed_(timed),
+        op_(timed.op()),
+        device_(timed.harness().device().info()),
+        variant_(variant),
+        seed_(seed),
+        timeout_seconds_(timeout_seconds),
+        checks_(checks) {}
+
+  std::optional<std::string> grow(const std::string& dim) {
+    return device_.emulated() ? on_the_emulator(dim) : on_a_gpu(dim);
+  }
+
+ private:
+  // One size, just past the usual limits of a capped grid, if that is cheap.
+  std::optional<std::string> on_the_emulator(const std::string& dim) {
+    constexpr std::int64_t value = 2049;
+    Shape shape = timed_.shape();
+    if (std::exchange(shape[dim], value) > value / 2 || !covered(shape) ||
+        work_at(op_, shape) > emulated_work)
+      return std::nullopt;
+    return attempt(shape, dim);
+  }
+
+  // In steps of about a second, each sized by the last, until a tensor has more elements than an `int` can
+  // count.
+  std::optional<std::string> on_a_gpu(const std::string& dim) {
+    constexpr double step_seconds = 1.5;
+    constexpr double most_growth = 1024;
+    Shape shape = timed_.shape();
+    for (;;) {
+      const auto start = Clock::now();
+      if (auto fault = attempt(shape, dim)) return fault;
+      const double most_work =
+          work_at(op_, shape) * std::min(most_growth, step_seconds / seconds_since(start));
+      const std::int64_t reached = shape[dim];
+      if (overflows(shape)) return std::nullopt;
+      shape[dim] = furthest(shape, dim, most_work);
+      if (shape[dim] < 2 * reached && !overflows(shape)) return std::nullopt;
+    }
+  }
+
+  // The largest value of the dim that the variant covers and that is affordable, but not far past the
+  // overflow.
+  [[nodiscard]] std::int64_t furthest(Shape shape, const std::string& dim, double most_work) const {
+    std::int64_t best = shape[dim];
+    // Multiples of a large power of two meet most requirements, and one more than that is ragged as well.
+    constexpr std::int64_t even = 256;
+    for (std::int64_t value = (best / even + 1) * even; value < launcher::max_extent;
+         value += (value / 16 / even + 1) * even) {
+      for (const std::int64_t each : {value, value + 1}) {
+        shape[dim] = each;
+        if (!op_.admits(shape)) continue;
+        if (work_at(op_, shape) > most_work ||
+            bytes_at(shape) > 0.6 * static_cast<double>(device_.memory_bytes))
+          return best;
+        if (covered(shape)) best = each;
+      }
+      shape[dim] = best;
+      if (overflows(shape)) break;
+    }
+    return best;
+  }
+
+  [[nodiscard]] bool covered(const Shape& shape) const {
+    return op_.admits(shape) && !obstacle_to(variant_.plan(), op_.signature(), shape, device_.target);
+  }
+
+  [[nodiscard]] bool overflows(const Shape& shape) const {
+    // A little beyond, so that whole tiles lie there.
+    constexpr std::int64_t elements = launcher::max_extent + launcher::max_extent / 128;
+    return std::ranges::any_of(op_.signature().tensors,
+                               [&](const Array& tensor) { return tensor.elements_at(shape) > elements; });
+  }
+
+  // The tensors, a copy of each input, and the reference's doubles.
+  [[nodiscard]] double bytes_at(const Shape& shape) const {
+    double bytes = 0;
+    for (const auto& tensor : op_.tensors) {
+      const int copies = (tensor.role == Role::temp ? 0 : 1) + (tensor.read() ? 1 : 0);
+      bytes += static_cast<double>(copies * tensor.bytes_at(shape) +
+                                   (tensor.role == Role::in ? 0 : 8 * tensor.elements_at(shape)));
+    }
+    return bytes;
+  }
+
+  std::optional<std::string> attempt(const Shape& shape, const std::string& dim) {
+    constexpr double least_patience_seconds = 30;
+    Testbed testbed(timed_.harness(), op_, timed_.references(), shape);
+    const Contestant contestant = variant_.enter(testbed);
+    Inputs inputs = usual_inputs(op_, shape).seeded(seed_);
+    inputs.sampled = true;
+    const Case given = make_case(testbed, inputs);
+    if (!given.unusable.empty()) return std::nullopt;
+
+    const Trial trial = testbed.run(contestant, given, Poison::nan, false,
+                                    std::max(timeout_seconds_, least_patience_seconds));
+    if (!trial.fault.empty())
+      return trial.fault + "; if it is not meant for such sizes, say so with 'require'";
+    ++checks_.runs;
+    if (shape == timed_.shape()) return std::nullopt;
+    ++checks_.shapes;
+    checks_.largest[dim] = shape.at(dim);
+    return std::nullopt;
+  }
+
+  const Testbed& timed_;
+  const Operator& op_;
+  const DeviceInfo& device_;
+  LoadedVariant& variant_;
+  std::uint64_t seed_;
+  double timeout_seconds_;
+  Checks& checks_;
+};
+
+}  // namespace
+
+std::optional<std::string> stretch(const Testbed& timed, LoadedVariant& variant, std::uint64_t seed,
+                                   double timeout_seconds, Checks& checks) {
+  checks.stretched = true;
+  // A plain kernel's reference is a kernel of the same kind, which would overflow alike.
+  if (timed.op().references.empty()) return std::nullopt;
+  Stretcher stretcher(timed, variant, seed, timeout_seconds, checks);
+  for (const auto& dim : timed.op().dims) {
+    if (!dim.varies) continue;
+    try {
+      if (auto fault = stretcher.grow(dim.name)) return fault;
+    } catch (const OutOfMemory&) {
+      // Others may be using the card. The sizes that did fit are those that count.
+      continue;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace warpsmith
