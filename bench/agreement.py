@@ -107,7 +107,7 @@ def subjects_in(folder: Path) -> list[Subject]:
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         drawn = list(pool.map(lambda operator: draw(folder, operator), OPERATORS))
     used: Counter[str] = Counter()
-    subjects = []
+    subjects: list[Subject] = []
     for (operator, (family, shape, _)), variants in zip(OPERATORS.items(), drawn, strict=True):
         for point in variants:
             fitting = [each for each in MUTATIONS if family in each.families and each.spoils(point["genes"])]

@@ -22,8 +22,8 @@ TensorMap encode_tensor_map(Address tensor, Type type, const std::vector<std::in
   }
   TensorLayout layout{reinterpret_cast<unsigned char*>(tensor), static_cast<unsigned>(extents.size()),
                       static_cast<unsigned>(element), static_cast<unsigned>(swizzle)};
-  std::copy(extents.rbegin(), extents.rend(), layout.extents.begin());
-  std::copy(box.rbegin(), box.rend(), layout.box.begin());
+  std::ranges::reverse_copy(extents, layout.extents.begin());
+  std::ranges::reverse_copy(box, layout.box.begin());
   TensorMap map;
   static_assert(sizeof layout <= sizeof map.opaque);
   std::memcpy(map.opaque.data(), &layout, sizeof layout);
