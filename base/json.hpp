@@ -40,7 +40,8 @@ inline std::string dumped(const Json& json, int indent = -1) {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceFile, path, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Target, arch, sms, shared_limit)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resources, registers, spill_bytes, shared_bytes, blocks, threads)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Roofline, bytes, flops, bandwidth, peak_flops)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Checks, full, runs, shapes, distributions, stretched, largest)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Roofline, bytes, flops, bandwidth, peak_flops, most_passes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Checks, full, runs, shapes, distributions, stretched, largest,
+                                                limits, sampled)
 
 }  // namespace warpsmith

@@ -45,6 +45,10 @@ struct Checks {
   /// any did.
   bool stretched = false;
   Shape largest;
+  /// The most that an export serves of each dim, where the checks stopped short of an `int`'s overflow.
+  Shape limits;
+  /// At the timed shape, the reference was computed for only a sample of the elements.
+  bool sampled = false;
 };
 
 struct Outcome {

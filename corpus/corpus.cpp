@@ -12,7 +12,7 @@ namespace {
 
 constexpr const char* setting_columns =
     "source, device, target, compiler, options, runtime, operator, operator_file, operator_text, shape, "
-    "driver, floor_us, bound, roofline";
+    "driver, floor_us, bound, roofline, timing";
 
 constexpr const char* select_records =
     "SELECT id, setting, name, hash, genes, status, reason, time_us, error, evidence, stored_at, "
@@ -45,7 +45,8 @@ Setting read_setting(sql::Statement& row) {
                    row.text(),
                    row.real(),
                    enum_named<Bound>(row.text()).value_or(Bound::none),
-                   Json::parse(row.text()).get<Roofline>()};
+                   Json::parse(row.text()).get<Roofline>(),
+                   enum_named<Timing>(row.text()).value_or(Timing::cold)};
   });
 }
 
@@ -101,12 +102,12 @@ Template StoredTemplate::parse(const Operator& op) const {
 
 void Corpus::add(const Setting& setting) {
   database_
-      .query(fmt::format("INSERT OR IGNORE INTO settings (key, {}) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+      .query(fmt::format("INSERT OR IGNORE INTO settings (key, {}) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
                          setting_columns),
              setting.key(), name_of(setting.source), setting.device, dumped(setting.target), setting.compiler,
              setting.options, setting.runtime, setting.operator_name, portable(setting.op).path,
              setting.op.text, dumped(setting.shape), setting.driver, setting.floor_us, name_of(setting.bound),
-             dumped(setting.roofline))
+             dumped(setting.roofline), name_of(setting.timing))
       .step();
 }
 

@@ -50,7 +50,8 @@ void export_recording(const fs::path& path, const Setting& setting, const std::v
            label.noise,
            std::move(label.baselines),
            {},
-           setting.roofline};
+           setting.roofline,
+           setting.timing};
   std::map<std::string, std::string> newest;
   for (const auto& record : records) {
     if (record.stored_at < newest[record.template_name]) continue;

@@ -140,7 +140,9 @@ std::optional<RecordingLabel> read_label(const fs::path& recording) {
     const Json json = Json::parse(source->text);
     if (json.at("format").get<int>() > Recording::format)
       fail({source}, "this recording is from a newer warpsmith");
-    return json.get<RecordingLabel>();
+    auto label = json.get<RecordingLabel>();
+    label.timing = json.value("timing", Timing::cold);
+    return label;
   } catch (const Json::parse_error& error) {
     fail({source, error.byte - 1}, "this is not valid JSON");
   } catch (const Json::exception& error) {
@@ -199,6 +201,7 @@ void write_recording(const fs::path& path, std::vector<RecordedRow> rows, Record
   }
   write_table(path, table);
   Json json = label;
+  json["timing"] = label.timing;
   json["format"] = Recording::format;
   write_bytes(label_path(path), json.dump(2) + "\n");
 }

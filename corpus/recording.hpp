@@ -38,6 +38,7 @@ struct RecordingLabel {
   /// Columns that would hold one value throughout, and are left out of the table.
   Genes fixed;
   Roofline roofline;
+  Timing timing = Timing::cold;
 };
 
 struct Recording {

@@ -97,9 +97,13 @@ struct EntryResult {
   void lower_floor_to_baselines();
 
   [[nodiscard]] const FrontPoint* winner() const { return best ? &front[*best] : nullptr; }
+  /// At the best's accuracy.
+  [[nodiscard]] double floor_us() const {
+    return best ? setting.floor_at(winner()->record.outcome.error) : setting.floor_us;
+  }
   /// Over all its calls: the best's time, and how far that lies above the floor.
   [[nodiscard]] double total_us() const { return best ? calls * front[*best].time_us : 0; }
-  [[nodiscard]] double left_us() const { return std::max(0.0, total_us() - calls * setting.floor_us); }
+  [[nodiscard]] double left_us() const { return std::max(0.0, total_us() - calls * floor_us()); }
 };
 
 struct TuneResult {

@@ -26,9 +26,10 @@ void read_front(const Corpus& corpus, const Json& front, const std::string& best
     }
     if (record.id == best) result.best = result.front.size();
     const auto time_us = stored.at("time_us").get<double>();
+    const double efficiency = result.setting.efficiency(time_us, record.outcome.error);
     result.front.push_back({.record = std::move(record),
                             .time_us = time_us,
-                            .efficiency = result.setting.floor_us / time_us,
+                            .efficiency = efficiency,
                             .rounds = stored.at("rounds").get<int>(),
                             .baseline = unless_null<Baseline>(stored.at("baseline")),
                             .speedup = unless_null<Ratio>(stored.at("speedup")).value_or(Ratio{})});

@@ -88,6 +88,7 @@ void type_results(const sql::Database& database) {
 }
 
 void to_format_2(const sql::Database& database) {
+  database.execute("ALTER TABLE settings ADD COLUMN timing TEXT NOT NULL DEFAULT 'cold'");
   mark_inconclusive(database);
   type_results(database);
 }

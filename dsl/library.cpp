@@ -127,6 +127,13 @@ Template Library::complete(Template kernel, const Operator& op) const {
     if (!fs::exists(path, ignored) && fs::exists(shipped, ignored)) path = shipped;
     include.source = read_source(path, include.name.where);
   }
+  const auto own = [&](const fs::path& path) {
+    std::error_code ignored;
+    return fs::equivalent(path.parent_path().parent_path(), root_, ignored);
+  };
+  kernel.shipped =
+      own(kernel.source().path) &&
+      std::ranges::all_of(kernel.includes, [&](const Include& include) { return own(include.source->path); });
   bind_template(kernel, op);
   return kernel;
 }

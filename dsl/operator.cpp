@@ -91,6 +91,21 @@ bool Operator::computes_the_same_as(const Operator& other) const {
   return function(*this) == function(other);
 }
 
+int Operator::sampled_axis(const Tensor& tensor) const {
+  if (references.empty()) return -1;
+  // Later lines may read all of an earlier output.
+  const Tensor& last = tensors[tensor_index(references.back().tensor)];
+  if (tensor.role != Role::temp && tensor.name != last.name) return -1;
+  const auto axis_of = [](const Tensor& of, const Dim& dim) {
+    const auto found = std::ranges::find(of.extents, dim.name, &Expr::name);
+    return found == of.extents.end() ? -1 : static_cast<int>(found - of.extents.begin());
+  };
+  const auto dim = std::ranges::max_element(dims, {}, [&](const Dim& each) {
+    return std::tuple(axis_of(last, each) >= 0, each.varies, each.value);
+  });
+  return dim == dims.end() || axis_of(last, *dim) < 0 ? -1 : axis_of(tensor, *dim);
+}
+
 std::string Operator::hash() const { return fingerprint({source().text}); }
 
 std::string Operator::reference_name() const {

@@ -122,6 +122,8 @@ struct Operator {
   [[nodiscard]] Shape default_shape() const;
   /// The declared unit, else the fastest that the input types and the tolerance admit.
   [[nodiscard]] Unit unit() const;
+  /// The axis along which a reference that is too large computes only a sample of the tensor, or -1.
+  [[nodiscard]] int sampled_axis(const Tensor& tensor) const;
   [[nodiscard]] std::size_t tensor_index(const Word& tensor) const;
   /// Whether the shape meets the requirements and gives every tensor a usable size.
   [[nodiscard]] bool admits(const Shape& shape) const;

@@ -102,7 +102,11 @@ class VariantWriter {
       if (const auto bytes = planned.promotion; bytes != 0 && bytes != 64 && bytes != 128 && bytes != 256)
         fail(map.promotion.where(), fmt::format("this is {}, but 'promote' takes 0, 64, 128 or 256", bytes));
       for (const auto& extent : map.box) planned.box.push_back(constant(extent, 1));
-      parameters_.push_back("const __grid_constant__ ws::TensorMap " + map.name.text);
+      const auto scratch = std::ranges::find(kernel_.scratch, map.tensor.text, &Scratch::name);
+      const Type type =
+          scratch != kernel_.scratch.end() ? scratch->type : op_.tensors[op_.tensor_index(map.tensor)].type;
+      parameters_.push_back(
+          fmt::format("const __grid_constant__ ws::MapOf<{}> {}", info(type).name, map.name.text));
     }
   }
 
@@ -271,7 +275,7 @@ Rendered render_references(const Operator& op, const Shape& shape, const Target&
   for (const auto& dim : op.dims) {
     if (dim.varies) parameters.push_back("const int " + dim.name);
   }
-  parameters.emplace_back("const int ws_every");
+  parameters.emplace_back("const bool ws_sample_output, const bool ws_sample_temps");
 
   // A line sees the inputs, and the results of the lines before it. A result hides the input of an inout
   // tensor.
@@ -282,8 +286,9 @@ Rendered render_references(const Operator& op, const Shape& shape, const Target&
     for (std::size_t i = 0; i < op.tensors.size(); ++i) {
       const Tensor& tensor = op.tensors[i];
       if (!computed[i] && !tensor.read()) continue;
-      views += fmt::format("  const ws::Values<{}, {}> {}{{{{ws_{}_{}, {{{}}}}}}};\n",
-                           computed[i] ? "f64" : info(tensor.type).name, tensor.extents.size(), tensor.name,
+      views += fmt::format("  const ws::Values<{}, {}, {}> {}{{{{ws_{}_{}, {{{}}}}}, ws_sample_temps}};\n",
+                           computed[i] ? "f64" : info(tensor.type).name, tensor.extents.size(),
+                           tensor.role == Role::temp ? op.sampled_axis(tensor) : -1, tensor.name,
                            computed[i] ? "out" : "in", tensor.name, extent_list(tensor.extents, bindings));
     }
     const std::size_t defined = op.tensor_index(reference.tensor);
@@ -291,13 +296,16 @@ Rendered render_references(const Operator& op, const Shape& shape, const Target&
     std::string indices;
     for (std::size_t i = 0; i < reference.indices.size(); ++i)
       indices += fmt::format("    const int {} = ws_at[{}];\n", reference.indices[i].text, i);
+    const bool temp = tensor.role == Role::temp;
+    const std::string definition =
+        fmt::format("ws::define_{}<{}>(ws::Tensor<double, {}>{{ws_out_{}, {{{}}}}}, ws_sample_{}",
+                    temp ? "temp" : "output", op.sampled_axis(tensor), tensor.extents.size(), tensor.name,
+                    extent_list(tensor.extents, bindings), temp ? "temps" : "output");
     source += fmt::format(
         "#line 1 \"generated\"\nextern \"C\" __global__ void {0}({1}) {{\n{2}"
-        "  ws::define(ws::Tensor<double, {3}>{{ws_out_{4}, {{{5}}}}}, ws_every, [&](const int* ws_at) -> "
-        "double "
-        "{{\n{6}    {{\n{7}    }}\n  }});\n}}\nWS_ENTRY({0})\n",
-        reference_entry(line), join(parameters, ", "), views, tensor.extents.size(), tensor.name,
-        extent_list(tensor.extents, bindings), indices, quoted_code(reference.body));
+        "  {3}, [&](const int* ws_at) -> double {{\n{4}    {{\n{5}    }}\n  }});\n}}\nWS_ENTRY({0})\n",
+        reference_entry(line), join(parameters, ", "), views, definition, indices,
+        quoted_code(reference.body));
     computed[defined] = true;
   }
   return {source};

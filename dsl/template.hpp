@@ -74,6 +74,8 @@ struct Template {
   std::vector<LaunchDeclaration> launches;
   /// In place of the one launch's body.
   std::optional<PlainCall> plain;
+  /// It is the library's own, and is known to serve every size.
+  bool shipped = false;
   /// Set if a language model wrote it. Such a template never reaches the host's compiler.
   std::optional<Word> origin;
   /// The names that symbolic genes take as values.

@@ -108,6 +108,11 @@ class Device {
   /// returns 0.
   virtual double time(const std::function<void()>& work) = 0;
 
+  /// Captures the launches queued by `work` as a graph, without running them. The result queues that graph.
+  virtual std::function<void()> record(const std::function<void()>& work) { return work; }
+  /// The stream to which a library must queue its work.
+  [[nodiscard]] virtual void* stream() const { return nullptr; }
+
   /// Hardware counts for the launches queued by `work`, from a cold cache. Both functions are called once a
   /// pass. Throws MachineError if there are none to be had.
   virtual Counted count(Depth depth, const std::function<void()>& prepare,

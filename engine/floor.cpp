@@ -19,19 +19,30 @@ Traffic traffic_of(const Operator& op, const Shape& shape) {
 
 Roofline roofline_of(const Operator& op, const Shape& shape, const Ceilings& ceilings) {
   const Traffic traffic = traffic_of(op, shape);
+  const auto rate = [&](Unit unit) { return ceilings.flops[static_cast<std::size_t>(unit)]; };
+  // One TF32 product and two corrections in bf16, unless the ordinary f32 units are quicker than that.
+  const bool splits = op.unit() == Unit::tf32 && rate(Unit::f32) > 0;
   return {traffic.read + traffic.written, static_cast<double>(op.flops.at(shape).value_or(0)),
-          std::max(ceilings.copy_bandwidth, ceilings.read_bandwidth),
-          ceilings.flops[static_cast<std::size_t>(op.unit())]};
+          std::max(ceilings.copy_bandwidth, ceilings.read_bandwidth), rate(op.unit()),
+          splits ? std::clamp(rate(Unit::tf32) / rate(Unit::f32), 1.0, 2.0) : 1};
 }
 
-Floor floor_of(const Operator& op, const Shape& shape, const Ceilings& ceilings, double moving_us) {
+Floor floor_of(const Operator& op, const Shape& shape, const Ceilings& ceilings, const Probes& probes) {
   if (ceilings.copy_bandwidth == 0) return {};
-  const Unit unit = op.unit();
+  const Roofline roofline = roofline_of(op, shape, ceilings);
   const double seconds =
-      static_cast<double>(op.flops.at(shape).value_or(0)) / ceilings.flops[static_cast<std::size_t>(unit)];
-  const double arithmetic_us = ceilings.launch_us + 1e6 * seconds;
-  if (moving_us >= arithmetic_us || seconds == 0) return {moving_us, Bound::memory};
-  return {arithmetic_us, unit == Unit::f32 || unit == Unit::f64 ? Bound::fma : Bound::tensor};
+      roofline.flops / (probes.sustained_flops > 0 ? probes.sustained_flops : roofline.peak_flops);
+  const double arithmetic_us = probes.launch_us + 1e6 * seconds;
+  if (probes.moving_us >= arithmetic_us || seconds == 0) return {probes.moving_us, Bound::memory};
+  return {arithmetic_us, op.unit() == Unit::f32 || op.unit() == Unit::f64 ? Bound::fma : Bound::tensor};
+}
+
+// By size and not by a measurement, so that a job always meets its earlier outcomes again.
+Timing usual_timing(const Operator& op, const Shape& shape) {
+  const Roofline work = roofline_of(op, shape, {});
+  const bool on_tensor_cores = op.unit() != Unit::f32 && op.unit() != Unit::f64;
+  return work.bytes <= 0x1p24 && work.flops <= (on_tensor_cores ? 0x1p32 : 0x1p28) ? Timing::graph
+                                                                                   : Timing::cold;
 }
 
 }  // namespace warpsmith

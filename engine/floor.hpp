@@ -18,17 +18,11 @@ struct Ceilings {
   /// Flops a second, by `Unit`.
   std::array<double, 5> flops{};
   double l2_bytes = 0;
-  /// The time of a kernel that does nothing.
-  double launch_us = 0;
 };
 
 struct Floor {
   double time_us = 0;
   Bound bound = Bound::none;
-
-  [[nodiscard]] double efficiency(double measured_us) const {
-    return measured_us > 0 ? time_us / measured_us : 0;
-  }
 };
 
 struct Traffic {
@@ -36,11 +30,23 @@ struct Traffic {
   double written = 0;
 };
 
+/// Measured for one operator and shape, in the way that its kernels are timed.
+struct Probes {
+  /// Of a kernel that does nothing, and of one that only reads and writes the operator's traffic.
+  double launch_us = 0;
+  double moving_us = 0;
+  /// Flops a second under the power limit, or 0 if that limit plays no part.
+  double sustained_flops = 0;
+};
+
 /// The bytes that the operator must move: each input once, each output once.
 Traffic traffic_of(const Operator& op, const Shape& shape);
 
 Roofline roofline_of(const Operator& op, const Shape& shape, const Ceilings& ceilings);
-/// `moving_us` is the time of a kernel that only reads and writes the operator's traffic.
-Floor floor_of(const Operator& op, const Shape& shape, const Ceilings& ceilings, double moving_us);
+Floor floor_of(const Operator& op, const Shape& shape, const Ceilings& ceilings, const Probes& probes);
+
+/// The timing for a job that asks for none: a graph if the work is so small that a single call's time would
+/// be mostly the cost of starting it.
+Timing usual_timing(const Operator& op, const Shape& shape);
 
 }  // namespace warpsmith

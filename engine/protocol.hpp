@@ -26,6 +26,7 @@ struct Problem {
   /// The plan is empty unless the operator has an oracle.
   Candidate references;
   Floor floor;
+  Timing timing = Timing::cold;
   /// Why passing would prove little, if it would. It stays with the tuner.
   std::string weakness;
 };
@@ -84,10 +85,14 @@ struct MeasureCeilings {
   std::string image;
 };
 
-/// Times a kernel that only moves so many bytes. Answered by a Control.
-struct MeasureTraffic {
+/// Answered by Probes.
+struct MeasureProbes {
   std::string image;
   Traffic traffic;
+  Timing timing = Timing::cold;
+  /// Whether to measure this unit's rate under the power limit.
+  bool sustained = false;
+  Unit unit = Unit::f32;
 };
 
 /// Makes inputs and references. Answered by Done, whose note says which trivial kernel would pass, if one
@@ -110,6 +115,8 @@ struct Contest {
   bool libraries = false;
   bool torch = false;
   bool copy = false;
+  /// Whether a graph is timed under the power limit.
+  bool under_load = false;
   int rounds = 41;
   double timeout_seconds = 10;
 };
@@ -145,9 +152,9 @@ struct Refusal {
   std::string message;
 };
 
-using Request = std::variant<Program, Identify, Open, MeasureCeilings, MeasureTraffic, Prepare, Evaluate,
+using Request = std::variant<Program, Identify, Open, MeasureCeilings, MeasureProbes, Prepare, Evaluate,
                              Contest, Count, Control>;
-using Reply = std::variant<Binary, Toolchain, DeviceInfo, Ceilings, Done, Outcome, Standings, Counted,
+using Reply = std::variant<Binary, Toolchain, DeviceInfo, Ceilings, Probes, Done, Outcome, Standings, Counted,
                            Control, Fault, Refusal>;
 
 }  // namespace warpsmith

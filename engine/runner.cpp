@@ -5,6 +5,7 @@
 #include <future>
 
 #include "engine/build.hpp"
+#include "engine/judge/shrinking.hpp"
 #include "engine/judge/testbed.hpp"
 #include "engine/wire.hpp"
 
@@ -106,7 +107,7 @@ Counters Runner::count(const Problem& problem, const Candidate& candidate, Depth
 }
 
 void Runner::check_fits(const Operator& op, const Shape& shape, const Location& written_at) const {
-  const double bytes = judge_bytes(op, shape);
+  const double bytes = judge_bytes(op, shape, device_);
   if (bytes <= 0.95 * static_cast<double>(device_.memory_bytes)) return;
   fail(written_at.file ? written_at : op.where,
        fmt::format("{} does not fit in memory: with its references it takes {:.1f} GiB, and {} has {:.1f}",
@@ -114,31 +115,40 @@ void Runner::check_fits(const Operator& op, const Shape& shape, const Location& 
                    static_cast<double>(device_.memory_bytes) / 0x1p30));
 }
 
-Problem Runner::problem_of(const Operator& op, const Shape& shape, std::uint64_t seed) {
+Floor Runner::measure_floor(const Operator& op, const Shape& shape, Timing timing) {
+  if (device_.emulated()) return {};
+  // Less arithmetic than this in a call, or than the time that its bytes take, stays below the power limit.
+  constexpr double hot_seconds = 20e-6;
+  const Roofline work = roofline_of(op, shape, ceilings());
+  const bool hot = work.flops / work.peak_flops > std::max(hot_seconds, work.bytes / work.bandwidth);
+  const MeasureProbes request{ceilings_image(), traffic_of(op, shape), timing, hot && timing == Timing::graph,
+                              op.unit()};
+  return floor_of(op, shape, ceilings(), expect<Probes>(ask(request)));
+}
+
+Problem Runner::problem_of(const Operator& op, const Shape& shape, std::uint64_t seed, Timing timing) {
   const Built references = compile_rendered(compilers_, render_references(op, shape, device_.target),
                                             device_.emulated() ? Backend::cpu : Backend::gpu, device_.target);
   if (references.outcome.inconclusive) throw MachineError(references.outcome.reason);
   if (!references.outcome.ok())
     throw InputError(
         fmt::format("{} (in {} of {})", references.outcome.reason, op.reference_name(), op.name));
-  const double moving_us =
-      device_.emulated()
-          ? 0
-          : expect<Control>(ask(MeasureTraffic{ceilings_image(), traffic_of(op, shape)})).time_us;
-  return {op, shape, seed, references.candidate, floor_of(op, shape, ceilings(), moving_us)};
+  return {op, shape, seed, references.candidate, measure_floor(op, shape, timing), timing};
 }
 
 Problem Runner::prepare(const Operator& op, const Shape& shape, std::uint64_t seed,
-                        const Location& written_at) {
+                        const Location& written_at, Timing timing) {
   check_fits(op, shape, written_at);
   const auto trivial_answer = [&](const Problem& problem) {
     Reply reply = ask(Prepare{problem});
-    if (const auto* fault = std::get_if<Fault>(&reply); fault != nullptr && !fault->inconclusive)
+    const auto* fault = std::get_if<Fault>(&reply);
+    if (fault != nullptr && fault->status == Status::skipped) throw DeviceFault(fault->reason, fault->status);
+    if (fault != nullptr && !fault->inconclusive)
       fail(op.oracle ? written_at : op.where,
            fmt::format("{} crashed: {}", op.reference_name(), fault->reason));
     return expect<Done>(std::move(reply)).note;
   };
-  Problem problem = problem_of(op, shape, seed);
+  Problem problem = problem_of(op, shape, seed, timing);
   const std::string answer = trivial_answer(problem);
   if (answer.empty()) return problem;
   // A user's own kernel comes with the inputs that it has, so it is tuned all the same, with a warning.
@@ -149,7 +159,7 @@ Problem Runner::prepare(const Operator& op, const Shape& shape, std::uint64_t se
   // A transpose of one row is a copy, which is no fault of the operator's. Its own shape decides.
   Shape own = op.default_shape();
   if (device_.emulated()) own = shrunk_to_emulate(op, own, [](const Shape&) { return true; });
-  if (own == shape || !trivial_answer(problem_of(op, own, seed)).empty()) {
+  if (own == shape || !trivial_answer(problem_of(op, own, seed, Timing::cold)).empty()) {
     fail(op.where,
          fmt::format("this operator cannot tell right from wrong: a kernel that writes {} would pass; "
                      "tighten its tolerance, or give its inputs another distribution",

@@ -19,8 +19,9 @@ class Runner {
 
   /// Compiles the reference and makes the inputs. Fails, at `written_at`, if the shape does not fit in
   /// memory; and at the operator if its reference is broken, or if a kernel that computes nothing would pass.
-  Problem prepare(const Operator& op, const Shape& shape, std::uint64_t seed,
-                  const Location& written_at = {});
+  /// Throws DeviceFault if the emulator skips the kernel that serves as the reference.
+  Problem prepare(const Operator& op, const Shape& shape, std::uint64_t seed, const Location& written_at = {},
+                  Timing timing = Timing::cold);
   void check_fits(const Operator& op, const Shape& shape, const Location& written_at) const;
 
   Outcome evaluate(const Problem& problem, const Candidate& candidate, const Policy& policy);
@@ -40,7 +41,8 @@ class Runner {
   Reply exchange(const Request& request);
   std::string compile_own(const char* file);
   const std::string& ceilings_image();
-  Problem problem_of(const Operator& op, const Shape& shape, std::uint64_t seed);
+  Problem problem_of(const Operator& op, const Shape& shape, std::uint64_t seed, Timing timing);
+  Floor measure_floor(const Operator& op, const Shape& shape, Timing timing);
 
   CompilerPool& compilers_;
   Identify identity_;

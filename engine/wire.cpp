@@ -59,14 +59,15 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Program, source, backend, target, options, ke
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Binary, status, reason, image, resources, entry, inconclusive)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Toolchain, compiler, options, runtime)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, ordinal, name, driver, target, memory_bytes, l2_bytes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ceilings, copy_bandwidth, read_bandwidth, flops, l2_bytes, launch_us)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ceilings, copy_bandwidth, read_bandwidth, flops, l2_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Floor, time_us, bound)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Traffic, read, written)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MeasureTraffic, image, traffic)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MeasureProbes, image, traffic, timing, sustained, unit)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probes, launch_us, moving_us, sustained_flops)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, status, reason, time_us, samples, error, worst, checks,
                                    below_floor, resources, code_hash, seed, counters, disturbed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Candidate, image, plan)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Problem, op, shape, seed, references, floor)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Problem, op, shape, seed, references, floor, timing)
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Rival, error, time_us)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Policy, front, full, timed, timeout_seconds)
@@ -77,7 +78,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Open, harness, stopwatch)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MeasureCeilings, image)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Prepare, problem)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Evaluate, problem, candidate, policy)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Contest, problem, candidates, libraries, torch, copy, rounds,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Contest, problem, candidates, libraries, torch, copy, under_load, rounds,
                                    timeout_seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Count, problem, candidate, depth)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Counted, counters, missing)

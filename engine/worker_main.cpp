@@ -57,9 +57,7 @@ class Worker {
   }
 
   Reply handle(const MeasureCeilings& request) { return measure_ceilings(*device_, request.image); }
-  Reply handle(const MeasureTraffic& request) {
-    return Control{"", time_traffic(*device_, request.image, request.traffic)};
-  }
+  Reply handle(const MeasureProbes& request) { return measure_probes(*device_, request); }
   Reply handle(const Prepare& request) { return Done{arena(request.problem).judge.trivial_answer()}; }
   Reply handle(const Evaluate& request) {
     return arena(request.problem).judge.evaluate(request.candidate, request.policy);
@@ -77,7 +75,8 @@ class Worker {
     const std::string key = fingerprint({encode(problem)});
     if (const auto found = arenas_.find(key); found != arenas_.end()) return *found->second;
     const Operator& op = problem.op;
-    const double bytes = judge_bytes(op, problem.shape);
+    const double bytes =
+        judge_bytes(op, problem.shape, info_) + (problem.timing == Timing::graph ? Stopwatch::most_bytes : 0);
     if (held_bytes_ + bytes > static_cast<double>(info_.memory_bytes) / 3) {
       arenas_.clear();
       held_bytes_ = 0;

@@ -17,11 +17,11 @@ inline CheckReport check(const CheckOptions& options) { return warpsmith::check(
 inline Corpus reader(const fs::path& corpus) { return {corpus, Corpus::Access::read}; }
 
 /// Asked for each measurement of the search, and for each finalist of a contest.
-using Timing = std::function<Outcome(const Entry&, const Finalist&)>;
+using Script = std::function<Outcome(const Entry&, const Finalist&)>;
 
 class MadeUpDevice : public Evaluator {
  public:
-  MadeUpDevice(const Entry& entry, const std::string& name, Timing timing)
+  MadeUpDevice(const Entry& entry, const std::string& name, Script timing)
       : entry_(entry),
         timing_(std::move(timing)),
         setting_{.source = Provenance::measured,
@@ -52,11 +52,11 @@ class MadeUpDevice : public Evaluator {
 
  private:
   const Entry& entry_;
-  Timing timing_;
+  Script timing_;
   Setting setting_;
 };
 
-inline Bench bench_of(const std::string& name, const Timing& timing, std::size_t devices = 1) {
+inline Bench bench_of(const std::string& name, const Script& timing, std::size_t devices = 1) {
   return {[=](const Entry& entry, const LiveOptions&) {
             return std::make_unique<MadeUpDevice>(entry, name, timing);
           },

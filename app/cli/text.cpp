@@ -26,7 +26,7 @@ std::string workload_text(const std::vector<EntryResult>& results) {
       continue;
     }
     row.insert(row.end(), {format_time(best->time_us), format_percent(result.time_share),
-                           format_percent(result.budget_share), efficiency(result.setting, best->time_us),
+                           format_percent(result.budget_share), format_percent(best->efficiency),
                            format_time(result.left_us()), against_library(*best)});
   }
   const std::string warning = headline(results);
@@ -38,8 +38,8 @@ std::string workload_text(const std::vector<EntryResult>& results) {
 
 }  // namespace
 
-std::string efficiency(const Setting& setting, double time_us) {
-  return setting.floor_us > 0 ? format_percent(setting.floor_us / time_us) : "-";
+std::string efficiency(const Setting& setting, double time_us, double error) {
+  return setting.floor_us > 0 ? format_percent(setting.efficiency(time_us, error)) : "-";
 }
 std::string variant_name(const Record& record) { return record.template_name + " " + describe(record.genes); }
 std::string result_of(const Outcome& outcome) {
@@ -78,12 +78,13 @@ std::string entry_text(const EntryResult& result, bool with_findings) {
   for (const auto& point : result.front) {
     rows.push_back(
         {&point == result.winner() ? "best" : "", format_time(point.time_us),
-         efficiency(setting, point.time_us), fmt::format("{:.2g}", point.record.outcome.error),
+         efficiency(setting, point.time_us, point.record.outcome.error),
+         fmt::format("{:.2g}", point.record.outcome.error),
          point.baseline && point.speedup.measurable() ? fmt::format("{:.2f}x", point.speedup.value) : "-",
          point.baseline ? point.baseline->name : "-", variant_name(point.record)});
   }
   for (const auto& baseline : result.baselines) {
-    rows.push_back({"", format_time(baseline.time_us), efficiency(setting, baseline.time_us),
+    rows.push_back({"", format_time(baseline.time_us), efficiency(setting, baseline.time_us, baseline.error),
                     baseline.kind == BaselineKind::copy ? "-" : fmt::format("{:.2g}", baseline.error), "", "",
                     baseline.name});
   }

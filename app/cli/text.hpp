@@ -8,7 +8,7 @@
 
 namespace warpsmith {
 
-std::string efficiency(const Setting& setting, double time_us);
+std::string efficiency(const Setting& setting, double time_us, double error);
 std::string variant_name(const Record& record);
 /// Its time, or why it failed.
 std::string result_of(const Outcome& outcome);

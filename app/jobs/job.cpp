@@ -49,6 +49,15 @@ std::optional<double> read_max_error(const Yaml& node) {
   return value;
 }
 
+std::optional<Timing> read_timing(const Yaml& node) {
+  const Yaml* written = node.find("timing");
+  if (written == nullptr) return std::nullopt;
+  const std::string name = written->word("'timing'").text;
+  const auto timing = enum_named<Timing>(lowercase(name));
+  if (!timing) fail(written->where, fmt::format("'timing' is cold or graph, not '{}'", name));
+  return timing;
+}
+
 class JobReader {
  public:
   JobReader(fs::path folder, const Library& library) : folder_(std::move(folder)), library_(library) {}
@@ -58,7 +67,7 @@ class JobReader {
     if (const Yaml* sweep = root.find("sweep"))
       fail(sweep->where, "this is a sweep; give one of its jobs, or run it with 'warpsmith sweep'");
     if (const Yaml* workload = root.find("workload")) {
-      root.expect_keys({"workload", "search", "max_error", "torch", "llm"}, "a workload");
+      root.expect_keys({"workload", "search", "max_error", "timing", "torch", "llm"}, "a workload");
       job_.workload = true;
       for (const auto& item : workload->list()) {
         item.expect_keys(entry_keys({"calls"}), "an entry of a workload");
@@ -76,7 +85,7 @@ class JobReader {
  private:
   static std::vector<std::string> entry_keys(std::vector<std::string> more) {
     more.insert(more.begin(), {"name", "operator", "kernel", "templates", "shape", "shapes", "space",
-                               "constraints", "max_error"});
+                               "constraints", "max_error", "timing"});
     return more;
   }
 
@@ -100,6 +109,7 @@ class JobReader {
     }
     for (auto& entry : job_.entries) {
       if (!entry.max_error) entry.max_error = max_error;
+      if (!entry.timing) entry.timing = read_timing(root);
     }
   }
 
@@ -144,6 +154,7 @@ class JobReader {
   void add_entries(const Yaml& node) {
     Entry entry = read_subject(node);
     entry.max_error = read_max_error(node);
+    entry.timing = read_timing(node);
     const Yaml* name = node.find("name");
     entry.name = name != nullptr ? name->word("'name'").text : entry.op.name;
     if (const Yaml* calls = node.find("calls")) {

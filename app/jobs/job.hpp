@@ -3,6 +3,7 @@
 
 #include "app/jobs/budget.hpp"
 #include "app/jobs/llm_settings.hpp"
+#include "base/setting.hpp"
 #include "dsl/library.hpp"
 #include "dsl/template_space.hpp"
 
@@ -21,6 +22,8 @@ struct Entry {
   double calls = 1;
   Narrowing narrowing;
   std::optional<double> max_error;
+  /// Without one, the size of the work decides.
+  std::optional<Timing> timing;
 
   /// One for each template; some may be empty. Fails if all are, naming the constraint.
   [[nodiscard]] std::vector<Space> spaces(const std::optional<Target>& target) const;

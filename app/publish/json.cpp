@@ -67,7 +67,7 @@ Json record_json(const Record& record, const Setting& setting) {
                {"bound", setting.bound},
                {"seed", record.outcome.seed}});
   if (json.contains("time_us")) {
-    json.update({{"efficiency", setting.floor_us / record.outcome.time_us},
+    json.update({{"efficiency", setting.efficiency(record.outcome.time_us, record.outcome.error)},
                  {"counters", record.outcome.counters},
                  {"disturbed", record.outcome.disturbed},
                  {"diagnosis", diagnosis_json(diagnose(setting, record.outcome))}});
@@ -79,7 +79,7 @@ Json setting_json(const Setting& setting) {
   return {{"operator", setting.operator_name}, {"shape", setting.shape},
           {"source", setting.source},          {"device", device_json(setting.device, setting.target)},
           {"compiler", setting.compiler},      {"floor_us", setting.floor_us},
-          {"roofline", setting.roofline}};
+          {"roofline", setting.roofline},      {"timing", setting.timing}};
 }
 
 Json entry_json(const EntryResult& result) {
@@ -90,6 +90,7 @@ Json entry_json(const EntryResult& result) {
   json.update({{"name", result.name},
                {"workload", result.workload.name},
                {"calls", result.calls},
+               {"floor_us", result.floor_us()},
                {"left_us", result.left_us()},
                {"time_share", result.time_share},
                {"budget_share", result.budget_share},

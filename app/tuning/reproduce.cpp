@@ -34,8 +34,12 @@ Reproduction reproduce(const Session& session, const ReproduceOptions& options) 
   if (setting.source == Provenance::imported)
     fail({}, fmt::format("{} was imported, so the corpus has no kernel to rebuild", record.id));
   const Operator op = read_operator(make_source(setting.op.path, setting.op.text));
-  const Entry entry{
-      op.name, op, {corpus.stored_template(record.template_hash).parse(op)}, setting.shape, op.where};
+  const Entry entry{.name = op.name,
+                    .op = op,
+                    .templates = {corpus.stored_template(record.template_hash).parse(op)},
+                    .shape = setting.shape,
+                    .where = op.where,
+                    .timing = setting.timing};
   const Template& kernel = entry.templates.front();
 
   CompilerPool compilers(session.workers(), setting.options);

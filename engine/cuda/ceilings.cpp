@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "base/clock.hpp"
 #include "base/statistics.hpp"
+#include "engine/stopwatch.hpp"
 
 namespace warpsmith {
 namespace {
@@ -16,14 +18,28 @@ double least_seconds(Device& device, const std::function<void()>& work) {
   return least * 1e-6;
 }
 
-double median_us(Device& device, const std::function<void()>& work) {
+double median_us(Stopwatch stopwatch, const std::function<void(std::size_t leg)>& call) {
   std::vector<double> samples(7);
-  work();
-  for (auto& sample : samples) sample = device.time(work);
+  stopwatch.sample(call, false);
+  for (auto& sample : samples) sample = stopwatch.sample(call, false);
   return median(samples);
 }
 
-double flop_rate(Device& device, Module& module, const std::string& kernel) {
+// The time of `work` once it has run for long enough to meet the power limit.
+double sustained_seconds(Device& device, const std::function<void()>& work) {
+  constexpr double load_seconds = 1;
+  constexpr int calls = 20;
+  std::vector<double> samples;
+  for (const auto stop = after(load_seconds); Clock::now() < stop;)
+    samples.push_back(device.time([&] {
+      for (int call = 0; call < calls; ++call) work();
+    }));
+  return 1e-6 * median({samples.begin() + std::ssize(samples) / 2, samples.end()}) / calls;
+}
+
+double flop_rate(Device& device, Module& module, Unit unit, bool sustained = false) {
+  constexpr std::array kernels{"peak_f64", "peak_f32", "peak_tf32", "peak_half", "peak_half"};
+  const std::string kernel = kernels.at(static_cast<std::size_t>(unit));
   constexpr double long_enough_us = 1000;
   const Geometry geometry{.grid = {static_cast<unsigned>(device.info().target.sms) * 12, 1, 1},
                           .block = {threads, 1, 1}};
@@ -32,26 +48,29 @@ double flop_rate(Device& device, Module& module, const std::string& kernel) {
   const auto work = [&] { module.call(kernel, geometry, rounds, result.address); };
   work();
   while (device.time(work) < long_enough_us) rounds *= 2;
-  const double seconds = least_seconds(device, work);
+  const double seconds = (sustained ? sustained_seconds : least_seconds)(device, work);
   double flops_per_thread = 0;
   device.read(&flops_per_thread, result.address, sizeof flops_per_thread);
   return flops_per_thread * geometry.grid[0] * threads / seconds;
 }
 
-}  // namespace
-
-double time_traffic(Device& device, const std::string& image, const Traffic& traffic) {
+// Of the fastest of several plain kernels.
+double time_traffic(Device& device, Module& module, const Traffic& traffic, Timing timing) {
   constexpr std::uint64_t chunk = 16;
   // Beyond this, the time is in proportion to the bytes.
   const double most_bytes = std::min(0x1p30, static_cast<double>(device.info().memory_bytes) / 16);
   const double scale = std::max(1.0, std::max(traffic.read, traffic.written) / most_bytes);
   const auto reads = static_cast<std::uint64_t>(traffic.read / scale) / chunk + 1;
   const auto writes = static_cast<std::uint64_t>(traffic.written / scale) / chunk + 1;
-  const Buffer from = device.allocate(reads * chunk);
-  const Buffer to = device.allocate(writes * chunk);
-  device.fill(from.address, 0xa5, from.bytes);
+  const Stopwatch stopwatch(device, timing, traffic.read + traffic.written);
+  std::vector<Buffer> from;
+  std::vector<Buffer> to;
+  while (from.size() < stopwatch.legs()) {
+    from.push_back(device.allocate(reads * chunk));
+    to.push_back(device.allocate(writes * chunk));
+    device.fill(from.back().address, 0xa5, reads * chunk);
+  }
 
-  const auto module = device.load(image);
   double least = std::numeric_limits<double>::infinity();
   for (const unsigned per_thread : {1U, 2U, 4U}) {
     const std::uint64_t blocks = (std::max(reads, writes) - 1) / threads / per_thread + 1;
@@ -59,16 +78,27 @@ double time_traffic(Device& device, const std::string& image, const Traffic& tra
       return static_cast<unsigned>((chunks - 1) / blocks / threads + 1);
     };
     const Geometry geometry{.grid = {static_cast<unsigned>(blocks), 1, 1}, .block = {threads, 1, 1}};
-    least = std::min(least, median_us(device, [&] {
-                       module->call("move_memory", geometry, from.address, reads, steps(reads), to.address,
-                                    writes, steps(writes));
+    least = std::min(least, median_us(stopwatch, [&](std::size_t leg) {
+                       module.call("move_memory", geometry, from[leg].address, reads, steps(reads),
+                                   to[leg].address, writes, steps(writes));
                      }));
   }
-  if (std::max(reads, writes) < std::min(reads, writes) * 101 / 100)
-    least = std::min(least, median_us(device, [&] {
-                       device.copy(to.address, from.address, std::min(from.bytes, to.bytes));
+  if (std::max(reads, writes) < std::min(reads, writes) * 101 / 100) {
+    least = std::min(least, median_us(stopwatch, [&](std::size_t leg) {
+                       device.copy(to[leg].address, from[leg].address, std::min(reads, writes) * chunk);
                      }));
+  }
   return least * scale;
+}
+
+}  // namespace
+
+Probes measure_probes(Device& device, const MeasureProbes& request) {
+  const auto module = device.load(request.image);
+  const Stopwatch stopwatch(device, request.timing, request.traffic.read + request.traffic.written);
+  return {median_us(stopwatch, [&](std::size_t) { module->call("do_nothing", {}); }),
+          time_traffic(device, *module, request.traffic, request.timing),
+          request.sustained ? flop_rate(device, *module, request.unit, true) : 0};
 }
 
 double time_control(Device& device, const std::string& image) {
@@ -86,10 +116,9 @@ double time_control(Device& device, const std::string& image) {
 Ceilings measure_ceilings(Device& device, const std::string& image) {
   const auto module = device.load(image);
   Ceilings ceilings{.l2_bytes = static_cast<double>(device.info().l2_bytes)};
-  ceilings.launch_us = median_us(device, [&] { module->call("do_nothing", {}); });
-  const double half = flop_rate(device, *module, "peak_half");
-  ceilings.flops = {flop_rate(device, *module, "peak_f64"), flop_rate(device, *module, "peak_f32"),
-                    flop_rate(device, *module, "peak_tf32"), half, half};
+  const double half = flop_rate(device, *module, Unit::bf16);
+  ceilings.flops = {flop_rate(device, *module, Unit::f64), flop_rate(device, *module, Unit::f32),
+                    flop_rate(device, *module, Unit::tf32), half, half};
 
   const std::size_t bytes =
       std::min<std::size_t>(1U << 30U, static_cast<std::size_t>(device.info().memory_bytes) >> 24U << 20U);

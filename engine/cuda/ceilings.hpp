@@ -1,16 +1,13 @@
 // Measures how fast a GPU can move bytes and do each kind of arithmetic.
 #pragma once
 
-#include "engine/device.hpp"
-#include "engine/floor.hpp"
+#include "engine/protocol.hpp"
 
 namespace warpsmith {
 
 /// `image` is the cubin of kernels/ceilings.cu.
 Ceilings measure_ceilings(Device& device, const std::string& image);
-/// Microseconds that the fastest of several plain kernels takes to read and write these bytes, from a cold
-/// cache.
-double time_traffic(Device& device, const std::string& image, const Traffic& traffic);
+Probes measure_probes(Device& device, const MeasureProbes& request);
 
 /// Microseconds that a fixed arithmetic load takes now: the median of three runs of about 3 ms.
 double time_control(Device& device, const std::string& image);

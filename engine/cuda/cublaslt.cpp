@@ -47,8 +47,8 @@ std::shared_ptr<cublasLtMatrixLayoutOpaque_t> column_major(Type type, std::int64
 }
 
 // The library is column-major, where the product reads yᵀ = (wᵀ)ᵀ·xᵀ.
-std::vector<std::function<void()>> algorithms(const Matmul& matmul, cublasComputeType_t compute,
-                                              const Buffer& workspace) {
+std::vector<MatmulCall> algorithms(const Device& device, const Matmul& matmul, cublasComputeType_t compute,
+                                   const Buffer& workspace) {
   const bool doubles = matmul.input == Type::f64;
   cublasLtMatmulDesc_t raw_product = nullptr;
   if (LT(cublasLtMatmulDescCreate)(&raw_product, compute, doubles ? CUDA_R_64F : CUDA_R_32F) !=
@@ -74,20 +74,20 @@ std::vector<std::function<void()>> algorithms(const Matmul& matmul, cublasComput
                                      raw_preference, static_cast<int>(offers.size()), offers.data(), &count);
   offers.resize(static_cast<std::size_t>(count));
 
-  std::vector<std::function<void()>> found;
+  std::vector<MatmulCall> found;
   found.reserve(offers.size());
   for (const auto& offer : offers) {
-    found.emplace_back([=] {
+    found.emplace_back([=, &device](Address x_at, Address w_at, Address y_at) {
       static constexpr std::array<float, 2> singles{1, 0};
       static constexpr std::array<double, 2> wide{1, 0};
       const auto scalar = [&](std::size_t i) {
         return doubles ? static_cast<const void*>(&wide[i]) : &singles[i];
       };
       const auto pointer = [](Address address) { return reinterpret_cast<void*>(address); };
-      check(LT(cublasLtMatmul)(handle(), product.get(), scalar(0), pointer(matmul.w), w.get(),
-                               pointer(matmul.x), x.get(), scalar(1), pointer(matmul.y), y.get(),
-                               pointer(matmul.y), y.get(), &offer.algo, pointer(workspace.address),
-                               workspace.bytes, nullptr));
+      check(LT(cublasLtMatmul)(handle(), product.get(), scalar(0), pointer(w_at), w.get(), pointer(x_at),
+                               x.get(), scalar(1), pointer(y_at), y.get(), pointer(y_at), y.get(),
+                               &offer.algo, pointer(workspace.address), workspace.bytes,
+                               static_cast<cudaStream_t>(device.stream())));
     });
   }
   return found;
@@ -99,14 +99,16 @@ std::vector<MatmulRoutine> cublaslt_routines(Device& device, const Matmul& matmu
   const Buffer workspace = device.allocate(64U << 20U);
   std::vector<MatmulRoutine> routines{
       {"cuBLASLt", true,
-       algorithms(matmul, matmul.input == Type::f64 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F, workspace)}};
+       algorithms(device, matmul, matmul.input == Type::f64 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F,
+                  workspace)}};
   if (matmul.input == Type::f32) {
-    routines.push_back({"cuBLASLt TF32", false, algorithms(matmul, CUBLAS_COMPUTE_32F_FAST_TF32, workspace)});
+    routines.push_back(
+        {"cuBLASLt TF32", false, algorithms(device, matmul, CUBLAS_COMPUTE_32F_FAST_TF32, workspace)});
 #if CUBLAS_VER_MAJOR >= 13
     // Before Blackwell, this asks for the plain f32 routine under another name.
     if (device.info().target.arch >= 100)
-      routines.push_back(
-          {"cuBLASLt BF16x9", false, algorithms(matmul, CUBLAS_COMPUTE_32F_EMULATED_16BFX9, workspace)});
+      routines.push_back({"cuBLASLt BF16x9", false,
+                          algorithms(device, matmul, CUBLAS_COMPUTE_32F_EMULATED_16BFX9, workspace)});
 #endif
   }
   return routines;

@@ -11,16 +11,15 @@ struct Matmul {
   std::int64_t m = 0;
   std::int64_t n = 0;
   std::int64_t k = 0;
-  Address x = 0;
-  Address w = 0;
-  Address y = 0;
 };
+
+using MatmulCall = std::function<void(Address x, Address w, Address y)>;
 
 /// One kind of arithmetic, with each algorithm that the library's heuristic offers for it.
 struct MatmulRoutine {
   std::string name;
   bool full_precision = true;
-  std::vector<std::function<void()>> algorithms;
+  std::vector<MatmulCall> algorithms;
 };
 
 /// Throws MachineError if the library is missing.

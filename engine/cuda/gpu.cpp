@@ -1,5 +1,5 @@
 // The Device that is a real GPU. All work goes to the default stream of the primary context, which the
-// libraries share.
+// libraries share, except while a graph is recorded.
 #include <fmt/format.h>
 
 #include <atomic>
@@ -16,7 +16,8 @@ namespace {
 class GpuModule final : public Module {
  public:
   // A cubin's variables live in sections whose names begin with .nv.global.
-  explicit GpuModule(const std::string& image) : has_state_(image.find(".nv.global") != std::string::npos) {
+  GpuModule(const std::string& image, const Device& device)
+      : device_(device), has_state_(image.find(".nv.global") != std::string::npos) {
     CUDA_CALL(cuModuleLoadData, &module_, image.data());
     // The driver would otherwise load each function at its first launch, which may be a timed one.
     unsigned count = 0;
@@ -33,7 +34,7 @@ class GpuModule final : public Module {
     void*& function = functions_[entry];
     if (function == nullptr)
       check(launcher::find_kernel(function, module_, entry.c_str(), geometry.shared_bytes));
-    check(launcher::launch_kernel(function, geometry, arguments.data(), nullptr));
+    check(launcher::launch_kernel(function, geometry, arguments.data(), device_.stream()));
   }
 
   std::optional<Buffer> constant(const std::string& symbol) override {
@@ -49,6 +50,7 @@ class GpuModule final : public Module {
  private:
   static void check(int result) { cuda::check(static_cast<CUresult>(result)); }
 
+  const Device& device_;
   decltype(&cuModuleUnload) unload_ = CUDA_UNCHECKED(cuModuleUnload);
   CUmodule module_ = nullptr;
   bool has_state_;
@@ -71,6 +73,7 @@ class Gpu final : public Device {
     CUDA_CALL(cuDeviceGet, &device, ordinal);
     CUDA_CALL(cuDevicePrimaryCtxRetain, &context, device);
     CUDA_CALL(cuCtxSetCurrent, context);
+    CUDA_CALL(cuStreamCreate, &recorder_, CU_STREAM_NON_BLOCKING);
     CUDA_CALL(cuEventCreate, &start_, CU_EVENT_DEFAULT);
     CUDA_CALL(cuEventCreate, &end_, CU_EVENT_DEFAULT);
     CUDA_CALL(cuMemHostAlloc, &released_, sizeof(std::uint32_t), CU_MEMHOSTALLOC_DEVICEMAP);
@@ -90,17 +93,17 @@ class Gpu final : public Device {
   }
 
   void fill(Address to, std::uint8_t byte, std::size_t bytes) override {
-    CUDA_CALL(cuMemsetD8Async, to, byte, bytes, nullptr);
+    CUDA_CALL(cuMemsetD8Async, to, byte, bytes, stream_);
   }
   void copy(Address to, Address from, std::size_t bytes) override {
-    CUDA_CALL(cuMemcpyDtoDAsync, to, from, bytes, nullptr);
+    CUDA_CALL(cuMemcpyDtoDAsync, to, from, bytes, stream_);
   }
   void write(Address to, const void* from, std::size_t bytes) override {
     CUDA_CALL(cuMemcpyHtoD, to, from, bytes);
   }
   void read(void* to, Address from, std::size_t bytes) override { CUDA_CALL(cuMemcpyDtoH, to, from, bytes); }
   std::unique_ptr<Module> load(const std::string& image) override {
-    return std::make_unique<GpuModule>(image);
+    return std::make_unique<GpuModule>(image, *this);
   }
 
   TensorMap tensor_map(Address tensor, Type type, const std::vector<std::int64_t>& extents,
@@ -140,6 +143,32 @@ class Gpu final : public Device {
     return milliseconds * 1000.0;
   }
 
+  std::function<void()> record(const std::function<void()>& work) override {
+    CUDA_CALL(cuStreamBeginCapture, recorder_, CU_STREAM_CAPTURE_MODE_RELAXED);
+    stream_ = recorder_;
+    std::exception_ptr failure;
+    try {
+      work();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    stream_ = nullptr;
+    CUgraph captured = nullptr;
+    const CUresult ended = CUDA_UNCHECKED(cuStreamEndCapture)(recorder_, &captured);
+    const std::unique_ptr<CUgraph_st, decltype(&cuGraphDestroy)> graph(captured,
+                                                                       CUDA_UNCHECKED(cuGraphDestroy));
+    if (failure) std::rethrow_exception(failure);
+    cuda::check(ended);
+
+    CUgraphExec made = nullptr;
+    CUDA_CALL(cuGraphInstantiateWithFlags, &made, captured, 0);
+    const std::shared_ptr<CUgraphExec_st> executable(made, CUDA_UNCHECKED(cuGraphExecDestroy));
+    CUDA_CALL(cuGraphUpload, made, nullptr);
+    return [executable] { CUDA_CALL(cuGraphLaunch, executable.get(), nullptr); };
+  }
+
+  [[nodiscard]] void* stream() const override { return stream_; }
+
   Counted count(Depth depth, const std::function<void()>& prepare,
                 const std::function<void()>& work) override {
     if (!profiler_) profiler_.emplace(info_.ordinal);
@@ -161,6 +190,8 @@ class Gpu final : public Device {
   void release() { std::atomic_ref(*static_cast<std::uint32_t*>(released_)).store(ticket_); }
 
   DeviceInfo info_;
+  CUstream stream_ = nullptr;
+  CUstream recorder_ = nullptr;
   CUevent start_ = nullptr;
   CUevent end_ = nullptr;
   void* released_ = nullptr;

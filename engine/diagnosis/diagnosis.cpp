@@ -83,8 +83,8 @@ Diagnosis diagnose(const Symptoms& symptoms) {
 }
 
 Diagnosis diagnose(const Setting& setting, const Outcome& outcome) {
-  return diagnose({outcome.time_us, setting.floor_us, setting.bound, setting.roofline, setting.target,
-                   outcome.resources, outcome.counters});
+  return diagnose({outcome.time_us, setting.floor_at(outcome.error), setting.bound, setting.roofline,
+                   setting.target, outcome.resources, outcome.counters});
 }
 
 }  // namespace warpsmith

@@ -15,13 +15,20 @@ Sampler fastest_algorithm(Judge& judge, const MatmulRoutine& routine) {
                nullptr};
   double best_us = 0;
   for (const auto& algorithm : routine.algorithms) {
-    const auto sample = [&judge, algorithm](std::size_t turn) {
-      return judge.run({algorithm, {}}, turn, true, library_timeout_seconds);
+    Lineup entered = judge.line_up([&](const Testbed& testbed) {
+      const auto address = [&](std::size_t i) {
+        return testbed.array(testbed.op().cublaslt[i].text).address();
+      };
+      return Contestant{std::bind_front(algorithm, address(0), address(1), address(2))};
+    });
+    auto sample = [&judge, lineup = entered](std::size_t turn, bool under_load = false) mutable {
+      return judge.time(lineup, turn, under_load, library_timeout_seconds);
     };
     std::vector<double> samples;
     std::string fault;
     try {
-      fault = sample(0).fault;
+      // The first call loads the code, which cannot be done while a graph is recorded.
+      fault = judge.run(entered.legs.front(), 0, library_timeout_seconds).fault;
       while (fault.empty() && !race_is_decided(samples, best_us))
         samples.push_back(sample(samples.size()).time_us);
     } catch (const MachineError& error) {
@@ -47,8 +54,7 @@ std::vector<Sampler> cublaslt_baselines(Judge& judge) {
   const GuardedArray& x = testbed.array(names[0].text);
   const GuardedArray& w = testbed.array(names[1].text);
   const GuardedArray& y = testbed.array(names[2].text);
-  const Matmul matmul{x.type,       y.type,      x.extents[0], w.extents[0],
-                      x.extents[1], x.address(), w.address(),  y.address()};
+  const Matmul matmul{x.type, y.type, x.extents[0], w.extents[0], x.extents[1]};
   std::vector<Sampler> samplers;
   for (const auto& routine : cublaslt_routines(testbed.harness().device(), matmul)) {
     if (routine.full_precision || !routine.algorithms.empty())
@@ -62,11 +68,19 @@ Sampler copy_baseline(Judge& judge) {
   Device& device = harness.device();
   const Traffic traffic = traffic_of(judge.testbed().op(), judge.testbed().shape());
   const auto bytes = std::max<std::size_t>(4, static_cast<std::size_t>((traffic.read + traffic.written) / 2));
-  const Buffer from = device.allocate(bytes);
-  const Buffer to = device.allocate(bytes);
-  harness.generate(from.address, Type::f32, bytes / 4, 1, {});
-  return {{"device copy", EntrantKind::copy}, [&device, from, to](std::size_t) {
-            return Trial{.time_us = device.time([&] { device.copy(to.address, from.address, from.bytes); })};
+  std::vector<Buffer> from;
+  std::vector<Buffer> to;
+  while (from.size() < judge.stopwatch().legs()) {
+    from.push_back(device.allocate(bytes));
+    to.push_back(device.allocate(bytes));
+    harness.generate(from.back().address, Type::f32, bytes / 4, 1, {});
+  }
+  const auto copy = [&device, from, to, bytes](std::size_t leg) {
+    device.copy(to[leg].address, from[leg].address, bytes);
+  };
+  return {{"device copy", EntrantKind::copy},
+          [copy, stopwatch = Stopwatch(judge.stopwatch())](std::size_t, bool under_load) mutable {
+            return Trial{.time_us = stopwatch.sample(copy, under_load)};
           }};
 }
 

@@ -9,7 +9,7 @@ namespace warpsmith {
 /// An entrant, and how to take one more sample of it.
 struct Sampler {
   Entrant entrant;
-  std::function<Trial(std::size_t turn)> sample;
+  std::function<Trial(std::size_t turn, bool under_load)> sample;
 };
 
 /// For each kind of arithmetic, the fastest of cuBLASLt's algorithms. Throws MachineError if the library is

@@ -40,12 +40,15 @@ Battery::Battery(Testbed& timed, LoadedVariant& references, const std::array<Cas
 
 std::optional<std::string> Battery::run(Checks& checks) {
   checks_ = checks;
+  note_served(timed_.shape());
   const Operator& op = timed_.op();
-  const double most_work = emulated_ ? 2.1 * emulated_work : cheap_on_a_gpu;
+  // Only attention and its like need the whole budget, to get beyond the first step of a loop.
+  const double budget = work_at(op, timed_.shape()) > emulated_elements ? emulated_work : emulated_elements;
+  const double most_work = emulated_ ? 2.1 * budget : cheap_on_a_gpu;
   const auto shapes = further_shapes(op, variant_.plan(), timed_.shape(), most_work);
 
   // The further inputs go to the timed shape if that is cheap, else to the largest small one.
-  const double small_work = emulated_ ? emulated_work / 3 : cheap_on_a_gpu / 8;
+  const double small_work = emulated_ ? budget / 3 : cheap_on_a_gpu / 8;
   const bool at_timed_shape =
       shapes.empty() || work_at(op, timed_.shape()) <= (emulated_ ? small_work : cheap_on_a_gpu);
   const auto small = std::max<std::ptrdiff_t>(
@@ -62,9 +65,17 @@ std::optional<std::string> Battery::run(Checks& checks) {
   return fault_;
 }
 
+// A plain kernel serves what its author's code does, since nothing says what is right beyond that.
+void Battery::note_served(const Shape& shape) {
+  if (emulated_ || timed_.op().references.empty()) return;
+  for (const auto& dim : timed_.op().dims) {
+    if (dim.varies) checks_.limits[dim.name] = std::max(checks_.limits[dim.name], shape.at(dim.name));
+  }
+}
+
 Trial Battery::attempt(Testbed& testbed, const Contestant& contestant, const Case& given, Poison poison) {
   ++checks_.runs;
-  return testbed.run(contestant, given, poison, false, timeout_seconds_);
+  return testbed.run(contestant, given, poison, timeout_seconds_);
 }
 
 void Battery::require(const Trial& trial, const char* circumstance) {
@@ -78,6 +89,7 @@ void Battery::try_shape(const Shape& shape, bool with_further_inputs, bool with_
     const Case given = make_case(testbed, usual_inputs(timed_.op(), testbed.shape()).seeded(rng_.next()));
     if (!given.unusable.empty()) return;
     ++checks_.shapes;
+    note_served(shape);
     require(attempt(testbed, contestant, given, Poison::nan));
     // What a ragged edge reads beyond the tensor may go into a maximum, which drops NaN.
     if (!fault_) require(attempt(testbed, contestant, given, Poison::huge));
@@ -122,7 +134,7 @@ void Battery::try_nudged_inputs(Testbed& testbed, const Contestant& contestant) 
 // it.
 void Battery::burst(Testbed& testbed, const Contestant& contestant, const Case& given) {
   const double affordable =
-      (emulated_ ? 2 * emulated_work : cheap_on_a_gpu * 4) / work_at(timed_.op(), testbed.shape());
+      (emulated_ ? 2 * emulated_elements : cheap_on_a_gpu * 4) / work_at(timed_.op(), testbed.shape());
   const int launches = static_cast<int>(std::clamp(affordable, 4.0, emulated_ ? 128.0 : 256.0));
   const auto stop = after(timeout_seconds_ / 4);
   for (int i = 0; i < launches && Clock::now() < stop; ++i) {

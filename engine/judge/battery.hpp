@@ -22,6 +22,7 @@ class Battery {
   void try_nudged_inputs(Testbed& testbed, const Contestant& contestant);
   void burst(Testbed& testbed, const Contestant& contestant, const Case& given);
   void repeat_at_timed_shape();
+  void note_served(const Shape& shape);
   Trial attempt(Testbed& testbed, const Contestant& contestant, const Case& given, Poison poison);
   void require(const Trial& trial, const char* circumstance = "");
   Poison next_poison() { return checks_.runs % 2 == 0 ? Poison::nan : Poison::huge; }

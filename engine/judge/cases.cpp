@@ -48,17 +48,15 @@ void compute_references(Testbed& testbed, Case& made) {
   for (const auto& dim : op.dims) {
     if (dim.varies) varying.push_back(static_cast<int>(testbed.shape().at(dim.name)));
   }
-  int every = 1;
+  bool sample_output = made.inputs.sampling != Sampling::none;
+  bool sample_temps = made.inputs.sampling == Sampling::temps_too;
   std::vector<void*> arguments;
-  arguments.reserve(2 * op.tensors.size() + varying.size() + 1);
+  arguments.reserve(2 * op.tensors.size() + varying.size() + 2);
   for (auto& buffer : made.values) arguments.push_back(&buffer.address);
   for (auto& buffer : made.reference) arguments.push_back(&buffer.address);
   for (auto& value : varying) arguments.push_back(&value);
-  arguments.push_back(&every);
+  arguments.insert(arguments.end(), {&sample_output, &sample_temps});
   for (std::size_t line = 0; line < op.references.size(); ++line) {
-    // A prime, so that the sample falls on every part of a tile. Later lines may read all of an earlier one.
-    constexpr int sparseness = 61;
-    if (made.inputs.sampled && line + 1 == op.references.size()) every = sparseness;
     const Buffer& result = made.reference[op.tensor_index(op.references[line].tensor)];
     testbed.references().module().launch(reference_entry(line), device.spread(result.bytes / sizeof(double)),
                                          arguments);
@@ -79,11 +77,12 @@ Case make_case(Testbed& testbed, const Inputs& inputs) {
   const std::size_t count = op.tensors.size();
   Case made{inputs, std::vector<Buffer>(count),    std::vector<Buffer>(count), std::vector<Buffer>(count),
             "",     op.tolerance * inputs.leniency};
+  if (inputs.sampling == Sampling::none)
+    made.inputs.sampling = sampling_for(op, testbed.shape(), device.info());
   for (std::size_t i = 0; i < count; ++i) {
     const Tensor& tensor = op.tensors[i];
     if (tensor.role != Role::in)
-      made.reference[i] =
-          device.allocate(static_cast<std::size_t>(tensor.elements_at(testbed.shape())) * sizeof(double));
+      made.reference[i] = device.allocate(reference_bytes(op, tensor, testbed.shape(), made.inputs.sampling));
     if (!tensor.read()) continue;
     const GuardedArray& like = testbed.array(tensor.name);
     made.values[i] = device.allocate(like.bytes);

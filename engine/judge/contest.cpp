@@ -11,7 +11,7 @@
 namespace warpsmith {
 namespace {
 
-void run_rounds(std::vector<Sampler>& samplers, int rounds) {
+void run_rounds(std::vector<Sampler>& samplers, int rounds, bool under_load) {
   // Slow kernels get fewer rounds, but never too few for an interval.
   constexpr int fewest_rounds = 7;
   constexpr double enough_seconds = 6;
@@ -27,7 +27,7 @@ void run_rounds(std::vector<Sampler>& samplers, int rounds) {
       auto& [entrant, sample] = samplers[index];
       if (!entrant.failure.empty()) continue;
       try {
-        const Trial trial = sample(static_cast<std::size_t>(round));
+        const Trial trial = sample(static_cast<std::size_t>(round), under_load);
         entrant.failure = trial.fault;
         entrant.error = std::max(entrant.error, trial.error);
         if (round > 0) entrant.samples_us.push_back(trial.time_us);
@@ -48,9 +48,10 @@ Standings hold_contest(Arena& arena, Torch& torch, const Contest& contest) {
   std::deque<LoadedVariant> variants;
   for (const auto& candidate : contest.candidates) {
     LoadedVariant& variant = variants.emplace_back(testbed.harness().device(), candidate);
-    samplers.push_back({{}, [&, contestant = variant.enter(testbed)](std::size_t turn) {
+    Lineup entered = judge.line_up([&](const Testbed& each) { return variant.enter(each); });
+    samplers.push_back({{}, [&, lineup = std::move(entered)](std::size_t turn, bool under_load) mutable {
                           variant.forget();
-                          return judge.run(contestant, turn, true, contest.timeout_seconds);
+                          return judge.time(lineup, turn, under_load, contest.timeout_seconds);
                         }});
   }
   const auto add = [&](const char* library, const char* remedy,
@@ -72,7 +73,7 @@ Standings hold_contest(Arena& arena, Torch& torch, const Contest& contest) {
   }
   if (contest.copy) samplers.push_back(copy_baseline(judge));
 
-  run_rounds(samplers, contest.rounds);
+  run_rounds(samplers, contest.rounds, contest.under_load);
   for (auto& sampler : samplers) standings.entrants.push_back(std::move(sampler.entrant));
   return standings;
 }

@@ -7,6 +7,9 @@
 
 namespace warpsmith {
 
+/// Which tensors the reference computes only a sample of.
+enum class Sampling : std::uint8_t { none, last_output, temps_too };
+
 struct Inputs {
   /// Reads as "... on NAME inputs".
   std::string name;
@@ -16,8 +19,7 @@ struct Inputs {
   double leniency = 1;
   /// They are the operator's usual ones, on which the whole error is held to a limit too.
   bool usual = false;
-  /// The reference computes only some of the rows.
-  bool sampled = false;
+  Sampling sampling = Sampling::none;
 
   /// The same recipes, with a seed of their own for each tensor.
   [[nodiscard]] Inputs seeded(std::uint64_t seed) const;
@@ -28,6 +30,9 @@ Inputs usual_inputs(const Operator& op, const Shape& shape);
 /// Negated, shifted, scaled and sparse inputs, and those that the operator names. Uniform ranges are left
 /// alone.
 std::vector<Inputs> further_inputs(const Operator& op, const Shape& shape);
+
+/// Of the largest tensor.
+double most_elements(const Operator& op, const Shape& shape);
 
 /// A measure of the work at a shape: the larger of the largest tensor's elements and a 32nd of the flops.
 double work_at(const Operator& op, const Shape& shape);
@@ -43,18 +48,5 @@ inline constexpr double emulated_work = 0x1p21;
 inline constexpr double most_emulated_work = 0x1p24;
 /// What an operator that does little for each element is shrunk to.
 inline constexpr double emulated_elements = 0x1p18;
-
-/// What a variant's genes say about the steps of its loops.
-struct Tiling {
-  std::int64_t longest_tile = 0;
-  std::int64_t stages = 0;
-};
-
-/// A shape small enough to emulate, which `admits` accepts. Dims that vary shrink first. Each dim keeps its
-/// remainders by the powers of two below it, so a ragged shape stays ragged and an even one even. Where an
-/// operator reuses its data, long dims keep several tiles, and counts such as heads shrink instead. No dim
-/// shrinks into the range of an integer input.
-Shape shrunk_to_emulate(const Operator& op, Shape shape, const std::function<bool(const Shape&)>& admits,
-                        const Tiling& tiling = {});
 
 }  // namespace warpsmith

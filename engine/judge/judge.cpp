@@ -24,6 +24,8 @@ double time_to_beat(const std::vector<Rival>& front, double error) {
   return best;
 }
 
+Poison poison_of(std::size_t turn) { return turn % 4 == 0 || turn % 4 == 3 ? Poison::nan : Poison::huge; }
+
 }  // namespace
 
 Judge::Judge(Harness& harness, const Problem& problem)
@@ -33,7 +35,10 @@ Judge::Judge(Harness& harness, const Problem& problem)
       floor_us_(problem.floor.time_us),
       reference_code_(problem.references),
       references_(harness.device(), reference_code_),
-      testbed_(harness, op_, references_, problem.shape) {
+      testbed_(harness, op_, references_, problem.shape),
+      stopwatch_(harness.device(), problem.timing, roofline_of(op_, problem.shape, {}).bytes) {
+  while (spares_.size() + 1 < stopwatch_.legs())
+    spares_.emplace_back(harness, op_, references_, problem.shape);
   make_cases();
 }
 
@@ -63,9 +68,28 @@ void Judge::make_cases() {
   checksum_ = checksum();
 }
 
-Trial Judge::run(const Contestant& contestant, std::size_t turn, bool timed, double timeout_seconds) {
-  return testbed_.run(contestant, cases_[turn % 2],
-                      turn % 4 == 0 || turn % 4 == 3 ? Poison::nan : Poison::huge, timed, timeout_seconds);
+Trial Judge::run(const Contestant& contestant, std::size_t turn, double timeout_seconds) {
+  return testbed_.run(contestant, cases_[turn % 2], poison_of(turn), timeout_seconds);
+}
+
+Lineup Judge::line_up(const std::function<Contestant(const Testbed&)>& enter) {
+  Lineup lineup{stopwatch_, {}};
+  for (std::size_t leg = 0; leg < stopwatch_.legs(); ++leg) lineup.legs.push_back(enter(testbed_of(leg)));
+  return lineup;
+}
+
+Trial Judge::time(Lineup& lineup, std::size_t turn, bool under_load, double timeout_seconds) {
+  const Case& given = cases_[turn % 2];
+  const std::size_t legs = lineup.stopwatch.legs();
+  const auto launch = [&](std::size_t leg) { lineup.legs[leg].launch(); };
+  const auto set_scenes = [&] {
+    for (std::size_t leg = 0; leg < legs; ++leg)
+      testbed_of(leg).set_scene(lineup.legs[leg], given, poison_of(turn));
+  };
+  const std::size_t checked = legs - 1 - turn % legs;
+  return testbed_of(checked).run(lineup.legs[checked], given, poison_of(turn),
+                                 timeout_seconds * static_cast<double>(legs),
+                                 [&] { return lineup.stopwatch.sample(launch, under_load, set_scenes); });
 }
 
 Outcome Judge::evaluate(const Candidate& candidate, const Policy& policy) {
@@ -93,15 +117,18 @@ Outcome Judge::examine(const Candidate& candidate, const Policy& policy) {
   const bool timed = policy.timed && !harness_.device().info().emulated();
   harness_.restart_rounds();
   LoadedVariant variant(harness_.device(), candidate);
-  const Contestant contestant = variant.enter(testbed_);
+  Lineup lineup = line_up([&](const Testbed& testbed) { return variant.enter(testbed); });
+  const Contestant& contestant = lineup.legs.front();
 
-  Outcome outcome{.checks = {.shapes = 1, .distributions = 1}};
+  Outcome outcome{
+      .checks = {.shapes = 1, .distributions = 1, .sampled = cases_[0].inputs.sampling != Sampling::none}};
   std::vector<double> samples;
   double best_us = 0;
   // The first run is never timed: it pays for loading the code.
   for (std::size_t turn = 0; timed ? !race_is_decided(samples, best_us) : turn < 2; ++turn) {
     if (timed && turn > 0) variant.forget();
-    const Trial trial = run(contestant, turn, timed && turn > 0, policy.timeout_seconds);
+    const Trial trial = timed && turn > 0 ? time(lineup, turn, false, policy.timeout_seconds)
+                                          : run(contestant, turn, policy.timeout_seconds);
     if (!trial.fault.empty()) return Outcome::failure(Status::wrong, trial.fault);
     ++outcome.checks.runs;
     outcome.worst = std::max(outcome.worst, trial.worst);

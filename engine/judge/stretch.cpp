@@ -1,6 +1,7 @@
 #include "engine/judge/stretch.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/judge/cases.hpp"
 
@@ -46,7 +47,7 @@ class Stretcher {
       const double most_work =
           work_at(op_, shape) * std::min(most_growth, step_seconds / seconds_since(start));
       const std::int64_t reached = shape[dim];
-      if (overflows(shape)) return std::nullopt;
+      if (overflows(shape) || !usable_) return std::nullopt;
       shape[dim] = furthest(shape, dim, most_work);
       if (shape[dim] < 2 * reached && !overflows(shape)) return std::nullopt;
     }
@@ -91,7 +92,9 @@ class Stretcher {
     for (const auto& tensor : op_.tensors) {
       const int copies = (tensor.role == Role::temp ? 0 : 1) + (tensor.read() ? 1 : 0);
       bytes += static_cast<double>(copies * tensor.bytes_at(shape) +
-                                   (tensor.role == Role::in ? 0 : 8 * tensor.elements_at(shape)));
+                                   (tensor.role == Role::in ? 0
+                                                            : static_cast<std::int64_t>(reference_bytes(
+                                                                  op_, tensor, shape, sampling_))));
     }
     return bytes;
   }
@@ -101,18 +104,26 @@ class Stretcher {
     Testbed testbed(timed_.harness(), op_, timed_.references(), shape);
     const Contestant contestant = variant_.enter(testbed);
     Inputs inputs = usual_inputs(op_, shape).seeded(seed_);
-    inputs.sampled = true;
-    const Case given = make_case(testbed, inputs);
-    if (!given.unusable.empty()) return std::nullopt;
+    inputs.sampling = sampling_;
+    Case given = make_case(testbed, inputs);
+    // A reference may read its temps outside the sample.
+    if (!given.unusable.empty() && std::exchange(sampling_, Sampling::last_output) != Sampling::last_output) {
+      inputs.sampling = sampling_;
+      given = make_case(testbed, inputs);
+    }
+    usable_ = given.unusable.empty();
+    if (!usable_) return std::nullopt;
 
-    const Trial trial = testbed.run(contestant, given, Poison::nan, false,
-                                    std::max(timeout_seconds_, least_patience_seconds));
+    const Trial trial =
+        testbed.run(contestant, given, Poison::nan, std::max(timeout_seconds_, least_patience_seconds));
     if (!trial.fault.empty())
       return trial.fault + "; if it is not meant for such sizes, say so with 'require'";
     ++checks_.runs;
     if (shape == timed_.shape()) return std::nullopt;
     ++checks_.shapes;
     checks_.largest[dim] = shape.at(dim);
+    if (checks_.limits.contains(dim)) checks_.limits[dim] = std::max(checks_.limits[dim], shape.at(dim));
+    if (overflows(shape)) checks_.limits.erase(dim);
     return std::nullopt;
   }
 
@@ -123,6 +134,9 @@ class Stretcher {
   std::uint64_t seed_;
   double timeout_seconds_;
   Checks& checks_;
+  Sampling sampling_ = Sampling::temps_too;
+  /// Whether the last attempt had a reference to go by.
+  bool usable_ = true;
 };
 
 }  // namespace

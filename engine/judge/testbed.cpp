@@ -10,12 +10,30 @@
 
 namespace warpsmith {
 
-double judge_bytes(const Operator& op, const Shape& shape) {
+Sampling sampling_for(const Operator& op, const Shape& shape, const DeviceInfo& device) {
+  double bytes = 0;
+  for (const auto& tensor : op.tensors) {
+    if (tensor.role == Role::temp) bytes += static_cast<double>(tensor.bytes_at(shape));
+  }
+  return bytes > static_cast<double>(device.memory_bytes) / 2 ? Sampling::temps_too : Sampling::none;
+}
+
+std::size_t reference_bytes(const Operator& op, const Tensor& tensor, const Shape& shape, Sampling sampling) {
+  std::int64_t elements = tensor.elements_at(shape);
+  if (const int axis = op.sampled_axis(tensor);
+      axis >= 0 && tensor.role == Role::temp && sampling == Sampling::temps_too) {
+    const abi::Sample sample{static_cast<int>(tensor.extents_at(shape)[static_cast<std::size_t>(axis)])};
+    elements = elements / sample.extent * sample.slots();
+  }
+  return static_cast<std::size_t>(elements) * sizeof(double);
+}
+
+double judge_bytes(const Operator& op, const Shape& shape, const DeviceInfo& device) {
   double bytes = 0;
   for (const auto& tensor : op.tensors) {
     const auto own = static_cast<double>(tensor.bytes_at(shape));
     if (tensor.role == Role::temp) {
-      bytes += own;
+      bytes += static_cast<double>(reference_bytes(op, tensor, shape, sampling_for(op, shape, device)));
       continue;
     }
     // The tensor itself, and the inputs and doubles of two standing cases and one passing one.
@@ -38,18 +56,18 @@ const GuardedArray& Testbed::array(const std::string& name) const {
   return *std::ranges::find(arrays_, name, &GuardedArray::name);
 }
 
-Trial Testbed::run(const Contestant& contestant, const Case& given, Poison poison, bool timed,
-                   double timeout_seconds) {
+Trial Testbed::run(const Contestant& contestant, const Case& given, Poison poison, double timeout_seconds,
+                   const std::function<double()>& timer) {
   const std::string scene = fmt::format(", on {} inputs at {}", given.inputs.name, describe(shape_));
   const Watchdog::Watch watch(
       harness_.watchdog(), timeout_seconds,
       Fault{Status::timeout, fmt::format("still running after {:.3g} s{}", timeout_seconds, scene)});
   try {
-    set_scene(contestant, given, poison);
     double time_us = 0;
-    if (timed) {
-      time_us = harness_.device().time(contestant.launch);
+    if (timer) {
+      time_us = timer();
     } else {
+      set_scene(contestant, given, poison);
       contestant.launch();
     }
     Trial trial = inspect(*this, contestant, given, poison);

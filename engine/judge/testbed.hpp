@@ -64,8 +64,9 @@ class Testbed {
   [[nodiscard]] const std::vector<GuardedArray>& arrays() const { return arrays_; }
   [[nodiscard]] const GuardedArray& array(const std::string& name) const;
 
-  Trial run(const Contestant& contestant, const Case& given, Poison poison, bool timed,
-            double timeout_seconds);
+  /// A `timer` sets the scene and launches in place of this testbed, and returns the time.
+  Trial run(const Contestant& contestant, const Case& given, Poison poison, double timeout_seconds,
+            const std::function<double()>& timer = {});
 
   /// Puts the inputs and the poison in place, as before every run.
   void set_scene(const Contestant& contestant, const Case& given, Poison poison);
@@ -78,7 +79,11 @@ class Testbed {
   std::vector<GuardedArray> arrays_;
 };
 
+/// The reference is computed in full, unless its temps would take much of the device's memory.
+Sampling sampling_for(const Operator& op, const Shape& shape, const DeviceInfo& device);
+/// Of the doubles that the reference computes for a tensor.
+std::size_t reference_bytes(const Operator& op, const Tensor& tensor, const Shape& shape, Sampling sampling);
 /// The device memory that judging an operator at a shape takes, at most.
-double judge_bytes(const Operator& op, const Shape& shape);
+double judge_bytes(const Operator& op, const Shape& shape, const DeviceInfo& device);
 
 }  // namespace warpsmith

@@ -27,7 +27,7 @@ Trial check_outputs(Judge& judge, const std::vector<const GuardedArray*>& output
       device.write(outputs[i]->address(), bytes.data(), std::min(bytes.size(), outputs[i]->bytes));
     }
   };
-  return judge.run({upload, {}}, 0, false, patience_seconds);
+  return judge.run({upload, {}}, 0, patience_seconds);
 }
 
 }  // namespace
@@ -55,6 +55,9 @@ std::vector<Sampler> Torch::baselines(Judge& judge) {
   Json request{{"do", "prepare"},
                {"device", device.info().ordinal},
                {"evicted_bytes", evicted_bytes(device.info())},
+               {"legs", judge.stopwatch().legs()},
+               {"load_calls", Stopwatch::load_calls},
+               {"most_load_us", Stopwatch::most_load_us},
                {"dims", testbed.shape()},
                {"expressions", op.torch},
                {"folder", folder.path().string()},
@@ -82,10 +85,13 @@ std::vector<Sampler> Torch::baselines(Judge& judge) {
     Trial checked;
     if (entrant.failure.empty()) checked = check_outputs(judge, outputs, routine.at("files"));
     if (entrant.failure.empty()) entrant.failure = checked.fault;
-    const std::string time = Json{{"do", "time"}, {"routine", samplers.size()}}.dump();
-    samplers.push_back({entrant, [this, time, error = checked.error](std::size_t) {
-                          return Trial{.time_us = Json::parse(ask(time)).at("time_us"), .error = error};
-                        }});
+
+    samplers.push_back(
+        {entrant, [this, number = samplers.size(), error = checked.error](std::size_t, bool under_load) {
+           const std::string time =
+               Json{{"do", "time"}, {"routine", number}, {"under_load", under_load}}.dump();
+           return Trial{.time_us = Json::parse(ask(time)).at("time_us"), .error = error};
+         }});
   }
   return samplers;
 }

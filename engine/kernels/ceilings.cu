@@ -86,10 +86,11 @@ extern "C" __global__ void peak_f64(int rounds, double* result) {
 #define TEN(tens)                                                                                           \
   "%" #tens "0,%" #tens "1,%" #tens "2,%" #tens "3,%" #tens "4,%" #tens "5,%" #tens "6,%" #tens "7,%" #tens \
   "8,%" #tens "9,"
-#define SUMS                                                             \
-  TEN()                                                                  \
-  TEN(1) TEN(2) TEN(3) TEN(4) TEN(5) TEN(6) TEN(7) TEN(8) TEN(9) TEN(10) \
-      TEN(11) "%120,%121,%122,%123,%124,%125,%126,%127"
+#define SUMS \
+  TEN()      \
+  TEN(1)     \
+  TEN(2)     \
+  TEN(3) TEN(4) TEN(5) TEN(6) TEN(7) TEN(8) TEN(9) TEN(10) TEN(11) "%120,%121,%122,%123,%124,%125,%126,%127"
 
 // The main loop of a GEMM without its loads: two warpgroups multiply 64 rows each by the same 256 columns.
 #define TENSOR_KERNEL(name, depth, type, tail)                                                               \

@@ -108,17 +108,19 @@ extern "C" __global__ void typical_sizes(const double* reference, u64 count, u64
   const u64 warps = u64(gridDim.x) * blockDim.x / lanes();
   for (u64 r = (u64(blockIdx.x) * blockDim.x + threadIdx.x) / lanes(); r * row < count; r += warps) {
     const u64 end = min((r + 1) * row, count);
-    double sum = 0;
+    double sum = 0, counted = 0;
     for (u64 i = r * row + threadIdx.x % lanes(); i < end; i += lanes()) {
       const double size = fabs(reference[i]);
-      if (is_unsampled(reference[i]) || (infinities && !(size <= DBL_MAX))) continue;
+      if (is_unsampled(reference[i])) continue;
+      ++counted;
+      if (infinities && !(size <= DBL_MAX)) continue;
       sum += size;
       if (size <= largest) continue;
       ++mine.faults;
       note(mine, 1, i);
     }
-    sum = warp_sum(sum);
-    if (threadIdx.x % lanes() == 0) typical[r] = sum / double(end - r * row);
+    const double mean = warp_sum(sum) / fmax(warp_sum(counted), 1.0);
+    if (threadIdx.x % lanes() == 0) typical[r] = mean;
   }
   report(tally, mine);
 }

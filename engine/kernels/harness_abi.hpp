@@ -32,6 +32,32 @@ struct Recipe {
 /// The bits of a reference's element that was left out of the sample: a NaN that no arithmetic makes.
 inline constexpr unsigned long long unsampled = 0xfff5a5a5a5a5a5a5ULL;
 
+/// The sample of an axis: one in every few runs of indices, and the last two runs. A temp holds only those.
+struct Sample {
+  static constexpr int run = 32;
+  /// A prime, so that the sample falls on every part of a tile.
+  static constexpr int period = 61;
+
+  int extent = 0;
+
+  [[nodiscard]] constexpr int tail() const { return (extent - 1) / run - 1; }
+  [[nodiscard]] constexpr int spaced() const { return (extent - 1) / run / period + 1; }
+  [[nodiscard]] constexpr int slots() const { return (spaced() + 2) * run; }
+
+  /// Negative for an index that is left out.
+  [[nodiscard]] constexpr int slot_of(int index) const {
+    const int number = index / run;
+    if (number >= tail()) return (spaced() + number - tail()) * run + index % run;
+    return number % period == 0 ? number / period * run + index % run : -1;
+  }
+
+  /// May lie outside the axis, for a slot that is not used.
+  [[nodiscard]] constexpr int index_at(int slot) const {
+    const int number = slot / run;
+    return (number < spaced() ? number * period : tail() + number - spaced()) * run + slot % run;
+  }
+};
+
 /// Values to compare with a reference.
 struct Comparison {
   /// With a stride of 0, one value stands for all.

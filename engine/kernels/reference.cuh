@@ -5,20 +5,35 @@
 
 namespace ws {
 
-template <class T, int Rank>
+using warpsmith::abi::Sample;
+
+// With `sampled`, it holds only a sample along `Axis`.
+template <class T, int Rank, int Axis = -1>
 struct Values : Tensor<const T, Rank> {
+  bool sampled;
+
   // Outside the tensor there is NaN, so that a faulty reference is reported and cannot crash.
   template <class... Index>
   WS_INLINE double operator()(Index... index) const {
     if (!this->has(index...)) return NAN;
-    return double(Tensor<const T, Rank>::operator()(index...));
+    if (Axis < 0 || !sampled) return double(Tensor<const T, Rank>::operator()(index...));
+    const int at[] = {int(index)...};
+    long long offset = 0;
+#pragma unroll
+    for (int axis = 0; axis < Rank; ++axis) {
+      const Sample sample{this->extents[axis]};
+      const int slot = axis == Axis ? sample.slot_of(at[axis]) : at[axis];
+      if (slot < 0) return NAN;
+      offset = offset * (axis == Axis ? sample.slots() : sample.extent) + slot;
+    }
+    return double(this->first[offset]);
   }
 };
 
 // A warp takes 4 rows by 8 columns, which touches far fewer cache lines in a product than 32 columns of one
-// row. Only one in `every` groups of 32 rows is computed, and the last rows.
+// row.
 template <int Rank, class Element>
-WS_INLINE void define(const Tensor<double, Rank>& tensor, int every, Element element) {
+WS_INLINE void define(const Tensor<double, Rank>& tensor, Element element) {
   const long long columns = tensor.extent(Rank - 1), rows = tensor.size() / columns;
   const int tall = rows >= 4 && columns >= 8 ? 4 : 1;
   const long long count = (rows + tall - 1) / tall * tall * columns;
@@ -26,10 +41,6 @@ WS_INLINE void define(const Tensor<double, Rank>& tensor, int every, Element ele
        i += 1LL * gridDim.x * blockDim.x) {
     const long long row = i / tall / columns * tall + i % tall, column = i / tall % columns;
     if (row >= rows) continue;
-    if (every > 1 && row / 32 % every != 0 && row / 32 < rows / 32 - 1) {
-      tensor.data()[row * columns + column] = __builtin_bit_cast(double, warpsmith::abi::unsampled);
-      continue;
-    }
     int at[Rank];
     at[Rank - 1] = int(column);
     long long rest = row;
@@ -39,6 +50,31 @@ WS_INLINE void define(const Tensor<double, Rank>& tensor, int every, Element ele
     }
     tensor.data()[row * columns + column] = element(at);
   }
+}
+
+// With `sampled`, the elements outside the sample along `Axis` are marked as such.
+template <int Axis, int Rank, class Element>
+WS_INLINE void define_output(const Tensor<double, Rank>& tensor, bool sampled, Element element) {
+  define(tensor, [&](int* at) {
+    if constexpr (Axis >= 0) {
+      if (sampled && Sample{tensor.extent(Axis)}.slot_of(at[Axis]) < 0)
+        return __builtin_bit_cast(double, warpsmith::abi::unsampled);
+    }
+    return element(at);
+  });
+}
+
+// With `sampled`, they take no room either.
+template <int Axis, int Rank, class Element>
+WS_INLINE void define_temp(Tensor<double, Rank> tensor, bool sampled, Element element) {
+  constexpr int axis = Axis < 0 ? 0 : Axis;
+  const Sample sample{tensor.extent(axis)};
+  sampled = sampled && Axis >= 0;
+  if (sampled) tensor.extents[axis] = sample.slots();
+  define(tensor, [&](int* at) {
+    if (sampled) at[axis] = sample.index_at(at[axis]);
+    return at[axis] >= 0 && at[axis] < sample.extent ? element(at) : 0.0;
+  });
 }
 
 }  // namespace ws

@@ -3,7 +3,7 @@
 The worker sends JSON frames on descriptor 3. `start` says whether PyTorch can be used.
 `prepare` builds each routine and writes its outputs to files,
 for the worker to check. `time` takes one sample by the worker's own method: a held queue, L2 made cold by
-reading, and events around the call.
+reading, and events around the call, or around a graph of calls that each have their own inputs.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 Message = dict[str, Any]
-Routine = Callable[[], Any]
+Routine = Callable[[Message], Any]
 
 ATTENTION_BACK_ENDS = ["FLASH_ATTENTION", "CUDNN_ATTENTION", "EFFICIENT_ATTENTION"]
 HOLD_CYCLES = 1_000_000
@@ -33,6 +33,10 @@ class Baselines:
         self.torch = torch
         self.routines: list[Routine] = []
         self.evicted: Any = None
+        self.method: Message = {}
+        self.legs: list[Message] = []
+        self.graphs: dict[int, tuple[Any, list[Any]]] = {}
+        self.last_us: dict[int, float] = {}
 
     def start(self, _request: Message) -> Message:
         if not self.torch.cuda.is_available():
@@ -43,16 +47,18 @@ class Baselines:
         torch = self.torch
         torch.cuda.set_device(request["device"])
         torch.compiler.reset()
-        self.routines = []
+        self.routines, self.graphs, self.last_us, self.method = [], {}, {}, request
         self.evicted = torch.ones(request["evicted_bytes"] // 4, device="cuda")
         inputs = {tensor["name"]: self.read(tensor) for tensor in request["inputs"]}
+        copies = range(1, request["legs"])
+        self.legs = [inputs, *({name: tensor.clone() for name, tensor in inputs.items()} for _ in copies)]
         made = []
         for number, expression in enumerate(request["expressions"], start=1):
             suffix = f" #{number}" if len(request["expressions"]) > 1 else ""
             for name, routine in self.forms(expression, inputs, request["dims"]):
                 entry: Message = {"name": name + suffix, "failure": "", "files": []}
                 try:
-                    entry["files"] = self.write(routine(), request["outputs"], Path(request["folder"]))
+                    entry["files"] = self.write(routine(inputs), request["outputs"], Path(request["folder"]))
                 except Exception as error:  # A form that this PyTorch lacks must not cost the others.
                     entry["failure"] = summary(error)
                 self.routines.append(routine)
@@ -69,11 +75,11 @@ class Baselines:
         def lazily(make: Callable[[], Any], context: Callable[[], Any]) -> Routine:
             made: list[Any] = []
 
-            def routine() -> Any:
+            def routine(given: Message) -> Any:
                 if not made:
                     made.append(make())
                 with torch.no_grad(), context():
-                    return made[0](*inputs.values())
+                    return made[0](*given.values())
 
             return routine
 
@@ -105,16 +111,33 @@ class Baselines:
             files.append(str(path))
         return files
 
+    def timed_work(self, number: int) -> Callable[[], Any]:
+        routine = self.routines[number]
+        if len(self.legs) == 1:
+            return partial(routine, self.legs[0])
+        if number not in self.graphs:
+            graph = self.torch.cuda.CUDAGraph()
+            with self.torch.cuda.graph(graph):
+                # The results are kept, or every leg would write to the same memory.
+                self.graphs[number] = graph, [routine(leg) for leg in self.legs]
+        return partial(self.graphs[number][0].replay)
+
     def time(self, request: Message) -> Message:
-        torch = self.torch
+        torch, number, legs = self.torch, request["routine"], len(self.legs)
+        work = self.timed_work(number)
         start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        if request["under_load"] and legs > 1 and number in self.last_us:
+            calls = min(self.method["load_calls"], self.method["most_load_us"] / self.last_us[number])
+            for _ in range(int(calls / legs)):
+                work()
         torch.cuda._sleep(HOLD_CYCLES)
         self.evicted.sum()
         start.record()
-        self.routines[request["routine"]]()
+        work()
         end.record()
         end.synchronize()
-        return {"time_us": start.elapsed_time(end) * 1000}
+        self.last_us[number] = start.elapsed_time(end) * 1000 / legs
+        return {"time_us": self.last_us[number]}
 
 
 def summary(error: Exception) -> str:

@@ -146,6 +146,7 @@ enum class Layout { plain, padded, xor_swizzled, skewed, hardware };
 // the swizzle's width in bytes. All extents but the last count as rows.
 template <class T, Layout Kind, int Step, int Pitch, int... Extents>
 struct Shared {
+  using Element = T;
   unsigned char* first;
 
   template <class... Index>
@@ -192,6 +193,9 @@ struct Shared {
 struct alignas(64) TensorMap {
   u64 opaque[16];
 };
+
+template <class Element>
+struct MapOf : TensorMap {};
 
 #ifndef WS_EMULATED
 WS_INLINE unsigned char* shared_memory() {

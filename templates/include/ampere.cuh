@@ -62,6 +62,8 @@ WS_INLINE T* place_in(const ws::Shared<T, Kind, Step, Pitch, Stages, Rows, Colum
 template <int Rows, int Columns, int Threads, class Shared, class Element>
 WS_INLINE void stage_tile(const Shared& to, int stage, const ws::Tensor<const Element, 2>& from, int row0,
                           int column0, int to_row = 0) {
+  static_assert(same_format<Element, typename Shared::Element>,
+                "one of the tile and the tensor is bf16, and the other f16");
   constexpr int run = 16 / sizeof(Element), runs = Columns / run, rows_at_once = Threads / runs;
   const int r = threadIdx.x / runs, c = threadIdx.x % runs * run;
   // A copy that is not valid reads nothing, wherever it points.
@@ -152,6 +154,7 @@ WS_INLINE void mma_tf32(float (&d)[4], const u32 (&a)[4], u32 b0, u32 b1) {
 
 template <class Element>
 WS_INLINE void mma(float (&d)[4], const u32 (&a)[4], u32 b0, u32 b1) {
+  static_assert(same_type<Element, bf16> || same_type<Element, f16>, "mma takes bf16 or f16");
   if constexpr (same_type<Element, bf16>) return mma_bf16(d, a, b0, b1);
   WS_MMA(f16, "m16n8k16.row.col.f32.f16.f16.f32");
 }

@@ -252,6 +252,19 @@ WS_INLINE void tma_store(const ws::TensorMap& map, int i, int j, int k, int l, c
   ws::ptx::store_box(map, l, k, j, i, shared_address(from));
 }
 
+// The same, for a map as `tma` declares it.
+template <class Element, class Stored>
+WS_INLINE void tma_store(const ws::MapOf<Element>& map, int row, int column, const Stored* from) {
+  static_assert(same_format<Element, Stored>, "one of the box and the tensor is bf16, and the other f16");
+  tma_store(map, row, column, static_cast<const void*>(from));
+}
+
+template <class Element, class Stored>
+WS_INLINE void tma_store(const ws::MapOf<Element>& map, int i, int j, int k, int l, const Stored* from) {
+  static_assert(same_format<Element, Stored>, "one of the box and the tensor is bf16, and the other f16");
+  tma_store(map, i, j, k, l, static_cast<const void*>(from));
+}
+
 // Waits until all but the last `Pending` of this warp's stores have read their boxes.
 template <int Pending>
 WS_INLINE void wait_for_stores() {
@@ -260,8 +273,9 @@ WS_INLINE void wait_for_stores() {
 }
 
 // Writes 16 by 16 sums as bf16 or f16. Lane i names the start of row i % 16, or its middle if i >= 16.
-template <class Element = bf16>
-WS_INLINE void store_matrices(void* row, const float* sums) {
+template <class Element = bf16, class Stored>
+WS_INLINE void store_matrices(Stored* row, const float* sums) {
+  static_assert(same_format<Element, Stored>, "store_matrices writes bf16, unless it is given <f16>");
   ws::ptx::store_matrices(shared_address(row), pack<Element>(sums[0], sums[1]),
                           pack<Element>(sums[2], sums[3]), pack<Element>(sums[4], sums[5]),
                           pack<Element>(sums[6], sums[7]));

@@ -55,7 +55,13 @@ constexpr bool same_type = false;
 template <class A>
 constexpr bool same_type<A, A> = true;
 
-// The same, for bf16 or f16.
+// False for bf16 and f16, whose bits mean different numbers. An integer type stands for raw bits, and suits
+// both.
+template <class A, class B>
+constexpr bool same_format = !(same_type<const A, const bf16> && same_type<const B, const f16>) &&
+                             !(same_type<const A, const f16> && same_type<const B, const bf16>);
+
+// `pack_bf16`, for bf16 or f16.
 template <class Element>
 WS_INLINE u32 pack(float low, float high) {
   if constexpr (same_type<Element, bf16>) return pack_bf16(low, high);

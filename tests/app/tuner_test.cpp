@@ -33,11 +33,11 @@ TEST_CASE_METHOD(Bed, "like cards share a search, and unlike cards never share t
   // The first two measurements on the pair can only end if they run at the same time.
   std::latch both(2);
   std::atomic<int> calls = 0;
-  const Timing pair = [&](const Entry&, const Finalist& variant) {
+  const Script pair = [&](const Entry&, const Finalist& variant) {
     if (calls++ < 2) both.arrive_and_wait();
     return Outcome{.time_us = 20 + gene(variant, "A")};
   };
-  const Timing single = [](const Entry&, const Finalist& variant) {
+  const Script single = [](const Entry&, const Finalist& variant) {
     return Outcome{.time_us = 90 - gene(variant, "A")};
   };
   const auto shifts = run("operator: triple", 100,
@@ -62,7 +62,7 @@ TEST_CASE("a pool lends each of its devices to one borrower at a time") {
 }
 
 TEST_CASE_METHOD(Bed, "a device that fails one entry goes on with the others") {
-  const Timing timing = [](const Entry& entry, const Finalist&) {
+  const Script timing = [](const Entry& entry, const Finalist&) {
     if (entry.shape.at("M") == 2) throw MachineError("out of memory");
     return Outcome{.time_us = 20};
   };
@@ -87,7 +87,7 @@ TEST_CASE("a control that runs slow is a disturbance until it is fast again") {
 // The closing times the leaders again in any case, so the disturbed time must be too slow to be among them.
 TEST_CASE_METHOD(Bed, "a disturbed time is taken again") {
   int takes = 0;
-  const Timing timing = [&](const Entry&, const Finalist& variant) {
+  const Script timing = [&](const Entry&, const Finalist& variant) {
     if (gene(variant, "A") != 3) return Outcome{.time_us = 30 + gene(variant, "A")};
     return takes++ == 0 ? Outcome{.time_us = 500, .disturbed = true} : Outcome{.time_us = 20};
   };
@@ -97,7 +97,7 @@ TEST_CASE_METHOD(Bed, "a disturbed time is taken again") {
 }
 
 TEST_CASE_METHOD(Bed, "in tune, the entries after one that fails are finished") {
-  const Timing timing = [](const Entry& entry, const Finalist&) {
+  const Script timing = [](const Entry& entry, const Finalist&) {
     if (entry.shape.at("M") != 3) throw MachineError("the card fell off the bus");
     return Outcome{.time_us = 20};
   };
@@ -118,7 +118,7 @@ TEST_CASE_METHOD(Bed, "in tune, the entries after one that fails are finished") 
 
 TEST_CASE_METHOD(Bed, "a failure that may be the machine's is tried again by the next run") {
   bool healthy = false;
-  const Timing timing = [&](const Entry&, const Finalist& variant) {
+  const Script timing = [&](const Entry&, const Finalist& variant) {
     if (gene(variant, "A") != 4) return Outcome{.time_us = 30};
     return healthy ? Outcome{.time_us = 20}
                    : Outcome{.status = Status::crash, .reason = "out of memory", .inconclusive = true};
@@ -151,7 +151,7 @@ TEST_CASE_METHOD(Bed, "the dominant operator gets most of a workload's budget, a
   for (int i = 2; i <= 300; ++i) values += ", " + std::to_string(i);
   scratch.write("plain.kern", triple_template("tile A in {" + values + "};"));
   // The slow one has 90% of the time and gains little; the easy one has 3%, and a tenfold gain on offer.
-  const Timing timing = [](const Entry& entry, const Finalist& variant) {
+  const Script timing = [](const Entry& entry, const Finalist& variant) {
     const double a = gene(variant, "A");
     return Outcome{
         .time_us =
@@ -178,7 +178,7 @@ TEST_CASE_METHOD(Bed, "an accepted rewrite is tuned, takes the front, and is kep
   scratch.write(
       "model.sh",
       R"sh(cd "$(dirname "$0")"; for n in 1 2; do [ -f $n ] && cat > prompt$n && cat $n && rm $n && exit; done; exit 7)sh");
-  const Timing timing = [](const Entry&, const Finalist& variant) {
+  const Script timing = [](const Entry&, const Finalist& variant) {
     return Outcome{.time_us =
                        variant.genes.contains("B") ? 11 * gene(variant, "B") : 20 + gene(variant, "A")};
   };
@@ -196,7 +196,7 @@ TEST_CASE_METHOD(Bed, "an accepted rewrite is tuned, takes the front, and is kep
 }
 
 TEST_CASE_METHOD(Bed, "a search in an empty corpus tries a shipped variant straight after the default") {
-  const Timing timing = [](const Entry&, const Finalist& variant) {
+  const Script timing = [](const Entry&, const Finalist& variant) {
     return Outcome{.time_us = gene(variant, "THREADS")};
   };
   const EntryResult result =

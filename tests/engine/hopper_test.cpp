@@ -1,5 +1,5 @@
 // The emulator on asynchronous and cooperating kernels: the shipped templates pass, and their mutants do not.
-#include "engine/judge/inputs.hpp"
+#include "engine/judge/shrinking.hpp"
 #include "tests/session.hpp"
 #include "tests/support.hpp"
 
@@ -238,6 +238,35 @@ TEST_CASE("a kernel that is too slow to emulate is skipped") {
       if (blockIdx.y == 0) y(blockIdx.x, threadIdx.x) = sum == sum ? 3 * x(blockIdx.x, threadIdx.x) : 0;
     })"),
          Status::skipped, "too slow to emulate");
+}
+
+CheckedVariant check_plain(const std::string& statements, const std::string& keys) {
+  const Scratch scratch;
+  scratch.write("own.cu", "__global__ void own(float* y, const float* x, int n) {\n" + statements + "\n}\n");
+  return first_checked(scratch.write("job.yaml", R"(kernel:
+  file: own.cu
+  name: own
+  dims: {N: 2048}
+  arguments: [{name: y, type: f32, shape: [N, N], role: out}, {name: x, type: f32, shape: [N, N]}, {name: n, type: i32, value: N}]
+  grid: [N / THREADS, N]
+  block: [THREADS]
+)" + keys));
+}
+
+TEST_CASE("shrinking stops at a job's constraint") {
+  const CheckedVariant checked =
+      check_plain("int i = blockIdx.y * n + blockIdx.x * THREADS + threadIdx.x; y[i] = 3 * x[i];",
+                  "space: {THREADS: [1024]}\nconstraints: [N % THREADS == 0]");
+  expect(checked.outcome, Status::ok);
+  CHECK(checked.shape.at("N") == 1024);
+}
+
+TEST_CASE("a plain kernel that is too slow to serve as its own reference is skipped") {
+  const CheckedVariant checked = check_plain(
+      "float sum = 0; for (int i = 0; i < n * n; ++i) sum = sum / 2 + x[i];\n"
+      "y[blockIdx.y * n + blockIdx.x * THREADS + threadIdx.x] = sum;",
+      "space: {THREADS: [32]}");
+  expect(checked.outcome, Status::skipped, "too slow to emulate");
 }
 
 }  // namespace

@@ -1,7 +1,9 @@
+#include "app/jobs/job.hpp"
 #include "base/statistics.hpp"
 #include "engine/build.hpp"
 #include "engine/floor.hpp"
-#include "engine/judge/inputs.hpp"
+#include "engine/judge/shrinking.hpp"
+#include "engine/kernels/harness_abi.hpp"
 #include "search/arms.hpp"
 #include "tests/support.hpp"
 
@@ -51,11 +53,54 @@ TEST_CASE("racing dismisses losers early and samples contenders more") {
 }
 
 TEST_CASE("the floor is a launch and the arithmetic, or a copy of as many bytes if that takes longer") {
-  const Ceilings card{2e12, 1e12, {1e12, 1e13, 5e14, 1e15, 1e15}, 0x1p20, 3};
-  const Floor gemm = floor_of(library_operator("gemm"), {{"M", 4096}, {"N", 4096}, {"K", 4096}}, card, 40);
+  const Ceilings card{2e12, 1e12, {1e12, 1e13, 5e14, 1e15, 1e15}, 0x1p20};
+  const Floor gemm =
+      floor_of(library_operator("gemm"), {{"M", 4096}, {"N", 4096}, {"K", 4096}}, card, {3, 40});
   CHECK((gemm.bound == Bound::tensor && near(gemm.time_us, 3 + 137.438953)));
-  const Floor row = floor_of(library_operator("gemm"), {{"M", 1}, {"N", 4096}, {"K", 4096}}, card, 15);
+  const Floor row = floor_of(library_operator("gemm"), {{"M", 1}, {"N", 4096}, {"K", 4096}}, card, {3, 15});
   CHECK((row.bound == Bound::memory && row.time_us == 15));
+  CHECK(near(floor_of(library_operator("gemm"), {{"M", 4096}, {"N", 4096}, {"K", 4096}}, card, {1, 40, 5e14})
+                 .time_us,
+             1 + 2 * 137.438953));
+}
+
+TEST_CASE("the floor of an f32 product rises with its accuracy, as far as the card needs") {
+  const auto floors = [](const char* op, double f32_rate) {
+    const Ceilings card{2e12, 1e12, {1e12, f32_rate, 5e14, 1e15, 1e15}};
+    const Shape shape{{"M", 5000}, {"N", 5000}, {"K", 5000}};
+    const Setting setting{.floor_us = floor_of(library_operator(op), shape, card, {}).time_us,
+                          .roofline = roofline_of(library_operator(op), shape, card)};
+    return std::vector{std::lround(setting.floor_at(3e-4)), std::lround(setting.floor_at(5e-6)),
+                       std::lround(setting.floor_at(1e-6))};
+  };
+  CHECK(floors("sgemm", 5e13) == std::vector<long>{500, 750, 1000});
+  CHECK(floors("sgemm", 5e14) == std::vector<long>{500, 500, 500});
+  CHECK(floors("gemm", 5e13) == std::vector<long>{250, 250, 250});
+}
+
+TEST_CASE("small work is timed in a graph unless the job says otherwise") {
+  CHECK(usual_timing(library_operator("rmsnorm"), {{"M", 16}, {"N", 4096}}) == Timing::graph);
+  CHECK(usual_timing(library_operator("rmsnorm"), {{"M", 4096}, {"N", 4096}}) == Timing::cold);
+  CHECK(usual_timing(library_operator("gemm"), {{"M", 1500}, {"N", 1500}, {"K", 1500}}) == Timing::cold);
+  const Scratch scratch;
+  const auto entries = [&](const char* text) {
+    return read_job(scratch.write("job.yaml", text), library()).entries;
+  };
+  const auto both = entries("{timing: Graph, workload: [{operator: rope}, {operator: rope, timing: cold}]}");
+  CHECK((both[0].timing == Timing::graph && both[1].timing == Timing::cold));
+  CHECK_CONTAINS(input_error([&] { entries("operator: rope\ntiming: warm"); }),
+                 "job.yaml:2:9: error: 'timing' is cold or graph");
+}
+
+TEST_CASE("every slot of a sample leads back to its index") {
+  for (const int extent : {1, 32, 33, 64, 65, 1952, 1953, 2049, 4000, 32768}) {
+    const abi::Sample sample{extent};
+    for (int index = 0; index < extent; ++index) {
+      const int slot = sample.slot_of(index);
+      if (index == 0 || index >= extent - 32) REQUIRE(slot >= 0);
+      if (slot >= 0) REQUIRE((slot < sample.slots() && sample.index_at(slot) == index));
+    }
+  }
 }
 
 TEST_CASE("shrinking keeps a shape's evenness and a template's requirements") {

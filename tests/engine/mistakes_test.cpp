@@ -152,5 +152,19 @@ TEST_CASE_METHOD(Mistakes, "reduce_row sums over any number of whole warps, and 
   CHECK_CONTAINS(over(48).reason, "reduce_row takes whole warps");
 }
 
+TEST_CASE_METHOD(Mistakes, "a template whose tiles are bf16 does not compile for f16 tensors") {
+  const std::string op =
+      "dims M = 16; in f16 x[M, 64]; out f16 y[M, 64]; tolerance 1e-2; reference y[m, n] { return 3 * x(m, "
+      "n); }";
+  for (const char* statement :
+       {"stage_tile<16, 64, 32>(tile, 0, x, 0, 0);", "tma_store(y_map, 0, 0, tile.data());"}) {
+    const Outcome outcome = judged(op, fmt::format(R"(kernel k : own {{
+      include "vectors.cuh"; include "ampere.cuh"; include "hopper.cuh";
+      tma y_map = y[16, 64]; shared bf16 tile[1, 16, 64] by 8; grid 1; block 32; cuda {{ {} }} }})",
+                                                   statement));
+    CHECK_CONTAINS(outcome.reason, "is bf16, and the other f16");
+  }
+}
+
 }  // namespace
 }  // namespace warpsmith::test

@@ -1,4 +1,5 @@
 // The judge's timed path, which otherwise only a GPU takes.
+#include <set>
 #include "engine/judge/contest.hpp"
 #include "engine/runner.hpp"
 #include "tests/session.hpp"
@@ -34,8 +35,18 @@ class ScriptedDevice final : public Device {
     return script[timed++ % script.size()];
   }
 
+  std::function<void()> record(const std::function<void()>& work) override {
+    return [this, work] {
+      ++graphs_run;
+      work();
+    };
+  }
+
+  void set_memory(std::int64_t bytes) { info_.memory_bytes = bytes; }
+
   std::vector<double> script;
   std::size_t timed = 0;
+  std::size_t graphs_run = 0;
   bool works_when_timed = true;
 
  private:
@@ -44,7 +55,7 @@ class ScriptedDevice final : public Device {
   DeviceInfo info_ = cpu_->info();
 };
 
-struct Stopwatch {
+struct Timed {
   Scratch scratch;
   fs::path file = scratch.write("triple.op",
                                 "op triple { dims M = 2, N = 32; in f32 x[M, N]; out f32 y[M, N]; stress 1; "
@@ -73,34 +84,33 @@ struct Stopwatch {
   }
 };
 
-TEST_CASE_METHOD(Stopwatch,
-                 "a time is the median of its samples, and a new leader goes through the battery") {
+TEST_CASE_METHOD(Timed, "a time is the median of its samples, and a new leader goes through the battery") {
   const Outcome first = evaluate({50, 51, 900, 49}, {});
   CHECK((first.ok() && first.samples == 11 && first.time_us == 51 && first.checks.full));
   // The run that loads the code is checked, but not timed.
   CHECK((device.timed == 11 && first.checks.runs > 12));
 }
 
-TEST_CASE_METHOD(Stopwatch, "a variant that is far behind is dropped early, unless it is more accurate") {
+TEST_CASE_METHOD(Timed, "a variant that is far behind is dropped early, unless it is more accurate") {
   const Outcome behind = evaluate({200}, {{0, 100}});
   CHECK((behind.ok() && behind.samples == 2 && !behind.checks.full));
   const Outcome accurate = evaluate({200}, {{1e-3, 100}});
   CHECK((accurate.samples == 11 && accurate.checks.full));
 }
 
-TEST_CASE_METHOD(Stopwatch, "a time below the floor is flagged, and goes through the battery") {
+TEST_CASE_METHOD(Timed, "a time below the floor is flagged, and goes through the battery") {
   const Outcome outcome = evaluate({5}, {{0, 1}});
   CHECK((outcome.below_floor && outcome.checks.full));
 }
 
-TEST_CASE_METHOD(Stopwatch, "the timed runs are checked too") {
+TEST_CASE_METHOD(Timed, "the timed runs are checked too") {
   device.works_when_timed = false;
   const Outcome outcome = evaluate({50}, {});
   CHECK(outcome.status == Status::wrong);
   CHECK_CONTAINS(outcome.reason, "never written");
 }
 
-TEST_CASE_METHOD(Stopwatch, "a contest takes one sample of each entrant a round, and drops the first round") {
+TEST_CASE_METHOD(Timed, "a contest takes one sample of each entrant a round, and drops the first round") {
   device.script = {999, 999, 999, 7, 7, 7, 8, 8, 8};
   Torch torch(installation());
   const auto entrants = hold_contest(arena, torch,
@@ -113,6 +123,64 @@ TEST_CASE_METHOD(Stopwatch, "a contest takes one sample of each entrant a round,
   REQUIRE(entrants.size() == 3);
   for (const auto& entrant : entrants) CHECK(entrant.samples_us == std::vector<double>{7, 8});
   CHECK(entrants.back().kind == EntrantKind::copy);
+}
+
+TEST_CASE_METHOD(Timed, "a graph's time is shared among its legs, and a slow call gets fewer") {
+  device.script = {240, 24000, 2000};
+  Stopwatch stopwatch(device, Timing::graph, 1e6);
+  std::vector<std::size_t> legs;
+  const auto call = [&](std::size_t leg) { legs.push_back(leg); };
+  CHECK(stopwatch.sample(call, true) == 10);
+  CHECK((device.graphs_run == 1 && legs.size() == 24 && legs.back() == 23));
+  // A thousand calls come first, once it is known how long they take.
+  CHECK(stopwatch.sample(call, true) == 1000);
+  CHECK((device.graphs_run == 1 + 41 + 1 && stopwatch.legs() == 2));
+  CHECK(stopwatch.sample(call, false) == 1000);
+  CHECK(Stopwatch(device, Timing::graph, 1e9).legs() == 2);
+}
+
+TEST_CASE_METHOD(Timed, "the legs of a graph have tensors of their own, and are checked") {
+  problem.timing = Timing::graph;
+  Judge judge(harness, problem);
+  LoadedVariant variant(device, candidate);
+  std::set<Address> outputs;
+  Lineup lineup = judge.line_up([&](const Testbed& testbed) {
+    outputs.insert(testbed.array("y").address());
+    return variant.enter(testbed);
+  });
+  CHECK(outputs.size() == 24);
+  device.script = {48};
+  lineup.legs[22].launch = [] {};
+  const Trial trial = judge.time(lineup, 0, false, 600);
+  CHECK((trial.fault.empty() && trial.time_us == 2));
+  CHECK_CONTAINS(judge.time(lineup, 1, false, 600).fault, "never written");
+}
+
+TEST_CASE_METHOD(Timed, "a reference whose temps would not fit is computed for a sample") {
+  scratch.write("own.op", R"(op own {
+    dims S = 300 varies, H = 2; in f32 x[S, H]; out f32 y[S, H]; temp product[H, S, S]; tolerance 1e-4; stress 1;
+    reference product[h, i, j] { return x(i, h) * x(j, h) * x(j, h); }
+    reference y[i, h] { double sum = 0; for (int j = 0; j < S; ++j) sum += product(h, i, j); return sum; } })");
+  const auto judged = [&](const std::string& factor) {
+    const Entry own = read_job(scratch.write("own.kern", R"(kernel k : own { grid S, H; block 1; cuda {
+      float sum = 0; for (int j = 0; j < S; ++j) sum += x(j, blockIdx.y) * x(j, blockIdx.y);
+      y(blockIdx.x, blockIdx.y) = x(blockIdx.x, blockIdx.y) * sum * ()" +
+                                                             factor + "); } }"),
+                               library())
+                          .entries.front();
+    const Problem large{
+        own.op, own.shape, 1,
+        compile_rendered(compilers, render_references(own.op, own.shape, {}), Backend::cpu, {}).candidate};
+    return Judge(harness, large)
+        .evaluate(build_variant(compilers, own.op, own.templates[0], {}, own.shape, {}, true).candidate,
+                  {.full = true, .timed = false, .timeout_seconds = 600});
+  };
+  device.set_memory(2'000'000);
+  const Outcome right = judged("1");
+  CHECK((right.ok() && right.checks.sampled));
+  // That is as far as the memory let it be checked.
+  CHECK(right.checks.limits == Shape{{"S", 338}});
+  CHECK_CONTAINS(judged("blockIdx.x == 290 ? 2 : 1").reason, "y[290, ");
 }
 
 }  // namespace

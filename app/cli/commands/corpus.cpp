@@ -55,9 +55,10 @@ std::string as_text(const CorpusView& report) {
                              fmt::format("{} [{}]", variant_name(best), best.id));
     text += format_paragraph(
         "Result",
-        result_of(outcome) + (outcome.ok() ? fmt::format(", efficiency {}, error {:.2g}",
-                                                         efficiency(setting, outcome.time_us), outcome.error)
-                                           : ""));
+        result_of(outcome) +
+            (outcome.ok() ? fmt::format(", efficiency {}, error {:.2g}",
+                                        efficiency(setting, outcome.time_us, outcome.error), outcome.error)
+                          : ""));
     if (report.one_outcome) {
       text += format_paragraph("Resources", resources_text(outcome.resources));
       text += format_paragraph("Checks",

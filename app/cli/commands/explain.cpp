@@ -41,10 +41,10 @@ std::string as_text(const Explanation& report) {
         fmt::format("{:.3g} flops a byte, where the ridge is at {:.3g}, so {} sets a floor of {}. It reaches "
                     "{:.0f} of {:.0f} GB/s and {:.1f} of {:.1f} TFLOP/s: {} efficient{}",
                     roof.flops / roof.bytes, roof.peak_flops / roof.bandwidth,
-                    setting.bound == Bound::memory ? "memory" : "arithmetic", format_time(setting.floor_us),
-                    roof.bytes / outcome.time_us / 1e3, roof.bandwidth / 1e9,
-                    roof.flops / outcome.time_us / 1e6, roof.peak_flops / 1e12,
-                    efficiency(setting, outcome.time_us),
+                    setting.bound == Bound::memory ? "memory" : "arithmetic",
+                    format_time(setting.floor_at(outcome.error)), roof.bytes / outcome.time_us / 1e3,
+                    roof.bandwidth / 1e9, roof.flops / outcome.time_us / 1e6, roof.peak_flops / 1e12,
+                    efficiency(setting, outcome.time_us, outcome.error),
                     diagnosis.far_from_floor ? ". It is CORRECT, BUT FAR FROM ITS FLOOR" : ""));
     text += format_paragraph("Bound by", bound_text(diagnosis));
   }

@@ -33,6 +33,7 @@ Json manifest_of(const ExportedOperator& exported) {
                                 {"device", setting.device},
                                 {"source", setting.source},
                                 {"shape", setting.shape},
+                                {"limits", variant.record.outcome.checks.limits},
                                 {"template", variant.record.template_name},
                                 {"genes", genes_json(variant.record.genes)},
                                 {"time_us", variant.record.outcome.time_us},
@@ -67,6 +68,8 @@ std::string Package::launch_table() const {
           plan.requirements.push_back(
               Expr::apply(Op::equal, {Expr::named({dim.name, {}}), setting.shape.at(dim.name)}));
       }
+      for (const auto& [dim, most] : variant.record.outcome.checks.limits)
+        plan.requirements.push_back(Expr::apply(Op::less_equal, {Expr::named({dim, {}}), most}));
       function.variants.push_back(
           {setting.device, setting.target.arch, variant.depends_on_sms ? setting.target.sms : 0,
            signature.values_at(setting.shape), image++, lowered(plan, signature, setting.target)});

@@ -34,7 +34,8 @@ EntryResult unclosed_entry(const Corpus& corpus, const Setting& setting, const S
       "No run has closed this entry, so there is no baseline and no final timing. Failures are counted in a "
       "sample.");
   if (leader.outcome.ok()) {
-    result.front.push_back({leader, leader.outcome.time_us, setting.floor_us / leader.outcome.time_us});
+    result.front.push_back(
+        {leader, leader.outcome.time_us, setting.efficiency(leader.outcome.time_us, leader.outcome.error)});
     result.best = 0;
     result.verdict = {"none",
                       leader.outcome.checks.full ? "it passed the whole battery" : "not shown in full",

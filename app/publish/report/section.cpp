@@ -57,11 +57,7 @@ std::string charts_of(const EntryResult& result, const Survey& seen) {
                 {"best", Tone::own, false, {{intensity, flops / time_us / 1e6, format_time(time_us)}}}}) +
          chart("Pareto front", "time, µs", "error (1e-12: exact)", {tried, rivals, front}) +
          chart("Convergence", "variants tried", "time, µs",
-               {best,
-                {"floor",
-                 Tone::faint,
-                 true,
-                 {{1, result.setting.floor_us}, {last, result.setting.floor_us}}}}) +
+               {best, {"floor", Tone::faint, true, {{1, result.floor_us()}, {last, result.floor_us()}}}}) +
          "</div>";
 }
 

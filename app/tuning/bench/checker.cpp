@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 #include "dsl/template_space.hpp"
-#include "engine/judge/inputs.hpp"
+#include "engine/judge/shrinking.hpp"
 
 namespace warpsmith {
 
@@ -17,12 +17,16 @@ Shape shape_to_check(const DeviceInfo& device, const Entry& entry, const Templat
     if (gene.kind == GeneKind::tile) tiling.longest_tile = std::max(tiling.longest_tile, value);
     if (gene.kind == GeneKind::stages) tiling.stages = std::max(tiling.stages, value);
   }
-  return shrunk_to_emulate(
-      entry.op, entry.shape,
-      [&](const Shape& smaller) {
-        return applies(kernel, genes, smaller, device.target, entry.narrowing.constraints);
-      },
-      tiling);
+  // A plain kernel's default variant is its reference, and must be valid too.
+  std::vector variants{genes};
+  if (entry.op.oracle && !entry.narrowing.constraints.empty())
+    variants.push_back(entry.default_genes(std::nullopt));
+  const auto admits = [&](const Shape& smaller) {
+    return std::ranges::all_of(variants, [&](const Genes& each) {
+      return applies(kernel, each, smaller, device.target, entry.narrowing.constraints);
+    });
+  };
+  return shrunk_to_emulate(entry.op, entry.shape, admits, tiling);
 }
 
 std::string shrunk_note(const Shape& asked, const Shape& checked) {
@@ -61,7 +65,11 @@ Outcome Checker::check(const Operator& op, const Shape& shape, const Location& w
         built);
   }
   const std::string key = fingerprint({op.hash(), describe(shape), std::to_string(seed)});
-  if (!problems_.contains(key)) problems_.emplace(key, runner().prepare(op, shape, seed, written_at));
+  try {
+    if (!problems_.contains(key)) problems_.emplace(key, runner().prepare(op, shape, seed, written_at));
+  } catch (const DeviceFault& fault) {
+    return with_build(Outcome::failure(fault.status, fault.what()), built);
+  }
   return with_build(runner().evaluate(problems_.at(key), built.candidate,
                                       {.full = true, .timed = false, .timeout_seconds = timeout_seconds}),
                     built);

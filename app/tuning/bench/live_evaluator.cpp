@@ -14,7 +14,8 @@ class LiveEvaluator final : public Evaluator {
         compilers_(compilers),
         runners_(runners),
         options_(options),
-        problem_(runners.first().prepare(entry.op, entry.shape, options.seed, entry.where)) {
+        problem_(runners.first().prepare(entry.op, entry.shape, options.seed, entry.where,
+                                         entry.timing.value_or(usual_timing(entry.op, entry.shape)))) {
     Runner& runner = runners.first();
     const DeviceInfo& device = runner.device();
     const Toolchain toolchain = compilers.toolchain();
@@ -31,7 +32,8 @@ class LiveEvaluator final : public Evaluator {
                 device.driver,
                 floor.time_us,
                 floor.bound,
-                roofline_of(entry.op, entry.shape, runner.ceilings())};
+                roofline_of(entry.op, entry.shape, runner.ceilings()),
+                problem_.timing};
   }
 
   [[nodiscard]] const Setting& setting() const override { return setting_; }
@@ -54,7 +56,7 @@ class LiveEvaluator final : public Evaluator {
       return with_build(known->second.second, built);
     lock.unlock();
     const auto runner = runners_.borrow();
-    Outcome outcome = evaluate(*runner, built, {.front = front});
+    Outcome outcome = evaluate(*runner, variant, built, {.front = front});
     outcome.disturbed = outcome.ok() && runner->disturbed();
     lock.lock();
     if (!outcome.inconclusive) by_code_[built.outcome.code_hash] = {asker, outcome};
@@ -70,7 +72,7 @@ class LiveEvaluator final : public Evaluator {
   Outcome verify(const Finalist& variant) override {
     const Built built = build(variant);
     if (!built.outcome.ok()) return built.outcome;
-    return evaluate(*runners_.borrow(), built, {.full = true});
+    return evaluate(*runners_.borrow(), variant, built, {.full = true});
   }
 
   std::optional<Standings> contest(const std::vector<Finalist>& finalists, Stage stage) override {
@@ -79,6 +81,7 @@ class LiveEvaluator final : public Evaluator {
                     .libraries = stage != Stage::selection,
                     .torch = final && options_.torch,
                     .copy = final && setting_.bound == Bound::memory,
+                    .under_load = final,
                     .timeout_seconds = options_.timeout_seconds.value_or(usual_timeout({}))};
     if (!final) contest.rounds = stage == Stage::opening ? 1 : 15;
     for (const auto& finalist : finalists) {
@@ -99,12 +102,13 @@ class LiveEvaluator final : public Evaluator {
                          setting_.target);
   }
 
-  Outcome evaluate(Runner& runner, const Built& built, Policy policy) const {
+  Outcome evaluate(Runner& runner, const Finalist& variant, const Built& built, Policy policy) const {
     const double usual = usual_timeout(policy.front);
     policy.timeout_seconds = options_.timeout_seconds.value_or(usual);
     Outcome outcome = runner.evaluate(problem_, built.candidate, policy);
     // A run with more patience may well see it end.
     if (outcome.status == Status::timeout && policy.timeout_seconds < usual) outcome.inconclusive = true;
+    if (variant.kernel->shipped) outcome.checks.limits.clear();
     return with_build(outcome, built);
   }
 

@@ -36,7 +36,7 @@ class ReplayEvaluator final : public Evaluator {
         seed_(seed) {
     setting_ = {Provenance::replayed, label_.device, label_.target,     label_.compiler, "",
                 recording.hash,       entry.op.name, entry.op.source(), entry.shape,     "",
-                label_.floor_us,      label_.bound,  label_.roofline};
+                label_.floor_us,      label_.bound,  label_.roofline,   label_.timing};
     notes_.push_back(
         fmt::format("REPLAYED: no time here was measured on this machine. They come from {}, recorded on {}",
                     recording.path.filename().string(), label_.device));

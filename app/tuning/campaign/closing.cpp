@@ -133,8 +133,11 @@ class Closing {
     for (std::size_t i = 0; i < variants.size(); ++i) {
       const Entrant& entrant = standings->entrants[i];
       Outcome revised = outcome(variants[i]);
-      revised.time_us = median(entrant.samples_us);
-      revised.samples = static_cast<int>(entrant.samples_us.size());
+      // A time under load could not be compared with the search's, so only the result has it.
+      if (stage != Stage::final || evaluator_.setting().timing == Timing::cold) {
+        revised.time_us = median(entrant.samples_us);
+        revised.samples = static_cast<int>(entrant.samples_us.size());
+      }
       revised.disturbed = false;
       if (!entrant.failure.empty()) {
         revised.status = Status::wrong;

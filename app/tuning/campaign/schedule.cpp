@@ -44,7 +44,8 @@ void Schedule::reconsider() {
   for (std::size_t i = 0; i < campaigns_.size(); ++i) {
     Prospect& prospect = prospects_[i];
     prospect.best_us = campaigns_[i].best_us();
-    prospect.floor_us = campaigns_[i].evaluator().setting().floor_us;
+    prospect.floor_us =
+        campaigns_[i].evaluator().setting().floor_at(campaigns_[i].search().frontier().max_error());
     prospect.stale = campaigns_[i].search().stale();
     group_us[groups_[i]] +=
         campaigns_[i].entry().calls * std::max({prospect.best_us, prospect.floor_us, 1.0});

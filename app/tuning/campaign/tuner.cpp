@@ -63,7 +63,8 @@ void Tuner::search(const Budget& budget, const Observer& learnt) {
   for (std::size_t i = 0; i < campaigns_.size(); ++i) {
     const Job* job = enlisted_[i].job;
     groups.push_back(job->workload && i > 0 && enlisted_[i - 1].job == job ? groups.back() : i);
-    bytes += judge_bytes(campaigns_[i].entry().op, campaigns_[i].entry().shape);
+    bytes += judge_bytes(campaigns_[i].entry().op, campaigns_[i].entry().shape,
+                         {.memory_bytes = static_cast<std::int64_t>(bench_.memory_bytes)});
   }
   // A worker keeps references for a third of its memory. Beyond that, each switch of entry computes one
   // again.

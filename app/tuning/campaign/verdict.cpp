@@ -86,8 +86,12 @@ Verdict verdict_on(const FrontPoint& point, const EntryResult& result, const std
         "the worst element is off by {:.2g} and the whole by {:.2g}",
         replayed ? "on the CPU emulator" : "on this GPU", checks.runs, checks.shapes, checks.distributions,
         reference, outcome.worst, outcome.error);
+    if (checks.sampled)
+      verdict.correct += ". The reference would not fit, so a sample of the elements was compared";
     if (!checks.largest.empty())
-      verdict.correct += fmt::format(". Sampled rows are right up to {}", describe(checks.largest));
+      verdict.correct += fmt::format(". Sampled elements are right up to {}", describe(checks.largest));
+    if (!checks.limits.empty())
+      verdict.correct += fmt::format(". An export serves no more than {}", describe(checks.limits));
   } else {
     verdict.correct = replayed ? "it passed when it was recorded, but could not be verified on this machine"
                                : "it passed at the timed shape, but the run ended before the whole battery";
@@ -100,10 +104,13 @@ Verdict verdict_on(const FrontPoint& point, const EntryResult& result, const std
         "from the search alone, which favours lucky samples; the run ended before the final timing";
   } else {
     verdict.timing = fmt::format(
-        "median of {} fresh rounds, interleaved with the baselines; cold cache, random inputs, every run's "
-        "output checked; "
-        "95% of samples within {:.1f}%",
-        point.rounds, 100 * point.noise);
+        "median of {} fresh rounds, interleaved with the baselines; {}; 95% of samples within {:.1f}%",
+        point.rounds,
+        setting.timing == Timing::cold
+            ? "cold cache, random inputs, every run's output checked"
+            : "calls back to back in a graph, under load, each on its own random inputs outside the cache, "
+              "with one of every graph's outputs checked",
+        100 * point.noise);
   }
   if (point.time_us < suspect_below * setting.floor_us)
     verdict.timing += ". SUSPECT: this is faster than the operator's floor; check its 'flops' line";
@@ -141,7 +148,8 @@ void conclude(const Finals& finals, EntryResult& result) {
   const auto front = pareto_front(points, limit);
   for (const auto i : front) {
     const Entrant& own = entrants[i];
-    FrontPoint point{finals.finalists[i], points[i].time, result.setting.floor_us / points[i].time,
+    FrontPoint point{finals.finalists[i], points[i].time,
+                     result.setting.efficiency(points[i].time, points[i].error),
                      static_cast<int>(own.samples_us.size()), noise_of(own.samples_us)};
     const Entrant* library = library_for(entrants, points[i].error);
     if (const Entrant* rival = library != nullptr ? library : fallback) {

@@ -31,11 +31,12 @@ Outputs and shared memory start out as rubbish, and every element is checked on 
 std::string condition_of(const Brief& brief) {
   const Outcome& outcome = brief.outcome;
   if (!outcome.ok()) return fmt::format("it fails: {}\n", outcome.reason);
-  std::string text = outcome.time_us == 0
-                         ? "it has not been timed.\n"
-                         : fmt::format("it takes {}, and the hardware's floor is {}, set by {}.\n",
-                                       format_time(outcome.time_us), format_time(brief.setting.floor_us),
-                                       name_of(brief.setting.bound));
+  std::string text =
+      outcome.time_us == 0
+          ? "it has not been timed.\n"
+          : fmt::format("it takes {}, and the hardware's floor is {}, set by {}.\n",
+                        format_time(outcome.time_us), format_time(brief.setting.floor_at(outcome.error)),
+                        name_of(brief.setting.bound));
   const Diagnosis diagnosis = diagnose(brief.setting, outcome);
   if (diagnosis.bound != Limiter::unknown)
     text += fmt::format("It is {}-bound; the busiest resource is {}.\n", name_of(diagnosis.bound),
