@@ -147,7 +147,7 @@ Outcome Judge::examine(const Candidate& candidate, const Policy& policy) {
     if (auto fault = battery.run(outcome.checks)) return Outcome::failure(Status::wrong, std::move(*fault));
   }
   if (policy.full) {
-    if (auto fault = stretch(testbed_, variant, seed_, policy.timeout_seconds, outcome.checks))
+    if (auto fault = stretch(testbed_, variant, seed_, policy.timeout_seconds, timed, outcome.checks))
       return Outcome::failure(Status::wrong, std::move(*fault));
   }
   return outcome;

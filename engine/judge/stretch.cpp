@@ -3,10 +3,40 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/statistics.hpp"
 #include "engine/judge/cases.hpp"
 
 namespace warpsmith {
 namespace {
+
+// The driver clears freed memory in the background, which slows whatever is timed meanwhile.
+class Lull {
+ public:
+  explicit Lull(Device& device)
+      : device_(device), memory_(device.allocate(std::size_t{1} << 27U)), usual_us_(copy_us()) {}
+
+  void await() const {
+    constexpr double patience_seconds = 5;
+    constexpr double as_usual = 1.02;
+    constexpr int in_a_row = 5;
+    const auto stop = after(patience_seconds);
+    for (int quiet = 0; quiet < in_a_row && Clock::now() < stop;)
+      quiet = copy_us() <= as_usual * usual_us_ ? quiet + 1 : 0;
+  }
+
+ private:
+  [[nodiscard]] double copy_us() const {
+    std::vector<double> samples(9);
+    const std::size_t half = memory_.bytes / 2;
+    for (auto& sample : samples)
+      sample = device_.time([&] { device_.copy(memory_.address, memory_.address + half, half); });
+    return median(samples);
+  }
+
+  Device& device_;
+  Buffer memory_;
+  double usual_us_;
+};
 
 class Stretcher {
  public:
@@ -142,21 +172,24 @@ class Stretcher {
 }  // namespace
 
 std::optional<std::string> stretch(const Testbed& timed, LoadedVariant& variant, std::uint64_t seed,
-                                   double timeout_seconds, Checks& checks) {
+                                   double timeout_seconds, bool times_follow, Checks& checks) {
   checks.stretched = true;
   // A plain kernel's reference is a kernel of the same kind, which would overflow alike.
   if (timed.op().references.empty()) return std::nullopt;
+  std::optional<Lull> lull;
+  if (times_follow) lull.emplace(timed.harness().device());
   Stretcher stretcher(timed, variant, seed, timeout_seconds, checks);
+  std::optional<std::string> fault;
   for (const auto& dim : timed.op().dims) {
-    if (!dim.varies) continue;
     try {
-      if (auto fault = stretcher.grow(dim.name)) return fault;
+      if (dim.varies && !fault) fault = stretcher.grow(dim.name);
     } catch (const OutOfMemory&) {
       // Others may be using the card. The sizes that did fit are those that count.
       continue;
     }
   }
-  return std::nullopt;
+  if (lull) lull->await();
+  return fault;
 }
 
 }  // namespace warpsmith

@@ -6,8 +6,9 @@
 
 namespace warpsmith {
 
-/// The first fault, if any. Adds what it did to `checks`.
+/// The first fault, if any. Adds what it did to `checks`. With `times_follow`, it returns once the device is
+/// quiet again.
 std::optional<std::string> stretch(const Testbed& timed, LoadedVariant& variant, std::uint64_t seed,
-                                   double timeout_seconds, Checks& checks);
+                                   double timeout_seconds, bool times_follow, Checks& checks);
 
 }  // namespace warpsmith

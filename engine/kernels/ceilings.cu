@@ -92,26 +92,74 @@ extern "C" __global__ void peak_f64(int rounds, double* result) {
   TEN(2)     \
   TEN(3) TEN(4) TEN(5) TEN(6) TEN(7) TEN(8) TEN(9) TEN(10) TEN(11) "%120,%121,%122,%123,%124,%125,%126,%127"
 
-// The main loop of a GEMM without its loads: two warpgroups multiply 64 rows each by the same 256 columns.
-#define TENSOR_KERNEL(name, depth, type, tail)                                                               \
-  extern "C" __global__ void __launch_bounds__(256) name(int rounds, double* result) {                       \
-    constexpr int rows = 256 + 2 * 64, row_words = 32;                                                       \
-    __shared__ __align__(1024) u32 tiles[rows * row_words];                                                  \
-    for (int i = threadIdx.x; i < rows * row_words; i += blockDim.x) tiles[i] = random_operands(i);          \
-    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");                                             \
-    __syncthreads();                                                                                         \
-    const u64 b = (__cvta_generic_to_shared(tiles) >> 4 & 0x3fff) | 64ull << 32 | 1ull << 62;                \
-    const u64 a = b + (256 + threadIdx.x / 128 * 64) * row_words / 4;                                        \
-    float d[128] = {};                                                                                       \
-    for (int round = 0; round < rounds; ++round) {                                                           \
-      asm volatile("wgmma.fence.sync.aligned;" ::: "memory");                                                \
-      _Pragma("unroll") for (int i = 0; i < 16; ++i) asm volatile(                                           \
-          "wgmma.mma_async.sync.aligned.m64n256k" #depth ".f32." type "." type " {" SUMS                     \
-          "}, %128, %129, 1, 1, 1" tail ";" : THIRTY_TWO(d, 0),                                              \
-          THIRTY_TWO(d, 32), THIRTY_TWO(d, 64), THIRTY_TWO(d, 96) : "l"(a + i % 4 * 2), "l"(b + i % 4 * 2)); \
-      asm volatile("wgmma.commit_group.sync.aligned;\nwgmma.wait_group.sync.aligned 0;" ::: "memory");       \
-    }                                                                                                        \
-    finish(d, 2.0 * rounds * 16 * 64 * 256 * depth / 128, result);                                           \
+constexpr int tile_rows = 256 + 2 * 64, row_words = 32, tile_words = tile_rows * row_words;
+__device__ __align__(128) u32 in_l2[16][tile_words];
+
+// Operands in shared memory, which are loaded from L2 again and again: 32 KiB for each 64 of K, as in a
+// cluster of two blocks with the largest tiles. No GEMM can spare the power that this takes.
+class Operands {
+ public:
+  // The last 16 bytes hold the barrier, and as operands they are only a few more numbers.
+  WS_INLINE explicit Operands(u32* tiles)
+      : first_(u32(__cvta_generic_to_shared(tiles))), barrier_(first_ + 4 * tile_words - 16) {
+    for (int i = threadIdx.x; i < tile_words; i += blockDim.x)
+      in_l2[blockIdx.x % 16][i] = tiles[i] = random_operands(i);
+    __syncthreads();
+    if (threadIdx.x == 0) asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(barrier_) : "memory");
+    asm volatile("fence.proxy.async;" ::: "memory");
+    __syncthreads();
+  }
+
+  WS_INLINE u64 b() const { return (first_ >> 4 & 0x3fff) | 64ull << 32 | 1ull << 62; }
+  WS_INLINE u64 a() const { return b() + (256 + threadIdx.x / 128 * 64) * row_words / 4; }
+
+  WS_INLINE void start_loads(int round) const {
+    constexpr int steps = 4, bytes = 32768;
+    if (threadIdx.x != 0) return;
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier_), "r"(steps * bytes)
+                 : "memory");
+    for (int step = 0; step < steps; ++step) {
+      asm volatile(
+          "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
+              first_),
+          "l"(&in_l2[blockIdx.x % 16][(4 * round + step) % 16 * 256]), "r"(bytes), "r"(barrier_)
+          : "memory");
+    }
+  }
+
+  WS_INLINE void await_loads(int round) const {
+    if (threadIdx.x != 0) return;
+    asm volatile(
+        "{\n.reg .pred done;\nagain:\nmbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;\n@!done bra "
+        "again;\n}" ::"r"(barrier_),
+        "r"(round % 2)
+        : "memory");
+  }
+
+ private:
+  u32 first_, barrier_;
+};
+
+// The main loop of a GEMM: two warpgroups multiply 64 rows each by the same 256 columns.
+#define TENSOR_KERNEL(name, depth, type, tail)                                                         \
+  extern "C" __global__ void __launch_bounds__(256) name(int rounds, double* result) {                 \
+    __shared__ __align__(1024) u32 tiles[tile_words];                                                  \
+    const Operands operands(tiles);                                                                    \
+    float d[128] = {};                                                                                 \
+    for (int round = 0; round < rounds; ++round) {                                                     \
+      operands.start_loads(round);                                                                     \
+      __syncwarp();                                                                                    \
+      asm volatile("wgmma.fence.sync.aligned;" ::: "memory");                                          \
+      _Pragma("unroll") for (int i = 0; i < 16; ++i) asm volatile(                                     \
+          "{\n.reg .pred add;\nsetp.ne.b32 add, %130, 0;\n"                                            \
+          "wgmma.mma_async.sync.aligned.m64n256k" #depth ".f32." type "." type " {" SUMS               \
+          "}, %128, %129, add, 1, 1" tail ";\n}" : THIRTY_TWO(d, 0),                                   \
+          THIRTY_TWO(d, 32), THIRTY_TWO(d, 64), THIRTY_TWO(d, 96) : "l"(operands.a() + i % 4 * 2),     \
+          "l"(operands.b() + (i + i / 4) % 4 * 2), "r"(i));                                            \
+      asm volatile("wgmma.commit_group.sync.aligned;\nwgmma.wait_group.sync.aligned 0;" ::: "memory"); \
+      operands.await_loads(round);                                                                     \
+    }                                                                                                  \
+    finish(d, 2.0 * rounds * 16 * 64 * 256 * depth / 128, result);                                     \
   }
 
 TENSOR_KERNEL(peak_tf32, 8, "tf32", "")

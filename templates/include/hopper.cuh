@@ -256,13 +256,13 @@ WS_INLINE void tma_store(const ws::TensorMap& map, int i, int j, int k, int l, c
 template <class Element, class Stored>
 WS_INLINE void tma_store(const ws::MapOf<Element>& map, int row, int column, const Stored* from) {
   static_assert(same_format<Element, Stored>, "one of the box and the tensor is bf16, and the other f16");
-  tma_store(map, row, column, static_cast<const void*>(from));
+  tma_store(static_cast<const ws::TensorMap&>(map), row, column, from);
 }
 
 template <class Element, class Stored>
 WS_INLINE void tma_store(const ws::MapOf<Element>& map, int i, int j, int k, int l, const Stored* from) {
   static_assert(same_format<Element, Stored>, "one of the box and the tensor is bf16, and the other f16");
-  tma_store(map, i, j, k, l, static_cast<const void*>(from));
+  tma_store(static_cast<const ws::TensorMap&>(map), i, j, k, l, from);
 }
 
 // Waits until all but the last `Pending` of this warp's stores have read their boxes.
