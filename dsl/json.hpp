@@ -25,7 +25,19 @@ inline Json genes_json(const Genes& genes) {
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scratch, name, type, extents, zeroed)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TmaPlan, tensor, box, swizzle, promotion)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Window, extents, strides, offset)
+
+// An empty window is left out, because this text goes into the hash of a variant's code.
+inline void to_json(Json& json, const TmaPlan& map) {
+  json = {{"tensor", map.tensor}, {"box", map.box}, {"swizzle", map.swizzle}, {"promotion", map.promotion}};
+  if (!map.window.extents.empty()) json["window"] = map.window;
+}
+
+inline void from_json(const Json& json, TmaPlan& map) {
+  map = {json.at("tensor"), json.at("box"), json.at("swizzle"), json.value("promotion", usual_promotion),
+         json.value("window", Window{})};
+}
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, entry, grid, block, cluster, shared_bytes, when)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Argument, tensor, type, integer, real)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ConstantArray, tensor, symbol)

@@ -37,18 +37,28 @@ bool is_path(const std::string& name) { return name.find_first_of("/\\.") != std
 fs::path folder_of(const SourceFile& file) { return fs::path(file.path).parent_path(); }
 
 // Reads only the heading, so that a broken template of another operator is nobody's problem.
-bool computes(const Source& source, const std::string& operator_name) {
+bool serves(const Source& source, const Operator& op) {
   try {
     Reader reader({source, 0, source->text.size()});
     reader.expect_keyword("kernel");
     reader.name();
     reader.expect(':');
-    bool found = false;
-    reader.list([&] { found = reader.name().text == operator_name || found; });
-    return found;
+    std::vector<Word> operators;
+    const bool for_family = read_operators(reader, operators);
+    return served_generation(operators, for_family, op).has_value();
   } catch (const InputError&) {
-    return mentions(source->text, operator_name);
+    return mentions(source->text, op.name);
   }
+}
+
+// Its own first.
+std::vector<fs::path> homes_of(const Operator& op) {
+  std::vector homes{folder_of(op.source())};
+  for (auto each = op.lineage.rbegin(); each != op.lineage.rend(); ++each) {
+    const fs::path home = folder_of(*each->where.file);
+    if (std::ranges::count(homes, home) == 0) homes.push_back(home);
+  }
+  return homes;
 }
 
 }  // namespace
@@ -63,17 +73,25 @@ std::vector<std::string> Library::operator_names() const {
   return names;
 }
 
-Operator Library::find_operator(const Word& name, const fs::path& folder) const {
-  if (is_path(name.text)) return read_operator(read_source(resolve_path(folder, name.text), name.where));
-  auto path = entry_named(folder, name.text + ".op");
-  for (const auto& home : entries_of(root_)) {
-    if (!path) path = entry_named(home, name.text + ".op");
+Source Library::operator_file(const Word& name, const fs::path& folder, const fs::path& other_than) const {
+  auto homes = entries_of(root_);
+  homes.insert(homes.begin(), folder);
+  for (const auto& home : homes) {
+    std::error_code ignored;
+    const auto path = entry_named(home, name.text + ".op");
+    if (path && !fs::equivalent(*path, other_than, ignored)) return read_source(*path, name.where);
   }
-  if (!path) {
-    fail(name.where, fmt::format("no {}.op beside this file or in the library{}", name.text,
-                                 suggestion(name.text, operator_names())));
-  }
-  return read_operator(read_source(*path, name.where));
+  fail(name.where, fmt::format("no {}.op beside this file or in the library{}", name.text,
+                               suggestion(name.text, operator_names())));
+}
+
+Operator Library::find_operator(const Word& name, const fs::path& folder, const Choices& choices) const {
+  const auto family_file = [this](const Word& family) {
+    return operator_file(family, folder_of(*family.where.file), family.where.file->path);
+  };
+  return read_operator(is_path(name.text) ? read_source(resolve_path(folder, name.text), name.where)
+                                          : operator_file(name, folder),
+                       family_file, choices);
 }
 
 Template Library::find_template(const Word& name, const fs::path& folder, const Operator& op) const {
@@ -91,10 +109,15 @@ Template Library::find_template(const Word& name, const fs::path& folder, const 
 
 std::vector<Template> Library::templates_of(const Operator& op) const {
   std::vector<Template> templates;
-  for (const auto& path : entries_of(folder_of(op.source()))) {
-    if (lowercase(path.extension().string()) != ".kern") continue;
-    const Source source = read_source(path);
-    if (computes(source, op.name)) templates.push_back(complete(parse_template(source), op));
+  for (const auto& home : homes_of(op)) {
+    const auto nearer = names_of(templates);
+    for (const auto& path : entries_of(home)) {
+      if (lowercase(path.extension().string()) != ".kern") continue;
+      const Source source = read_source(path);
+      if (!serves(source, op)) continue;
+      Template kernel = parse_template(source);
+      if (std::ranges::count(nearer, kernel.name) == 0) templates.push_back(complete(std::move(kernel), op));
+    }
   }
   return templates;
 }

@@ -12,10 +12,11 @@ class Library {
   [[nodiscard]] std::vector<std::string> operator_names() const;
 
   /// `name` is a path from `folder`, or the name of an operator in `folder` or the library.
-  [[nodiscard]] Operator find_operator(const Word& name, const fs::path& folder) const;
+  [[nodiscard]] Operator find_operator(const Word& name, const fs::path& folder,
+                                       const Choices& choices = {}) const;
   /// `name` is a path from `folder`, or the name of one of the operator's templates.
   [[nodiscard]] Template find_template(const Word& name, const fs::path& folder, const Operator& op) const;
-  /// Those beside the operator's file that compute it, in order of file name.
+  /// Those that serve it, from beside its file and then from beside its families', in order of file name.
   [[nodiscard]] std::vector<Template> templates_of(const Operator& op) const;
   /// A template, and the operator that it names.
   [[nodiscard]] std::pair<Operator, Template> open_template(const fs::path& path) const;
@@ -25,6 +26,9 @@ class Library {
   [[nodiscard]] Source helper(const Word& name) const;
 
  private:
+  /// Beside a file, or else in the library. `other_than` is passed over.
+  [[nodiscard]] Source operator_file(const Word& name, const fs::path& folder,
+                                     const fs::path& other_than = {}) const;
   [[nodiscard]] Template complete(Template kernel, const Operator& op) const;
 
   fs::path root_;

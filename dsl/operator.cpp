@@ -7,10 +7,20 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "dsl/finish.hpp"
 #include "dsl/parse.hpp"
 
 namespace warpsmith {
 namespace {
+
+// A member's names may be those of its family's indices, which then hide them.
+void check_indices(const Operator& op, const std::vector<Word>& indices, const Word& name,
+                   std::size_t wanted) {
+  if (indices.size() != wanted)
+    fail(name.where, fmt::format("'{}' takes {} indices, not {}", name.text, wanted, indices.size()));
+  Scope scope = op.lineage.size() <= 1 ? op.scope() : Scope();
+  for (const auto& index : indices) scope.declare(index.text, index.where);
+}
 
 void check_references(const Operator& op) {
   std::set<std::size_t> defined;
@@ -21,12 +31,12 @@ void check_references(const Operator& op) {
     if (tensor.role == Role::in)
       fail(where, fmt::format("'{}' is an input, so it has no reference", tensor.name));
     if (!defined.insert(index).second) fail(where, fmt::format("'{}' already has a reference", tensor.name));
-    if (reference.indices.size() != tensor.extents.size()) {
-      fail(where, fmt::format("'{}' takes {} indices, not {}", tensor.name, tensor.extents.size(),
-                              reference.indices.size()));
-    }
-    Scope scope = op.scope();
-    for (const auto& name : reference.indices) scope.declare(name.text, name.where);
+    check_indices(op, reference.indices, reference.tensor, tensor.extents.size());
+  }
+  for (const auto& line : op.computed) {
+    const Tensor& tensor = op.tensors[op.tensor_index(line.tensor)];
+    if (!tensor.read()) fail(line.tensor.where, fmt::format("'{}' is not an input", tensor.name));
+    check_indices(op, line.indices, line.tensor, tensor.extents.size());
   }
   for (std::size_t i = 0; i < op.tensors.size(); ++i) {
     const Tensor& tensor = op.tensors[i];
@@ -54,27 +64,13 @@ void check_cublaslt(const Operator& op) {
 
 }  // namespace
 
-Distribution Distribution::at(const Shape& shape) const {
-  Distribution law = *this;
-  if (const auto& formula = formulas[0]) law.first = static_cast<double>(formula->at(shape).value_or(0));
-  if (const auto& formula = formulas[1]) law.second = static_cast<double>(formula->at(shape).value_or(0));
-  // A range that is empty at some tiny shape holds its low end.
-  law.second = std::max(law.second, uniform ? law.first : 0);
-  return law;
-}
-
-void check_distribution(const Distribution& law, const Array& tensor, const std::vector<std::string>& dims) {
-  for (const auto& formula : law.formulas) check_names(formula.value_or(0), dims);
-  if (law.masked && info(tensor.type).integer)
-    fail(tensor.where,
-         fmt::format("'{}' holds integers, so it cannot be masked with -infinity", tensor.name));
-  const Word& dim = law.offset_along;
-  if (!dim.text.empty() && std::ranges::count(tensor.extents, dim.text, &Expr::name) == 0)
-    fail(dim.where, fmt::format("'{}' is not an extent of '{}'", dim.text, tensor.name));
-}
-
 bool Operator::computes_the_same_as(const Operator& other) const {
-  const auto function = [](const Operator& op) {
+  const auto words = [](const std::vector<Word>& list) {
+    std::string text;
+    for (const auto& word : list) text += " " + word.text;
+    return text;
+  };
+  const auto function = [&](const Operator& op) {
     std::string text = op.oracle || op.references.empty() ? op.source().text : op.name;
     for (const auto& dim : op.dims) text += fmt::format(" {} {}", dim.name, dim.varies);
     for (const auto& tensor : op.tensors) {
@@ -82,13 +78,34 @@ bool Operator::computes_the_same_as(const Operator& other) const {
       for (const auto& extent : tensor.extents) text += " " + extent.text();
     }
     for (const auto& helper : op.helpers) text += helper.text();
-    for (const auto& line : op.references) {
-      text += " " + line.tensor.text + line.body.text();
-      for (const auto& index : line.indices) text += " " + index.text;
+    for (const auto* lines : {&op.references, &op.computed}) {
+      for (const auto& line : *lines) text += " " + line.tensor.text + words(line.indices) + line.body.text();
+    }
+    for (const auto& hook : op.hooks) text += " " + hook.function() + words(hook.indices) + hook.body.text();
+    for (const auto& [name, value] : op.lets) text += " " + name.text + value.text();
+    for (const auto& each : op.parameters) text += fmt::format(" {} {}", each.name.text, each.value);
+    for (const auto& view : op.views) {
+      text += " " + view.name + words(view.pieces) + words(view.indices);
+      for (const auto& index : view.at) text += " " + index.text();
     }
     return text;
   };
-  return function(*this) == function(other);
+  return function(*this) == function(other) || predecessor == other.hash() || other.predecessor == hash();
+}
+
+const View* Operator::view(const std::string& array) const {
+  const auto found = std::ranges::find(views, array, &View::name);
+  return found == views.end() ? nullptr : &*found;
+}
+
+Type Operator::type_named(const Word& type) const {
+  std::vector<std::string> known = names_of(type_table());
+  for (const auto& parameter : types) {
+    if (parameter.name.text == type.text) return parameter.value;
+    known.push_back(parameter.name.text);
+  }
+  if (const auto index = find_name(names_of(type_table()), type.text)) return static_cast<Type>(*index);
+  fail(type.where, fmt::format("unknown type '{}'{}", type.text, suggestion(type.text, known)));
 }
 
 int Operator::sampled_axis(const Tensor& tensor) const {
@@ -177,8 +194,15 @@ void Operator::check_shape(const Shape& shape, const Location& written_at) const
   }
   for (const auto& requirement : requirements) {
     if (requirement.at(shape).value_or(0) == 0) {
-      fail(place(requirement.where()), fmt::format("operator {} requires {}, which fails at {}", name,
-                                                   requirement.where().text(), describe(shape)));
+      const Location& rule = requirement.where();
+      const auto same_place = [&](const View& each) {
+        return each.where.file == rule.file && each.where.offset == rule.offset;
+      };
+      if (std::ranges::any_of(views, same_place))
+        fail(place(rule),
+             fmt::format("the view '{}' reaches outside its tensor at {}", rule.text(), describe(shape)));
+      fail(place(rule.file == where.file ? rule : where),
+           fmt::format("operator {} requires {}, which fails at {}", name, rule.text(), describe(shape)));
     }
   }
   for (Tensor tensor : tensors) {
@@ -195,6 +219,10 @@ Scope Operator::scope() const {
   Scope scope;
   for (const auto& dim : dims) scope.declare(dim.name, dim.where);
   for (const auto& tensor : tensors) scope.declare(tensor.name, tensor.where);
+  for (const auto& each : views) scope.declare(each.name, each.where);
+  for (const auto& each : types) scope.declare(each.name.text, each.name.where);
+  for (const auto& each : parameters) scope.declare(each.name.text, each.name.where);
+  for (const auto& each : lets) scope.declare(each.name.text, each.name.where);
   return scope;
 }
 
@@ -232,8 +260,10 @@ void check_operator(const Operator& op) {
   op.check_shape(op.default_shape(), {});
 }
 
-Operator read_operator(const Source& source) {
-  Operator op = parse_operator(source);
+Operator read_operator(const Source& source, const FamilyFinder& find, const Choices& choices) {
+  Operator op = parse_operator(source, find);
+  record_choices(op, choices);
+  finish_operator(op);
   check_operator(op);
   return op;
 }

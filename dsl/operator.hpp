@@ -6,7 +6,9 @@
 #include <optional>
 
 #include "base/names.hpp"
+#include "dsl/family.hpp"
 #include "dsl/scope.hpp"
+#include "dsl/view.hpp"
 #include "runtime/plan.hpp"
 
 namespace warpsmith {
@@ -63,6 +65,10 @@ struct Tensor : Array {
   /// In place of the distribution, and of a reference line.
   std::optional<DataFile> values;
   std::optional<DataFile> expected;
+  /// In place of the operator's.
+  std::optional<double> tolerance;
+  /// It is optional, and no member has declared it. A finished operator has no such tensor.
+  bool absent = false;
 
   [[nodiscard]] bool read() const { return role == Role::in || role == Role::inout; }
   [[nodiscard]] bool written() const { return role == Role::out || role == Role::inout; }
@@ -112,8 +118,30 @@ struct Operator {
   std::vector<Word> cublaslt;
   /// Python expressions over the inputs and dims.
   std::vector<std::string> torch;
+  /// Inputs whose values come from code, in order.
+  std::vector<Reference> computed;
+  std::vector<View> views;
+  std::vector<TypeParameter> types;
+  std::vector<Parameter> parameters;
+  /// In a finished operator, these are in terms of the dims alone.
+  std::vector<Let> lets;
+  std::vector<Hook> hooks;
+  /// What a family's templates can ask about it, such as `HAS_mask` and `y_BYTES`.
+  Bindings traits;
+  /// Its family's family and so on, the oldest first, and then itself.
+  std::vector<Word> lineage;
+  /// For each name, the position in `lineage` of the first to declare it.
+  std::map<std::string, std::size_t> generations;
+  /// The hash of an earlier version that computes the same, though it is written differently.
+  std::string predecessor;
+  /// Set where its own file is not enough to read it again: its families' text, its own, and a job's choices.
+  Source whole;
 
-  [[nodiscard]] const SourceFile& source() const { return *where.file; }
+  [[nodiscard]] const SourceFile& source() const { return whole ? *whole : *where.file; }
+  /// Null if it has none of this name.
+  [[nodiscard]] const View* view(const std::string& array) const;
+  /// A built-in type or a type parameter.
+  [[nodiscard]] Type type_named(const Word& type) const;
   [[nodiscard]] std::string hash() const;
   /// What outputs are compared with, as in "against the double-precision reference".
   [[nodiscard]] std::string reference_name() const;
@@ -138,7 +166,9 @@ struct Operator {
 void check_distribution(const Distribution& law, const Array& tensor, const std::vector<std::string>& dims);
 /// Fails unless its declarations make sense together.
 void check_operator(const Operator& op);
-/// Parses and checks an operator.
-Operator read_operator(const Source& source);
+/// The file of the family that a member names.
+using FamilyFinder = std::function<Source(const Word& family)>;
+/// Parses, finishes and checks an operator.
+Operator read_operator(const Source& source, const FamilyFinder& find = {}, const Choices& choices = {});
 
 }  // namespace warpsmith

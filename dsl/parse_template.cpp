@@ -1,4 +1,5 @@
 // The grammar of .kern files.
+#include "base/text.hpp"
 #include "dsl/parse.hpp"
 #include "dsl/reader.hpp"
 
@@ -15,7 +16,7 @@ class TemplateParser {
     kernel_.name = sole.name.text;
     kernel_.where = sole.name.where;
     in_.expect(':');
-    in_.list([this] { kernel_.operators.push_back(in_.name()); });
+    kernel_.for_family = read_operators(in_, kernel_.operators);
 
     // A template with one launch declares its parts at the top level.
     auto declarations = template_declarations();
@@ -56,9 +57,8 @@ class TemplateParser {
         {"let", statement([this] { in_.list([this] { let(); }); })},
         {"require", statement([this] { kernel_.requirements.push_back(in_.expression()); })},
         {"estimate", statement([this] { kernel_.estimate = in_.expression(); })},
-        {"scratch", statement([this] {
-           kernel_.scratch.push_back({in_.array(in_.type()), in_.accept_keyword("zeroed")});
-         })},
+        {"scratch",
+         statement([this] { kernel_.scratch.push_back({array_of(type()), in_.accept_keyword("zeroed")}); })},
         {"tma", statement([this] { tma(); })},
         {"plain", [this](const Location&) { kernel_.plain = parse_plain(in_); }},
         {"origin", statement([this] { kernel_.origin = in_.quoted(); })},
@@ -82,6 +82,19 @@ class TemplateParser {
         {"when", statement([this, &launch] { launch.when = in_.expression(); })},
         {"cuda", [this, &launch](const Location&) { launch.body = in_.code(); }},
     };
+  }
+
+  // It may be a type parameter, which is not known until the template is bound.
+  Word type() {
+    Word name = in_.name();
+    if (!in_.at_name()) static_cast<void>(Operator{}.type_named(name));
+    return name;
+  }
+
+  Array array_of(const Word& element) {
+    Array array = in_.array(Type::f64);
+    array.type_parameter = element;
+    return array;
   }
 
   void gene(GeneKind kind) {
@@ -109,9 +122,9 @@ class TemplateParser {
   }
 
   void shared(LaunchDeclaration& launch) {
-    const Type type = in_.type();
+    const Word element = type();
     in_.list([&] {
-      SharedArray array{in_.array(type)};
+      SharedArray array{array_of(element)};
       if (in_.accept_keyword("by")) array.run = in_.expression();
       if (in_.accept_keyword("layout")) {
         array.layout = static_cast<Layout>(in_.one_of(layout_names(), "layout"));
@@ -140,6 +153,17 @@ class TemplateParser {
 };
 
 }  // namespace
+
+bool read_operators(Reader& in, std::vector<Word>& operators) {
+  bool for_family = false;
+  in.list([&] {
+    operators.push_back(in.name());
+    if (operators.size() > 1 || lowercase(operators.back().text) != "family" || !in.at_name()) return;
+    for_family = true;
+    operators.back() = in.name();
+  });
+  return for_family;
+}
 
 Template parse_template(const Source& source) { return TemplateParser(source).parse(); }
 

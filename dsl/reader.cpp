@@ -164,6 +164,12 @@ double Reader::real() {
   expected("a number");
 }
 
+Word Reader::number() {
+  const std::size_t start = here().offset;
+  real();
+  return {since(start).text(), since(start)};
+}
+
 std::optional<Expr> Reader::real_or_expression(double& number) {
   const auto literal = +x3::omit[x3::char_('0', '9') | x3::char_(".eE+-")];
   const std::size_t start = here().offset;

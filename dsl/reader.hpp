@@ -26,6 +26,7 @@ class Reader {
   void expect_keyword(const char* keyword);
   void expect_end();
   [[nodiscard]] bool at_name();
+  [[nodiscard]] bool at_end() { return here().offset == end_; }
 
   Word name();
   /// The position of the next name among `options`, in any letter case.
@@ -43,6 +44,8 @@ class Reader {
   /// `NAME[extent, ...]`
   Array array(Type type);
   Type type();
+  /// A real number, as it is written.
+  Word number();
   Code code();
   /// The text of a raw string, as C++ writes one: R"tag(text)tag".
   Code raw();

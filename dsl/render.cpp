@@ -4,42 +4,25 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "base/text.hpp"
+#include "dsl/joining.hpp"
+#include "dsl/operator_code.hpp"
 #include "dsl/shared_memory.hpp"
 
 namespace warpsmith {
 namespace {
 
-std::string quoted_code(const Code& code) { return line_directive(code) + code.text() + "\n"; }
-
-std::string constant_definition(const std::string& name, std::int64_t value) {
-  const bool small =
-      value >= -std::numeric_limits<std::int32_t>::max() && value <= std::numeric_limits<std::int32_t>::max();
-  return fmt::format("constexpr {} {} = {};\n", small ? "int" : "long long", name, value);
-}
-
-std::string extent_list(const std::vector<Expr>& extents, const Bindings& bindings) {
-  std::vector<std::string> parts;
-  parts.reserve(extents.size());
-  for (const auto& extent : extents)
-    parts.push_back(fmt::format("int({})", extent.substitute(bindings).text("ws::quotient_up")));
-  return join(parts, ", ");
-}
-
-Bindings constant_dims(const Operator& op, const Shape& shape) {
-  Bindings bindings;
-  for (const auto& dim : op.dims) {
-    if (!dim.varies) bindings[dim.name] = shape.at(dim.name);
-  }
-  return bindings;
-}
-
 class VariantWriter {
  public:
   VariantWriter(const Operator& op, const Template& kernel, const Genes& genes, const Shape& shape,
                 const Target& target)
-      : op_(op), kernel_(kernel), genes_(genes), bindings_(constant_dims(op, shape)) {
+      : op_(op),
+        kernel_(kernel),
+        genes_(genes),
+        bindings_(constant_dims(op, shape)),
+        code_(op, shape, OperatorCode::Form::kernel) {
     bindings_.merge(bindings_of(target.constants()));
     for (const auto& gene : kernel.genes) {
       const std::string& value = genes.at(gene.name);
@@ -50,11 +33,9 @@ class VariantWriter {
 
   Rendered write() && {
     out_.source = "#include \"warpsmith.cuh\"\n";
-    for (const auto& name : kernel_.operators) {
-      // A macro, because the operators need not have the same tensors.
-      if (kernel_.operators.size() > 1)
-        out_.source += fmt::format("#define IS_{} {}\n", name.text, name.text == op_.name ? 1 : 0);
-    }
+    for (const auto& name : kernel_.macros)
+      out_.source += fmt::format("#define {} {}\n", name, bindings_.at(name).text());
+    if (!kernel_.plain) operator_names();
     for (const auto& include : kernel_.includes)
       out_.source += quoted_code({include.source, 0, include.source->text.size()});
     for (const auto& requirement : kernel_.requirements) {
@@ -65,6 +46,7 @@ class VariantWriter {
       write(*kernel_.plain);
       return std::move(out_);
     }
+    types_and_parameters();
     tensor_arguments();
     scalars_and_constants();
     for (const auto& helper : kernel_.helpers) out_.source += quoted_code(helper);
@@ -80,34 +62,96 @@ class VariantWriter {
     return *value;
   }
 
-  void pointer_argument(const Array& array, bool read_only) {
-    const std::string type = (read_only ? "const " : "") + info(array.type).name;
-    parameters_.push_back(fmt::format("{}* {}ws_{}", type, read_only ? "__restrict__ " : "", array.name));
-    locals_ += fmt::format("  const ws::Tensor<{}, {}> {}{{ws_{}, {{{}}}}};\n", type, array.extents.size(),
-                           array.name, array.name, extent_list(array.extents, bindings_));
+  // They come before the template's includes, which therefore cannot clash with the operator's helpers.
+  void operator_names() {
+    const bool hooked = kernel_.for_family && !op_.hooks.empty();
+    out_.source += code_.preamble(hooked);
+    if (hooked) {
+      out_.source += code_.hooks_namespace();
+      if (used_in_code("hooks"))
+        locals_ += fmt::format("  const ws_kernel::op::Hooks hooks{};\n", code_.hooks_value());
+    } else if (!op_.types.empty() || !op_.parameters.empty()) {
+      out_.source += fmt::format("namespace ws_kernel::op {{\n{}}}\n", code_.constants());
+    }
+  }
+
+  void types_and_parameters() {
+    const auto offer = [&](const auto& all) {
+      for (const auto& each : all) {
+        const std::string& name = each.name.text;
+        if (kernel_.sees.contains(name) && used_in_code(name))
+          out_.source += fmt::format("using ws_kernel::op::{};\n", name);
+      }
+    };
+    offer(op_.types);
+    offer(op_.parameters);
   }
 
   void tensor_arguments() {
+    const auto add_local = [&](const Array& array) {
+      if (!kernel_.sees.contains(array.name)) return;
+      const Typed made = code_.array(array);
+      locals_ += fmt::format("  const {} {}{};\n", made.type, array.name, made.value);
+    };
     for (const auto& tensor : op_.tensors) {
-      if (tensor.role != Role::temp) pointer_argument(tensor, tensor.role == Role::in);
+      if (tensor.role == Role::temp) continue;
+      const char* pointer = tensor.role == Role::in ? "const {}* __restrict__ ws_{}" : "{}* ws_{}";
+      parameters_.push_back(fmt::format(fmt::runtime(pointer), info(tensor.type).name, tensor.name));
+      add_local(tensor);
     }
+    std::ranges::for_each(op_.views, add_local);
+    // A member's tensor, which the template does not see, may have the name of its scratch.
     for (Scratch array : kernel_.scratch) {
-      pointer_argument(array, false);
+      const std::string name = std::exchange(array.name, planned_name(array.name));
+      const std::string& type = info(array.type).name;
+      parameters_.push_back(fmt::format("{}* ws_{}", type, array.name));
+      locals_ += fmt::format("  const ws::Tensor<{}, {}> {}{{ws_{}, {{{}}}}};\n", type, array.extents.size(),
+                             name, array.name, extent_list(array.extents, bindings_));
       for (auto& extent : array.extents) extent = extent.substitute(bindings_);
       out_.plan.scratch.push_back(std::move(array));
     }
-    for (const auto& map : kernel_.maps) {
-      TmaPlan& planned = out_.plan.maps.emplace_back(
-          TmaPlan{map.tensor.text, {}, constant(map.swizzle), constant(map.promotion)});
-      if (const auto bytes = planned.promotion; bytes != 0 && bytes != 64 && bytes != 128 && bytes != 256)
-        fail(map.promotion.where(), fmt::format("this is {}, but 'promote' takes 0, 64, 128 or 256", bytes));
-      for (const auto& extent : map.box) planned.box.push_back(constant(extent, 1));
-      const auto scratch = std::ranges::find(kernel_.scratch, map.tensor.text, &Scratch::name);
-      const Type type =
-          scratch != kernel_.scratch.end() ? scratch->type : op_.tensors[op_.tensor_index(map.tensor)].type;
-      parameters_.push_back(
-          fmt::format("const __grid_constant__ ws::MapOf<{}> {}", info(type).name, map.name.text));
+    for (const auto& map : kernel_.maps) map_arguments(map);
+  }
+
+  [[nodiscard]] std::string planned_name(const std::string& scratch) const {
+    return std::ranges::count_if(
+               op_.tensors,
+               [&](const Tensor& each) { return each.name == scratch && each.role != Role::temp; }) > 0
+               ? "ws_" + scratch
+               : scratch;
+  }
+
+  void map_arguments(const TmaDeclaration& map) {
+    const Array& array = mapped_array(kernel_, op_, map);
+    const bool scratch = std::ranges::count(kernel_.scratch, array.name, &Scratch::name) > 0;
+    TmaPlan planned{
+        scratch ? planned_name(array.name) : array.name, {}, constant(map.swizzle), constant(map.promotion)};
+    if (const auto bytes = planned.promotion; bytes != 0 && bytes != 64 && bytes != 128 && bytes != 256)
+      fail(map.promotion.where(), fmt::format("this is {}, but 'promote' takes 0, 64, 128 or 256", bytes));
+    for (const auto& extent : map.box) planned.box.push_back(constant(extent, 1));
+    const std::string type = fmt::format("ws::MapOf<{}, {}>", info(array.type).name, array.extents.size());
+    const auto add = [&](const std::string& name) {
+      out_.plan.maps.push_back(planned);
+      parameters_.push_back(fmt::format("const __grid_constant__ {} {}", type, name));
+    };
+
+    const View* view = scratch ? nullptr : op_.view(array.name);
+    if (view == nullptr || !view->stacked()) {
+      if (view != nullptr)
+        planned = {view->pieces.front().text, planned.box, planned.swizzle, planned.promotion,
+                   mapped_window(*view)};
+      add(map.name.text);
+      return;
     }
+    std::vector<std::string> pointers;
+    for (const auto& piece : view->pieces) {
+      planned.tensor = piece.text;
+      const std::string name = fmt::format("ws_ws_{}{}", map.name.text, pointers.size());
+      add(name);
+      pointers.push_back("&" + name);
+    }
+    locals_ += fmt::format("  const ws::MapStack<{}, {}> {}{{{{{}}}, {{{}}}}};\n", type, pointers.size(),
+                           map.name.text, join(pointers, ", "), extent_list(view->starts, bindings_));
   }
 
   [[nodiscard]] bool used_in_helpers(const std::string& name) const {
@@ -141,9 +185,7 @@ class VariantWriter {
     for (const auto& [name, value] : bindings_) {
       // Names that the code never mentions are left out, so that they cannot split the compile cache.
       if (!used_in_code(name) || only_a_layout(name)) continue;
-      if (kernel_.operators.size() > 1 &&
-          std::ranges::any_of(kernel_.operators, [&](const Word& each) { return "IS_" + each.text == name; }))
-        continue;
+      if (std::ranges::count(kernel_.macros, name) > 0) continue;
       if (value.leaves().empty()) {
         // NVRTC keeps a global constant in the cubin, where it would make equal machine code look different.
         (used_in_helpers(name) ? out_.source : locals_) +=
@@ -222,6 +264,7 @@ class VariantWriter {
   const Template& kernel_;
   const Genes& genes_;
   Bindings bindings_;
+  OperatorCode code_;
   std::vector<std::string> parameters_;
   std::string locals_;
   Rendered out_;
@@ -250,65 +293,6 @@ bool depends_on_sms(const Operator& op, const Template& kernel, const Genes& gen
   } catch (const InputError&) {
     return true;
   }
-}
-
-std::string reference_entry(std::size_t line) { return fmt::format("ws_reference{}", line); }
-
-Rendered render_references(const Operator& op, const Shape& shape, const Target& target) {
-  if (op.oracle) {
-    Template kernel = *op.oracle;
-    bind_template(kernel, op);
-    Genes genes;
-    for (const auto& gene : kernel.genes) genes[gene.name] = gene.values.front().text();
-    return render(op, kernel, genes, shape, target);
-  }
-  const Bindings bindings = constant_dims(op, shape);
-  std::string source = "#include \"warpsmith.cuh\"\n#include \"reference.cuh\"\n";
-  for (const auto& [name, value] : bindings) source += constant_definition(name, value.value());
-  for (const auto& helper : op.helpers) source += quoted_code(helper);
-
-  std::vector<std::string> parameters;
-  parameters.reserve(2 * op.tensors.size() + op.dims.size());
-  for (const auto& tensor : op.tensors)
-    parameters.push_back(fmt::format("const {}* ws_in_{}", info(tensor.type).name, tensor.name));
-  for (const auto& tensor : op.tensors) parameters.push_back("double* ws_out_" + tensor.name);
-  for (const auto& dim : op.dims) {
-    if (dim.varies) parameters.push_back("const int " + dim.name);
-  }
-  parameters.emplace_back("const bool ws_sample_output, const bool ws_sample_temps");
-
-  // A line sees the inputs, and the results of the lines before it. A result hides the input of an inout
-  // tensor.
-  std::vector<bool> computed(op.tensors.size());
-  for (std::size_t line = 0; line < op.references.size(); ++line) {
-    const Reference& reference = op.references[line];
-    std::string views;
-    for (std::size_t i = 0; i < op.tensors.size(); ++i) {
-      const Tensor& tensor = op.tensors[i];
-      if (!computed[i] && !tensor.read()) continue;
-      views += fmt::format("  const ws::Values<{}, {}, {}> {}{{{{ws_{}_{}, {{{}}}}}, ws_sample_temps}};\n",
-                           computed[i] ? "f64" : info(tensor.type).name, tensor.extents.size(),
-                           tensor.role == Role::temp ? op.sampled_axis(tensor) : -1, tensor.name,
-                           computed[i] ? "out" : "in", tensor.name, extent_list(tensor.extents, bindings));
-    }
-    const std::size_t defined = op.tensor_index(reference.tensor);
-    const Tensor& tensor = op.tensors[defined];
-    std::string indices;
-    for (std::size_t i = 0; i < reference.indices.size(); ++i)
-      indices += fmt::format("    const int {} = ws_at[{}];\n", reference.indices[i].text, i);
-    const bool temp = tensor.role == Role::temp;
-    const std::string definition =
-        fmt::format("ws::define_{}<{}>(ws::Tensor<double, {}>{{ws_out_{}, {{{}}}}}, ws_sample_{}",
-                    temp ? "temp" : "output", op.sampled_axis(tensor), tensor.extents.size(), tensor.name,
-                    extent_list(tensor.extents, bindings), temp ? "temps" : "output");
-    source += fmt::format(
-        "#line 1 \"generated\"\nextern \"C\" __global__ void {0}({1}) {{\n{2}"
-        "  {3}, [&](const int* ws_at) -> double {{\n{4}    {{\n{5}    }}\n  }});\n}}\nWS_ENTRY({0})\n",
-        reference_entry(line), join(parameters, ", "), views, definition, indices,
-        quoted_code(reference.body));
-    computed[defined] = true;
-  }
-  return {source};
 }
 
 }  // namespace warpsmith

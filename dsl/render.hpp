@@ -24,11 +24,12 @@ Rendered render(const Operator& op, const Template& kernel, const Genes& genes, 
 bool depends_on_sms(const Operator& op, const Template& kernel, const Genes& genes, const Shape& shape,
                     const Target& target);
 
-/// One kernel for each reference line, named by `reference_entry`, with the same code for every shape.
-/// Arguments: a pointer to each tensor's input values, one to each tensor's doubles, the dims that vary, and
-/// how sparse a sample of the rows to compute. For an operator with an oracle, that template's default
-/// variant instead, with its plan.
+/// One kernel for each reference line and each computed input, with the same code for every shape. Arguments:
+/// a pointer to each tensor's input values, one to each tensor's doubles, the dims that vary, and whether to
+/// sample the last output and the temps. A computed input's new values go where its doubles would. For an
+/// operator with an oracle, that template's default variant instead, with its plan.
 Rendered render_references(const Operator& op, const Shape& shape, const Target& target);
 std::string reference_entry(std::size_t line);
+std::string computing_entry(std::size_t line);
 
 }  // namespace warpsmith

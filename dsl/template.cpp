@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "dsl/joining.hpp"
 
 namespace warpsmith {
 namespace {
@@ -122,12 +123,7 @@ class Checker {
   void check(const TmaDeclaration& map) {
     constexpr std::size_t max_tma_rank = 5;
     scope_.declare(map.name.text, map.name.where);
-    const auto scratch = std::ranges::find(kernel_.scratch, map.tensor.text, &Scratch::name);
-    const Tensor* tensor =
-        scratch == kernel_.scratch.end() ? &op_.tensors[op_.tensor_index(map.tensor)] : nullptr;
-    if (tensor != nullptr && tensor->role == Role::temp)
-      fail(map.tensor.where, "a temp belongs to the reference");
-    const std::size_t rank = tensor != nullptr ? tensor->extents.size() : scratch->extents.size();
+    const std::size_t rank = mapped_array(kernel_, op_, map).extents.size();
     if (map.box.size() != rank || rank > max_tma_rank) {
       fail(map.tensor.where, fmt::format("the box needs one extent for each of the {} of '{}', and at most 5",
                                          rank, map.tensor.text));
@@ -182,19 +178,7 @@ Bindings Template::with_lets(Bindings bindings) const {
 }
 
 void bind_template(Template& kernel, const Operator& op) {
-  if (const Word& first = kernel.operators.front();
-      std::ranges::count(kernel.operators, op.name, &Word::text) == 0)
-    fail(first.where, fmt::format("this template computes '{}', not '{}'", first.text, op.name));
-  for (const auto& name : kernel.operators) {
-    if (kernel.operators.size() > 1)
-      kernel.lets.insert(kernel.lets.begin(),
-                         {{"IS_" + name.text, name.where}, name.text == op.name ? 1 : 0});
-  }
-  Scope scope;
-  for (const auto& dim : op.dims) scope.declare(dim.name, dim.where);
-  for (const auto& tensor : op.tensors) {
-    if (tensor.role != Role::temp) scope.declare(tensor.name, tensor.where);
-  }
+  Scope scope = join_operator(kernel, op);
   add_layout_genes(kernel);
   if (kernel.genes.size() > max_genes)
     fail(kernel.genes[max_genes].where, fmt::format("a template has at most {} genes", max_genes));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 
 #include "dsl/gene.hpp"
 #include "dsl/operator.hpp"
@@ -34,11 +35,6 @@ struct TmaDeclaration {
   Expr promotion = usual_promotion;
 };
 
-struct Let {
-  Word name;
-  Expr value;
-};
-
 struct LaunchDeclaration {
   Word name;
   std::vector<SharedArray> shared;
@@ -62,6 +58,12 @@ struct Template {
   /// Those that it can compute. With several, `IS_name` is 1 for the one that it is bound to, and 0 for the
   /// others.
   std::vector<Word> operators;
+  /// It serves their members too, whose own names it does not see.
+  bool for_family = false;
+  /// Once it is bound: the operator's tensors, views, types and parameters that its code sees.
+  std::set<std::string> sees;
+  /// The lets that are macros in code, because they decide which names exist.
+  std::vector<std::string> macros;
   std::vector<Include> includes;
   std::vector<Gene> genes;
   std::vector<Let> lets;
@@ -87,6 +89,10 @@ struct Template {
   /// Adds the lets, in terms of what `bindings` already holds, and the symbols.
   [[nodiscard]] Bindings with_lets(Bindings bindings) const;
 };
+
+/// The position in the operator's lineage of the one that a template with this heading is written for.
+std::optional<std::size_t> served_generation(const std::vector<Word>& operators, bool for_family,
+                                             const Operator& op);
 
 /// Checks a parsed template against its operator, numbers its symbols and adds its layout genes.
 void bind_template(Template& kernel, const Operator& op);

@@ -97,10 +97,7 @@ class Device {
   virtual void read(void* to, Address from, std::size_t bytes) = 0;
 
   virtual std::unique_ptr<Module> load(const std::string& image) = 0;
-  /// `extents` and `box` are in row-major order; `swizzle` and `promotion` are in bytes.
-  virtual TensorMap tensor_map(Address tensor, Type type, const std::vector<std::int64_t>& extents,
-                               const std::vector<std::int64_t>& box, std::int64_t swizzle,
-                               std::int64_t promotion) = 0;
+  virtual TensorMap tensor_map(const launcher::Map& map, const launcher::Placed& array, Type type) = 0;
 
   /// Upsets what the next launches must not rely on: the contents of shared memory, and the order of threads.
   virtual void disturb(std::uint8_t poison, std::uint64_t round) = 0;

@@ -28,25 +28,27 @@ void from_json(const Json& json, Distribution& law) {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DataFile, path, type, offset, hash)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NamedDistribution, name, inputs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reference, tensor)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, name, type, value)
 
 void to_json(Json& json, const Tensor& tensor) {
   json = Json::array({tensor.name, tensor.type, tensor.extents, tensor.role, tensor.distribution,
-                      or_null(tensor.values), or_null(tensor.expected)});
+                      or_null(tensor.values), or_null(tensor.expected), or_null(tensor.tolerance)});
 }
 
 void from_json(const Json& json, Tensor& tensor) {
   read_fields(json, 0, tensor.name, tensor.type, tensor.extents, tensor.role, tensor.distribution);
   tensor.values = unless_null<DataFile>(json.at(5));
   tensor.expected = unless_null<DataFile>(json.at(6));
+  tensor.tolerance = unless_null<double>(json.at(7));
 }
 
 #define JUDGED_FIELDS(op)                                                                                    \
   (op).name, (op).where.offset, (op).where.length, (op).dims, (op).requirements, (op).tensors,               \
       (op).references, (op).flops, (op).tolerance, (op).absolute_tolerance, (op).stress, (op).distributions, \
-      (op).cublaslt, (op).torch
+      (op).cublaslt, (op).torch, (op).computed, (op).parameters
 
 void to_json(Json& json, const Operator& op) {
-  json = Json::array({op.source(), or_null(op.whole_tolerance), JUDGED_FIELDS(op)});
+  json = Json::array({*op.where.file, or_null(op.whole_tolerance), JUDGED_FIELDS(op)});
 }
 
 void from_json(const Json& json, Operator& op) {

@@ -85,8 +85,13 @@ launcher::Kernel lowered(const Plan& plan, const Signature& signature, const Tar
     kernel.arrays.push_back(lowered_array(array, array.zeroed, signature));
 
   const auto arrays = names_of(kernel.arrays);
-  for (const auto& map : plan.maps)
-    kernel.maps.push_back({position_in(arrays, map.tensor), map.box, map.swizzle, map.promotion});
+  for (const auto& map : plan.maps) {
+    auto& made = kernel.maps.emplace_back(
+        launcher::Map{position_in(arrays, map.tensor), map.box, map.swizzle, map.promotion});
+    for (const auto& extent : map.window.extents) made.extents.push_back(lowered(extent, signature));
+    for (const auto& stride : map.window.strides) made.strides.push_back(lowered(stride, signature));
+    made.offset = lowered(map.window.offset, signature);
+  }
   for (const auto& [tensor, symbol] : plan.constants)
     kernel.constants.push_back({position_in(arrays, tensor), symbol});
 

@@ -35,6 +35,8 @@ struct TmaPlan {
   std::vector<std::int64_t> box;
   std::int64_t swizzle = 0;
   std::int64_t promotion = usual_promotion;
+  /// Empty for the whole tensor.
+  Window window;
 };
 
 struct Launch {

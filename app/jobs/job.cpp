@@ -58,6 +58,26 @@ std::optional<Timing> read_timing(const Yaml& node) {
   return timing;
 }
 
+Choices read_choices(const Yaml& node) {
+  const auto pairs = [&](const std::string& key) {
+    std::vector<std::pair<Word, Word>> found;
+    const Yaml* written = node.find(key);
+    if (written == nullptr) return found;
+    written->expect_map("'" + key + "'");
+    for (std::size_t i = 0; i < written->keys.size(); ++i)
+      found.emplace_back(written->keys[i], written->items[i].word("'" + written->keys[i].text + "'"));
+    return found;
+  };
+  return {pairs("types"), pairs("params")};
+}
+
+std::vector<Template> all_templates(const Library& library, const Operator& op, const Location& named_at) {
+  auto templates = library.templates_of(op);
+  if (templates.empty())
+    fail(named_at, fmt::format("there is no template for {} beside {}", op.name, op.source().path));
+  return templates;
+}
+
 class JobReader {
  public:
   JobReader(fs::path folder, const Library& library) : folder_(std::move(folder)), library_(library) {}
@@ -85,7 +105,7 @@ class JobReader {
  private:
   static std::vector<std::string> entry_keys(std::vector<std::string> more) {
     more.insert(more.begin(), {"name", "operator", "kernel", "templates", "shape", "shapes", "space",
-                               "constraints", "max_error", "timing"});
+                               "constraints", "max_error", "timing", "types", "params"});
     return more;
   }
 
@@ -124,9 +144,7 @@ class JobReader {
       if (templates.empty())
         fail(listed->where, "'templates' is empty; leave it out to use all of the operator's");
     } else {
-      templates = library_.templates_of(op);
-      if (templates.empty())
-        fail(operator_at, fmt::format("there is no template for {} beside {}", op.name, op.source().path));
+      templates = all_templates(library_, op, operator_at);
     }
     std::set<std::string> names;
     for (const auto& kernel : templates) {
@@ -140,10 +158,14 @@ class JobReader {
     if (const Yaml* kernel = node.find("kernel")) {
       if (node.find("operator") != nullptr || node.find("templates") != nullptr)
         fail(kernel->where, "a job has 'kernel', or else 'operator' and 'templates'");
+      for (const char* key : {"types", "params"}) {
+        if (const Yaml* written = node.find(key))
+          fail(written->where, fmt::format("'{}' is for an operator, not a plain kernel", key));
+      }
       return entry_of(read_plain_job(node, folder_));
     }
     const Yaml* operator_name = &node.needed("operator");
-    Entry entry{.op = library_.find_operator(operator_name->word("'operator'"), folder_),
+    Entry entry{.op = library_.find_operator(operator_name->word("'operator'"), folder_, read_choices(node)),
                 .where = operator_name->where};
     entry.templates = read_templates(node, entry.op, operator_name->where);
     entry.narrowing = read_narrowing(node);
@@ -239,6 +261,12 @@ std::vector<Space> Entry::spaces(const std::optional<Target>& target) const {
   const auto place = [](const Space& space) { return space.culprit().value_or(Constraint{}).where; };
   const auto blamed =
       std::ranges::find_if(all, [&](const Space& space) { return place(space).file == where.file; });
+  if (blamed == all.end() && op.lineage.size() > 1 && std::ranges::all_of(templates, &Template::shipped)) {
+    std::string causes;
+    for (std::size_t i = 0; i < all.size(); ++i)
+      causes += fmt::format("; in {}, {}", templates[i].name, why_empty(all[i], shape, target));
+    fail(op.where, fmt::format("no template of its family can serve {}{}", op.name, causes));
+  }
   const Space& space = blamed != all.end() ? *blamed : all.front();
   fail(place(space), why_empty(space, shape, target));
 }
@@ -250,9 +278,12 @@ Genes Entry::default_genes(const std::optional<Target>& target) const {
 
 Job read_job(const fs::path& path, const Library& library, bool with_data) {
   const std::string ending = lowercase(path.extension().string());
-  if (ending == ".op")
-    fail({},
-         fmt::format("{} is an operator; give one of its templates, or a job that names it", path.string()));
+  if (ending == ".op") {
+    const Operator op = library.find_operator({path.filename(), {}}, path.parent_path());
+    Entry entry{op.name, op, all_templates(library, op, op.where), op.default_shape(), op.where};
+    static_cast<void>(entry.spaces(std::nullopt));
+    return {.name = path.stem(), .entries = {std::move(entry)}};
+  }
   if (ending == ".cu")
     fail({},
          fmt::format("{} needs a job that names its kernel and arguments, under 'kernel:'", path.string()));

@@ -50,8 +50,8 @@ struct Job {
   std::optional<LlmSettings> llm;
 };
 
-/// A .kern file is a job too: that template, at its operator's own shape. So is a T1 file, whose data is
-/// not read without `with_data`.
+/// A .kern file is a job too: that template, at its operator's own shape. So are a .op file, with all its
+/// templates, and a T1 file, whose data is not read without `with_data`.
 Job read_job(const fs::path& path, const Library& library, bool with_data = true);
 
 /// The variables in which these jobs say that keys are kept.

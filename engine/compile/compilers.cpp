@@ -27,8 +27,9 @@ std::string emulator_headers(const Installation& installation) {
 const std::string& runtime_hash(const Installation& installation) {
   static const std::string hash = [&] {
     std::string all;
-    for (const char* name : {"warpsmith.cuh", "reference.cuh", "harness.cu", "harness_abi.hpp",
-                             "stopwatch.cu", "plain.cuh", "standard.cuh"})
+    for (const char* name :
+         {"warpsmith.cuh", "reference.cuh", "harness.cu", "harness_abi.hpp", "stopwatch.cu", "plain.cuh",
+          "standard.cuh", "views.cuh", "hooks.cuh", "maths.cuh"})
       all += installed_file(installation.kernels() / name);
     return fingerprint({all});
   }();

@@ -106,15 +106,10 @@ class Gpu final : public Device {
     return std::make_unique<GpuModule>(image, *this);
   }
 
-  TensorMap tensor_map(Address tensor, Type type, const std::vector<std::int64_t>& extents,
-                       const std::vector<std::int64_t>& box, std::int64_t swizzle,
-                       std::int64_t promotion) override {
-    launcher::Placed array{.rank = extents.size(), .address = tensor};
-    std::ranges::copy(extents, array.extents.begin());
+  TensorMap tensor_map(const launcher::Map& declared, const launcher::Placed& array, Type type) override {
     const TypeInfo& element = warpsmith::info(type);
     TensorMap map;
-    if (launcher::encode_tensor_map(map, {0, box, swizzle, promotion}, array, element.tma, element.bytes) !=
-        0) {
+    if (launcher::encode_tensor_map(map, declared, array, element.tma, element.bytes) != 0) {
       throw DeviceFault(
           "the driver refused a TMA descriptor: rows must be multiples of 16 bytes, box extents at most 256, "
           "and a box's row no wider than its swizzle of 32, 64 or 128 bytes");

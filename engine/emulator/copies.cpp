@@ -50,12 +50,11 @@ Transfer transfer_of(const abi::Box& box) {
 unsigned char* tensor_row(const Transfer& transfer, unsigned row) {
   const TensorLayout& tensor = transfer.tensor;
   std::int64_t offset = 0;
-  std::int64_t stride = std::int64_t{tensor.extents[0]} * tensor.element_bytes;
+
   for (unsigned axis = 1; axis < tensor.rank; ++axis) {
     const std::int64_t at = std::int64_t{transfer.corner[axis]} + row % tensor.box[axis];
     if (at < 0 || at >= tensor.extents[axis]) return nullptr;
-    offset += at * stride;
-    stride *= tensor.extents[axis];
+    offset += at * tensor.strides[axis];
     row /= tensor.box[axis];
   }
   return tensor.first + offset;

@@ -114,10 +114,8 @@ class Emulator final : public Device {
     return std::make_unique<EmulatedModule>(image, info_.target, disturbance_);
   }
 
-  TensorMap tensor_map(Address tensor, Type type, const std::vector<std::int64_t>& extents,
-                       const std::vector<std::int64_t>& box, std::int64_t swizzle,
-                       std::int64_t /*promotion*/) override {
-    return emulation::encode_tensor_map(tensor, type, extents, box, swizzle);
+  TensorMap tensor_map(const launcher::Map& map, const launcher::Placed& array, Type type) override {
+    return emulation::encode_tensor_map(map, array, type);
   }
 
   void disturb(std::uint8_t poison, std::uint64_t round) override { disturbance_ = {poison, round}; }

@@ -188,7 +188,7 @@ void add_wgmma(std::span<Column> sums, const Left& left, const abi::Wgmma& produ
   const unsigned depth = 8 * per_word(product.factors);
   std::array<float, 8 * std::size_t{most_depth}> right;
   for (unsigned n = 0; n < product.columns; n += 8) {
-    if (product.from_registers) {
+    if (product.transposed) {
       for (unsigned k = 0; k < depth; ++k)
         widen<4>(product.factors, matrix.across_sum(k, n), &right[8 * std::size_t{k}]);
       for (unsigned i = 0; i < 8; ++i) add_product(sums[n + i], left, &right[i], 8, depth);

@@ -18,6 +18,8 @@ struct TensorLayout {
   unsigned swizzle = 0;
   std::array<unsigned, most_axes> extents{1, 1, 1, 1, 1};
   std::array<unsigned, most_axes> box{1, 1, 1, 1, 1};
+  /// In bytes.
+  std::array<std::int64_t, most_axes> strides{};
 
   [[nodiscard]] unsigned row_bytes() const { return box[0] * element_bytes; }
   [[nodiscard]] unsigned box_bytes() const { return row_bytes() * box[1] * box[2] * box[3] * box[4]; }
@@ -31,7 +33,6 @@ struct Transfer {
 };
 
 /// A TensorMap that holds a TensorLayout. Throws DeviceFault for what the driver would refuse.
-TensorMap encode_tensor_map(Address tensor, Type type, const std::vector<std::int64_t>& extents,
-                            const std::vector<std::int64_t>& box, std::int64_t swizzle);
+TensorMap encode_tensor_map(const launcher::Map& declared, const launcher::Placed& array, Type type);
 
 }  // namespace warpsmith::emulation

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "dsl/render.hpp"
 #include "engine/judge/inspection.hpp"
@@ -25,10 +26,25 @@ void upload(const Testbed& testbed, const DataFile& file, const Buffer& to, Type
   harness.element(to.address, type, 0);  // waits for it
 }
 
+void launch_line(const Testbed& testbed, Case& made, const std::string& entry, std::uint64_t elements) {
+  std::vector<int> varying;
+  for (const auto& dim : testbed.op().dims) {
+    if (dim.varies) varying.push_back(static_cast<int>(testbed.shape().at(dim.name)));
+  }
+  bool sample_output = made.inputs.sampling != Sampling::none;
+  bool sample_temps = made.inputs.sampling == Sampling::temps_too;
+  std::vector<void*> arguments;
+  arguments.reserve(2 * made.values.size() + varying.size() + 2);
+  for (auto& buffer : made.values) arguments.push_back(&buffer.address);
+  for (auto& buffer : made.reference) arguments.push_back(&buffer.address);
+  for (auto& value : varying) arguments.push_back(&value);
+  arguments.insert(arguments.end(), {&sample_output, &sample_temps});
+  testbed.references().module().launch(entry, testbed.harness().device().spread(elements), arguments);
+}
+
 void compute_references(Testbed& testbed, Case& made) {
   Harness& harness = testbed.harness();
   const Operator& op = testbed.op();
-  Device& device = harness.device();
   if (testbed.has_oracle()) {
     const Contestant oracle = testbed.references().enter(testbed);
     testbed.set_scene(oracle, made, Poison::nan);
@@ -44,22 +60,24 @@ void compute_references(Testbed& testbed, Case& made) {
     }
   }
 
-  std::vector<int> varying;
-  for (const auto& dim : op.dims) {
-    if (dim.varies) varying.push_back(static_cast<int>(testbed.shape().at(dim.name)));
-  }
-  bool sample_output = made.inputs.sampling != Sampling::none;
-  bool sample_temps = made.inputs.sampling == Sampling::temps_too;
-  std::vector<void*> arguments;
-  arguments.reserve(2 * op.tensors.size() + varying.size() + 2);
-  for (auto& buffer : made.values) arguments.push_back(&buffer.address);
-  for (auto& buffer : made.reference) arguments.push_back(&buffer.address);
-  for (auto& value : varying) arguments.push_back(&value);
-  arguments.insert(arguments.end(), {&sample_output, &sample_temps});
   for (std::size_t line = 0; line < op.references.size(); ++line) {
     const Buffer& result = made.reference[op.tensor_index(op.references[line].tensor)];
-    testbed.references().module().launch(reference_entry(line), device.spread(result.bytes / sizeof(double)),
-                                         arguments);
+    launch_line(testbed, made, reference_entry(line), result.bytes / sizeof(double));
+  }
+}
+
+// Each reads the values that were drawn for it, so the new ones go elsewhere.
+void compute_inputs(const Testbed& testbed, Case& made) {
+  const Operator& op = testbed.op();
+  for (std::size_t line = 0; line < op.computed.size(); ++line) {
+    const std::size_t index = op.tensor_index(op.computed[line].tensor);
+    if (std::ranges::count(made.inputs.drawn, index) > 0) continue;
+    const GuardedArray& like = testbed.array(op.tensors[index].name);
+    const Buffer doubles =
+        std::exchange(made.reference[index], testbed.harness().device().allocate(like.bytes));
+    launch_line(testbed, made, computing_entry(line), like.count);
+    testbed.harness().element(made.reference[index].address, like.type, 0);  // waits for it
+    made.values[index] = std::exchange(made.reference[index], doubles);
   }
 }
 
@@ -93,6 +111,7 @@ Case make_case(Testbed& testbed, const Inputs& inputs) {
                        static_cast<std::uint64_t>(like.extents.back()), inputs.recipes[i]);
     }
   }
+  compute_inputs(testbed, made);
   compute_references(testbed, made);
 
   for (std::size_t i = 0; i < count; ++i) {

@@ -92,6 +92,7 @@ std::vector<Inputs> further_inputs(const Operator& op, const Shape& shape) {
     for (const auto& [tensor, law] : named.inputs) {
       const std::size_t index = op.tensor_index(tensor);
       inputs.recipes[index] = recipe_of(law, op.tensors[index], shape);
+      inputs.drawn.push_back(index);
     }
   }
   return all;

@@ -20,6 +20,8 @@ struct Inputs {
   /// They are the operator's usual ones, on which the whole error is held to a limit too.
   bool usual = false;
   Sampling sampling = Sampling::none;
+  /// Tensors that keep the values that were drawn for them, though the operator has code to compute them.
+  std::vector<std::size_t> drawn;
 
   /// The same recipes, with a seed of their own for each tensor.
   [[nodiscard]] Inputs seeded(std::uint64_t seed) const;

@@ -10,6 +10,12 @@
 namespace warpsmith {
 namespace {
 
+// An output with a tolerance of its own gets the same allowances as the others.
+double tolerance_of(const Operator& op, std::size_t tensor, const Case& given) {
+  const double own = op.tensors[tensor].tolerance.value_or(op.tolerance);
+  return own == 0 ? 0 : given.tolerance + (own - op.tolerance) * given.inputs.leniency;
+}
+
 std::string describe_wrong(const Testbed& testbed, const Case& given, std::size_t tensor,
                            const abi::Tally& tally, Poison poison) {
   Harness& harness = testbed.harness();
@@ -27,9 +33,10 @@ std::string describe_wrong(const Testbed& testbed, const Case& given, std::size_
   }
   const double got = harness.element(output.address(), output.type, index);
   const double want = harness.element(given.reference[tensor].address, Type::f64, index);
+  const double tolerance = tolerance_of(op, tensor, given);
   const std::string measure =
-      given.tolerance > 0 && std::isfinite(got)
-          ? fmt::format(": an error of {:.2g}, above {:.2g}", worst_error(tally), given.tolerance)
+      tolerance > 0 && std::isfinite(got)
+          ? fmt::format(": an error of {:.2g}, above {:.2g}", worst_error(tally), tolerance)
           : "";
   return fmt::format("{} is {:.9g}, but should be {:.9g}{}{}", output.element_name(index), got, want, measure,
                      others);
@@ -40,9 +47,12 @@ std::string describe_wrong(const Testbed& testbed, const Case& given, std::size_
 double whole_limit(const Operator& op, const GuardedArray& output, const Case& given) {
   constexpr std::uint64_t fewest = 256;
   const TypeInfo& type = info(output.type);
-  if (!given.inputs.usual || op.tolerance == 0 || type.integer || output.count < fewest) return INFINITY;
+  const auto own = op.tensors[op.tensor_index({output.name, {}})].tolerance;
+  if (!given.inputs.usual || own.value_or(op.tolerance) == 0 || type.integer || output.count < fewest)
+    return INFINITY;
   const double rounding = std::ldexp(1, type.exponent_bits - type.bits);
-  return op.whole_tolerance.value_or(std::max(op.tolerance / 2, rounding));
+  return own ? std::max(*own / 2, rounding)
+             : op.whole_tolerance.value_or(std::max(op.tolerance / 2, rounding));
 }
 
 }  // namespace
@@ -51,16 +61,16 @@ abi::Comparison comparison(const Testbed& testbed, const Case& given, std::size_
                            Type type) {
   const Operator& op = testbed.op();
   const GuardedArray& output = testbed.array(op.tensors[tensor].name);
-  return {
-      .values = values,
-      .type = static_cast<int>(type),
-      .rounding = static_cast<int>(output.type),
-      .reference = given.reference[tensor].address,
-      .typical = given.typical[tensor].address,
-      .count = output.count,
-      .row = output.typical_row(),
-      .tolerance = given.tolerance,
-      .negligible = std::max(op.absolute_tolerance, given.tolerance == 0 ? 0 : info(output.type).negligible)};
+  const double tolerance = tolerance_of(op, tensor, given);
+  return {.values = values,
+          .type = static_cast<int>(type),
+          .rounding = static_cast<int>(output.type),
+          .reference = given.reference[tensor].address,
+          .typical = given.typical[tensor].address,
+          .count = output.count,
+          .row = output.typical_row(),
+          .tolerance = tolerance,
+          .negligible = std::max(op.absolute_tolerance, tolerance == 0 ? 0 : info(output.type).negligible)};
 }
 
 Trial inspect(const Testbed& testbed, const Contestant& contestant, const Case& given, Poison poison) {

@@ -13,8 +13,7 @@ struct DeviceQueue final : launcher::Queue {
       : device(on), variant(loaded), kernel(std::move(lowered)) {}
 
   TensorMap encode(const launcher::Map& map, const launcher::Placed& placed) override {
-    const GuardedArray& array = arrays[map.array];
-    return device.tensor_map(placed.address, array.type, array.extents, map.box, map.swizzle, map.promotion);
+    return device.tensor_map(map, placed, arrays[map.array].type);
   }
 
   void clear(const launcher::Placed& array) override { device.fill(array.address, 0, array.bytes); }

@@ -77,7 +77,9 @@ class Shrinker {
     return std::ranges::any_of(op_.tensors, [&](const Tensor& tensor) {
       // A range that is written in terms of the dims follows them.
       const Distribution& law = tensor.distribution;
-      return tensor.read() && info(tensor.type).integer && law.uniform && !law.formulas[1] &&
+      const bool computed = std::ranges::any_of(
+          op_.computed, [&](const Reference& line) { return line.tensor.text == tensor.name; });
+      return !computed && tensor.read() && info(tensor.type).integer && law.uniform && !law.formulas[1] &&
              law.second <= size && law.second >= static_cast<double>(value);
     });
   }

@@ -51,6 +51,9 @@ std::vector<Sampler> Torch::baselines(Judge& judge) {
   Device& device = testbed.harness().device();
   ask(Json{{"do", "start"}}.dump());
 
+  Json parameters = Json::object();
+  for (const auto& [name, type, value] : op.parameters)
+    parameters[name.text] = info(type).integer ? Json(static_cast<std::int64_t>(value)) : Json(value);
   const TemporaryFolder folder;
   Json request{{"do", "prepare"},
                {"device", device.info().ordinal},
@@ -59,6 +62,7 @@ std::vector<Sampler> Torch::baselines(Judge& judge) {
                {"load_calls", Stopwatch::load_calls},
                {"most_load_us", Stopwatch::most_load_us},
                {"dims", testbed.shape()},
+               {"parameters", parameters},
                {"expressions", op.torch},
                {"folder", folder.path().string()},
                {"inputs", Json::array()}};

@@ -16,8 +16,10 @@ struct Wgmma {
   unsigned columns = 0;
   Factors factors = Factors::bf16;
   bool add = true;
-  /// Whether `a_words` stands in for the descriptor `a`. The rows of `b` then run along the sum.
+  /// Whether `a_words` stands in for the descriptor `a`.
   bool from_registers = false;
+  /// Whether the rows of `b` run along the sum.
+  bool transposed = false;
   unsigned long long a = 0, b = 0;
   unsigned a_words[4] = {};  // NOLINT(modernize-avoid-c-arrays): kernels see no standard header
 };

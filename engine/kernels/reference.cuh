@@ -2,38 +2,60 @@
 #pragma once
 
 #include "harness_abi.hpp"
+#include "views.cuh"
 
 namespace ws {
 
 using warpsmith::abi::Sample;
 
-// With `sampled`, it holds only a sample along `Axis`.
-template <class T, int Rank, int Axis = -1>
-struct Values : Tensor<const T, Rank> {
+// Elements read as a `Number`. With `sampled`, it holds only a sample along `Axis`.
+template <class Array, class Number, int Axis = -1>
+struct Values : Array {
   bool sampled;
+  // Set by a read outside the tensor, so that a faulty reference is reported and cannot crash. A double says
+  // so by being NaN.
+  bool* strayed;
 
-  // Outside the tensor there is NaN, so that a faulty reference is reported and cannot crash.
   template <class... Index>
-  WS_INLINE double operator()(Index... index) const {
-    if (!this->has(index...)) return NAN;
-    if (Axis < 0 || !sampled) return double(Tensor<const T, Rank>::operator()(index...));
-    const int at[] = {int(index)...};
+  WS_INLINE Number operator()(Index... index) const {
+    if (!this->has(index...)) {
+      if constexpr (Number(0.5) != 0) return NAN;
+      *strayed = true;
+      return 0;
+    }
+    if constexpr (Axis >= 0) {
+      if (sampled) return in_sample({int(index)...});
+    }
+    return Number(Array::operator()(index...));
+  }
+
+ private:
+  WS_INLINE double in_sample(const int (&at)[Array::rank]) const {
     long long offset = 0;
 #pragma unroll
-    for (int axis = 0; axis < Rank; ++axis) {
+    for (int axis = 0; axis < Array::rank; ++axis) {
       const Sample sample{this->extents[axis]};
       const int slot = axis == Axis ? sample.slot_of(at[axis]) : at[axis];
       if (slot < 0) return NAN;
       offset = offset * (axis == Axis ? sample.slots() : sample.extent) + slot;
     }
-    return double(this->first[offset]);
+    return this->first[offset];
   }
 };
 
+template <class Element>
+WS_INLINE auto unless_strayed(bool& strayed, Element element) {
+  return [&strayed, element](const int* at) {
+    strayed = false;
+    const double value = element(at);
+    return strayed ? double(NAN) : value;
+  };
+}
+
 // A warp takes 4 rows by 8 columns, which touches far fewer cache lines in a product than 32 columns of one
 // row.
-template <int Rank, class Element>
-WS_INLINE void define(const Tensor<double, Rank>& tensor, Element element) {
+template <class T, int Rank, class Element>
+WS_INLINE void define(const Tensor<T, Rank>& tensor, Element element) {
   const long long columns = tensor.extent(Rank - 1), rows = tensor.size() / columns;
   const int tall = rows >= 4 && columns >= 8 ? 4 : 1;
   const long long count = (rows + tall - 1) / tall * tall * columns;
@@ -48,7 +70,7 @@ WS_INLINE void define(const Tensor<double, Rank>& tensor, Element element) {
       at[axis] = int(rest % tensor.extent(axis));
       rest /= tensor.extent(axis);
     }
-    tensor.data()[row * columns + column] = element(at);
+    tensor.data()[row * columns + column] = T(element(at));
   }
 }
 

@@ -55,7 +55,7 @@ class Baselines:
         made = []
         for number, expression in enumerate(request["expressions"], start=1):
             suffix = f" #{number}" if len(request["expressions"]) > 1 else ""
-            for name, routine in self.forms(expression, inputs, request["dims"]):
+            for name, routine in self.forms(expression, inputs, request["dims"] | request["parameters"]):
                 entry: Message = {"name": name + suffix, "failure": "", "files": []}
                 try:
                     entry["files"] = self.write(routine(inputs), request["outputs"], Path(request["folder"]))

@@ -105,6 +105,9 @@ WS_INLINE constexpr long long quotient_up(long long a, long long b) {
 // A row-major tensor in device memory.
 template <class T, int Rank>
 struct Tensor {
+  using Element = T;
+  static constexpr int rank = Rank;
+
   T* first;
   int extents[Rank];
 
@@ -126,6 +129,13 @@ struct Tensor {
 
   WS_INLINE T* data() const { return first; }
   WS_INLINE int extent(int axis) const { return extents[axis]; }
+  WS_INLINE long long stride(int axis) const {
+    long long count = 1;
+    for (int inner = axis + 1; inner < Rank; ++inner) count *= extents[inner];
+    return count;
+  }
+  // Whether each row starts at a multiple of 16 bytes, ends at one, and has no gaps.
+  WS_INLINE bool aligned() const { return extents[Rank - 1] % int(16 / sizeof(T)) == 0; }
   WS_INLINE long long size() const {
     long long count = 1;
     for (int axis = 0; axis < Rank; ++axis) count *= extents[axis];
@@ -194,7 +204,7 @@ struct alignas(64) TensorMap {
   u64 opaque[16];
 };
 
-template <class Element>
+template <class Element, int Rank>
 struct MapOf : TensorMap {};
 
 #ifndef WS_EMULATED

@@ -25,6 +25,8 @@ struct Placed {
   std::size_t rank = 0;
   std::size_t bytes = 0;
   Address address = 0;
+  /// In elements.
+  std::array<Int, max_rank> strides{};
 };
 
 /// Where launches go, in order: a stream of the driver's, or one of the judge's devices. Positions are in the
@@ -79,6 +81,8 @@ class Binding {
     for (std::size_t i = 0; i < arrays_.size(); ++i) {
       if (!size(kernel.arrays[i], dims, arrays_[i])) return Obstacle{Obstacle::Kind::array, i};
     }
+    windows_.clear();
+    for (const auto& map : kernel.maps) windows_.push_back(window_of(map, dims));
     scalars_.resize(kernel.arguments.size());
     for (std::size_t i = 0; i < scalars_.size(); ++i) {
       const Argument& argument = kernel.arguments[i];
@@ -101,7 +105,12 @@ class Binding {
 
   void attach(Queue& queue) {
     maps_.clear();
-    for (const auto& map : kernel_->maps) maps_.push_back(queue.encode(map, arrays_.at(map.array)));
+    for (std::size_t i = 0; i < windows_.size(); ++i) {
+      const Map& map = kernel_->maps[i];
+      Placed window = windows_[i];
+      window.address += arrays_[map.array].address;
+      maps_.push_back(queue.encode(map, window));
+    }
     // A scalar lies in the low bytes of its 64, which come first.
     arguments_.resize(scalars_.size());
     for (std::size_t i = 0; i < arguments_.size(); ++i) {
@@ -138,7 +147,26 @@ class Binding {
       bytes *= static_cast<double>(extent);
     }
     placed.bytes = static_cast<std::size_t>(std::min(bytes, most_bytes));
-    return bytes < most_bytes;
+    if (bytes >= most_bytes) return false;
+    Int stride = 1;
+    for (std::size_t axis = placed.rank; axis-- > 0; stride *= placed.extents[axis])
+      placed.strides[axis] = stride;
+    return true;
+  }
+
+  // Its address is from the start of its array.
+  [[nodiscard]] Placed window_of(const Map& map, const std::vector<Int>& dims) const {
+    Placed window = arrays_.at(map.array);
+    window.address = 0;
+    if (map.extents.empty()) return window;
+    window.rank = map.extents.size();
+    window.address =
+        static_cast<Address>(map.offset.at(dims).value_or(0) * kernel_->arrays[map.array].element_bytes);
+    for (std::size_t axis = 0; axis < window.rank; ++axis) {
+      window.extents.at(axis) = map.extents[axis].at(dims).value_or(0);
+      window.strides.at(axis) = map.strides.at(axis).at(dims).value_or(0);
+    }
+    return window;
   }
 
   std::optional<Obstacle> size(const Launch& launch, const std::vector<Int>& dims, Geometry& geometry) const {
@@ -167,6 +195,7 @@ class Binding {
 
   const Kernel* kernel_ = nullptr;
   std::vector<Placed> arrays_;
+  std::vector<Placed> windows_;
   std::vector<Int> scalars_;
   std::vector<TensorMap> maps_;
   std::vector<void*> arguments_;

@@ -80,19 +80,19 @@ inline int encode_tensor_map(TensorMap& encoded, const Map& map, const Placed& a
   std::array<std::uint64_t, max_rank> strides{};
   std::array<std::uint32_t, max_rank> box{};
   std::array<std::uint32_t, max_rank> steps{};
-  auto stride = static_cast<std::uint64_t>(element_bytes);
+
   for (std::size_t axis = 0; axis < array.rank; ++axis) {
     sizes[axis] = static_cast<std::uint64_t>(array.extents[array.rank - 1 - axis]);
-    strides[axis] = stride *= sizes[axis];
+    strides[axis] = static_cast<std::uint64_t>(array.strides[array.rank - 1 - axis] * element_bytes);
     box[axis] = static_cast<std::uint32_t>(map.box.at(array.rank - 1 - axis));
     steps[axis] = 1;
   }
   constexpr int not_interleaved = 0;
   constexpr int zeros_beyond_bounds = 0;
-  return WARPSMITH_TRY(cuTensorMapEncodeTiled, &encoded, static_cast<int>(type),
-                       static_cast<std::uint32_t>(array.rank), array.address, sizes.data(), strides.data(),
-                       box.data(), steps.data(), not_interleaved, place({0, 32, 64, 128}, map.swizzle),
-                       place({0, 64, 128, 256}, map.promotion), zeros_beyond_bounds);
+  return WARPSMITH_TRY(
+      cuTensorMapEncodeTiled, &encoded, static_cast<int>(type), static_cast<std::uint32_t>(array.rank),
+      array.address, sizes.data(), strides.data() + 1, box.data(), steps.data(), not_interleaved,
+      place({0, 32, 64, 128}, map.swizzle), place({0, 64, 128, 256}, map.promotion), zeros_beyond_bounds);
 }
 
 /// A variant's machine code in the current context. It is never unloaded: a queued launch or a graph may need

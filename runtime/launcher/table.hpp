@@ -46,8 +46,12 @@ struct Map {
   std::vector<Int> box;
   Int swizzle = 0;
   Int promotion = 0;
+  /// The part of the array that it describes, in elements. Without extents, that is all of it.
+  std::vector<Formula> extents;
+  std::vector<Formula> strides;
+  Formula offset;
 
-  auto fields() { return std::tie(array, box, swizzle, promotion); }
+  auto fields() { return std::tie(array, box, swizzle, promotion, extents, strides, offset); }
 };
 
 /// A `__constant__` array that gets the values of a tensor.

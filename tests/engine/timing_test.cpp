@@ -19,10 +19,8 @@ class ScriptedDevice final : public Device {
   void write(Address to, const void* from, std::size_t bytes) override { cpu_->write(to, from, bytes); }
   void read(void* to, Address from, std::size_t bytes) override { cpu_->read(to, from, bytes); }
   std::unique_ptr<Module> load(const std::string& image) override { return cpu_->load(image); }
-  TensorMap tensor_map(Address tensor, Type type, const std::vector<std::int64_t>& extents,
-                       const std::vector<std::int64_t>& box, std::int64_t swizzle,
-                       std::int64_t promotion) override {
-    return cpu_->tensor_map(tensor, type, extents, box, swizzle, promotion);
+  TensorMap tensor_map(const launcher::Map& map, const launcher::Placed& array, Type type) override {
+    return cpu_->tensor_map(map, array, type);
   }
   void disturb(std::uint8_t poison, std::uint64_t /*round*/) override { cpu_->disturb(poison, 0); }
   Counted count(Depth depth, const std::function<void()>& prepare,

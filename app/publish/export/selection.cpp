@@ -87,7 +87,9 @@ class Selection {
   void add_entry(const Job& job, const Entry& entry, const std::vector<Results>& settings) {
     if (const ExportedOperator* own = find(entry.op.name);
         own != nullptr && !own->op.computes_the_same_as(entry.op))
-      fail(entry.where, fmt::format("the job has two different operators named {}", entry.op.name));
+      fail(entry.where, fmt::format("the job has two different operators named {}; for other types or "
+                                    "parameters, declare a member with a name of its own",
+                                    entry.op.name));
     bool tuned = false;
     std::set<std::string> cards;
     for (const auto& results : settings) {

@@ -1,0 +1,90 @@
+// The maths functions of hooks. They take any numbers, and work in `real`. This is included inside each
+// namespace that defines `real`, where it hides the global functions of the same names.
+
+#define WS_REAL1(name)       \
+  template <class A>         \
+  WS_INLINE real name(A x) { \
+    return ::name(real(x));  \
+  }
+#define WS_REAL2(name)               \
+  template <class A, class B>        \
+  WS_INLINE real name(A x, B y) {    \
+    return ::name(real(x), real(y)); \
+  }
+// clang-format off
+WS_REAL1(sqrt) WS_REAL1(rsqrt) WS_REAL1(cbrt) WS_REAL1(exp2) WS_REAL1(expm1) WS_REAL1(log) WS_REAL1(log2)
+WS_REAL1(log10) WS_REAL1(log1p) WS_REAL1(sin) WS_REAL1(cos) WS_REAL1(tan) WS_REAL1(atan) WS_REAL1(sinh)
+WS_REAL1(cosh) WS_REAL1(erf) WS_REAL1(erfc) WS_REAL1(fabs) WS_REAL1(floor) WS_REAL1(ceil) WS_REAL1(trunc)
+WS_REAL1(round) WS_REAL1(rint)
+WS_REAL2(pow) WS_REAL2(fmax) WS_REAL2(fmin) WS_REAL2(fmod) WS_REAL2(copysign)
+// clang-format on
+#undef WS_REAL1
+#undef WS_REAL2
+
+    // Of two integers, an integer.
+    template <class A, class B>
+    WS_INLINE auto min(A x, B y) {
+  if constexpr (requires { x % y; }) {
+    return ::min(decltype(x + y)(x), decltype(x + y)(y));
+  } else {
+    return fmin(x, y);
+  }
+}
+
+template <class A, class B>
+WS_INLINE auto max(A x, B y) {
+  if constexpr (requires { x % y; }) {
+    return ::max(decltype(x + y)(x), decltype(x + y)(y));
+  } else {
+    return fmax(x, y);
+  }
+}
+
+// In float, these are a few instructions each, and right to about six digits.
+template <class A>
+WS_INLINE real exp(A x) {
+#ifndef WS_EMULATED
+  if constexpr (sizeof(real) == 4) {
+    float power = float(x) * 1.44269504f;
+    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(power));
+    return power;
+  }
+#endif
+  return ::exp(real(x));
+}
+
+template <class A>
+WS_INLINE real sigmoid(A x) {
+  real sum = 1 + exp(-real(x));
+#ifndef WS_EMULATED
+  if constexpr (sizeof(real) == 4) {
+    float inverse = float(sum);
+    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(inverse));
+    return inverse;
+  }
+#endif
+  return 1 / sum;
+}
+
+template <class A>
+WS_INLINE real tanh(A x) {
+  if constexpr (sizeof(real) == 8) return ::tanh(real(x));
+  // Near zero the difference would cancel.
+  return fabs(x) < real(0.008) ? real(x) : 2 * sigmoid(2 * real(x)) - 1;
+}
+
+template <class A>
+WS_INLINE real silu(A x) {
+  return real(x) * sigmoid(x);
+}
+
+template <class A>
+WS_INLINE real gelu(A x) {
+  return real(x) / 2 * (1 + erf(real(x) * real(0.7071067811865476)));
+}
+
+template <class A>
+WS_INLINE real gelu_tanh(A x) {
+  const real v = real(x);
+  return v * sigmoid(v * (real(1.5957691216057308) + real(0.07135481627260025) * v * v));
+}
