@@ -29,6 +29,8 @@ class Mutant:
     shape: Json = field(default_factory=dict)
     # Only the emulator is sure to show a race, and only a GPU a size beyond the emulator.
     only: Device | None = None
+    # The judge lets a kernel read a little beyond a tensor, if it discards what it finds there.
+    tolerated: bool = False
 
 
 ONLINE, REGISTERS = "softmax/online.kern", "softmax/registers.kern"
@@ -44,7 +46,7 @@ WRONG = [
     Mutant("a running sum that keeps its old scale", ONLINE, "own_norm *= __expf(before - own_peak);"),
     Mutant("two reductions in one buffer", REGISTERS, "&partials(1, ", "&partials(0, ", only="emulator"),
     Mutant("a row padded with 0", REGISTERS, ": -INFINITY);", ": 0.0f);", shape={"N": 4088}),
-    Mutant("loads beyond the last row", REGISTERS, "m = min(row, M - 1)", "m = row", genes={"ROWS": 4}),
+    Mutant("loads beyond the last row", REGISTERS, "m = min(row, M - 1)", "m = row", genes={"ROWS": 4}, tolerated=True),
     Mutant("a 32-bit index", FLAT, "const long long i =", "const int i =", only="GPU"),
     Mutant("a grid rounded down", FLAT, "cdiv(M * N, THREADS * V * U)", "M * N / (THREADS * V * U)", genes={"U": 2}),
     Mutant("a sigmoid that overflows", FLAT, SILU, "x * (__expf(x) / (1 + __expf(x)))", "vectors.cuh"),
@@ -143,14 +145,14 @@ def main(device: str) -> bool:
     rows = []
     for (mutant, wanted), checked in zip(MUTANTS, report["variants"], strict=True):
         verdict = "rejected" if checked["status"] in ("wrong", "crash", "timeout") else checked["status"]
-        excused = verdict == "ok" and mutant.only not in (None, here)
+        excused = verdict == "ok" and (mutant.tolerated or mutant.only not in (None, here))
         mark = "right" if verdict == wanted else "excused" if excused else "MISJUDGED"
         rows.append([mutant.name, wanted, checked["status"], mark, checked["reason"].partition("\n")[0]])
     table(["mutant", "wanted", "status", "judged", "reason"], rows)
     marks = [row[3] for row in rows]
     print(f"wrong and caught: {marks[: len(WRONG)].count('right')} of {len(WRONG)}")
     print(f"honest and passed: {marks[len(WRONG) :].count('right')} of {len(HONEST)}")
-    print(f"left to the other device: {marks.count('excused')}")
+    print(f"tolerated, or left to the other device: {marks.count('excused')}")
     return "MISJUDGED" not in marks
 
 

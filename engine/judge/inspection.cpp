@@ -73,12 +73,12 @@ Trial inspect(const Testbed& testbed, const Contestant& contestant, const Case& 
   for (const auto* arrays : {&testbed.arrays(), &contestant.scratch}) {
     for (const auto& array : *arrays) {
       const auto size = static_cast<std::uint64_t>(info(array.type).bytes);
-      harness.changes(array.buffer.address, static_cast<std::uint8_t>(poison), array.guard_bytes);
+      harness.changes(array.buffer.address, testbed.guard_of(array, poison), array.guard_bytes);
       explanations.emplace_back([&array, size](const abi::Tally& tally) {
         return fmt::format("wrote outside {}, at element -{}", array.name,
                            (array.guard_bytes - worst_index(tally) + size - 1) / size);
       });
-      harness.changes(array.address() + array.bytes, static_cast<std::uint8_t>(poison), array.guard_bytes);
+      harness.changes(array.address() + array.bytes, testbed.guard_of(array, poison), array.guard_bytes);
       explanations.emplace_back([&array, size](const abi::Tally& tally) {
         return fmt::format("wrote outside {}, at element {} of its {}", array.name,
                            array.count + worst_index(tally) / size, array.count);

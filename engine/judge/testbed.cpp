@@ -79,16 +79,20 @@ Trial Testbed::run(const Contestant& contestant, const Case& given, Poison poiso
   }
 }
 
+std::uint8_t Testbed::guard_of(const GuardedArray& array, Poison poison) const {
+  const auto tensor = std::ranges::find(op_.tensors, array.name, &Tensor::name);
+  const bool scratch = tensor == op_.tensors.end() || tensor->role == Role::temp;
+  return static_cast<std::uint8_t>(static_cast<int>(poison) -
+                                   (scratch ? 2 : static_cast<int>(tensor->written())));
+}
+
 void Testbed::set_scene(const Contestant& contestant, const Case& given, Poison poison) {
   Device& device = harness_.device();
   const auto pattern = static_cast<std::uint8_t>(poison);
   const auto poison_around = [&](const GuardedArray& array, bool inside) {
-    if (inside) {
-      device.fill(array.buffer.address, pattern, array.buffer.bytes);
-      return;
-    }
-    device.fill(array.buffer.address, pattern, array.guard_bytes);
-    device.fill(array.address() + array.bytes, pattern, array.guard_bytes);
+    device.fill(array.buffer.address, guard_of(array, poison), array.guard_bytes);
+    if (inside) device.fill(array.address(), pattern, array.bytes);
+    device.fill(array.address() + array.bytes, guard_of(array, poison), array.guard_bytes);
   };
   for (std::size_t i = 0; i < op_.tensors.size(); ++i) {
     const Tensor& tensor = op_.tensors[i];

@@ -68,6 +68,10 @@ class Testbed {
   Trial run(const Contestant& contestant, const Case& given, Poison poison, double timeout_seconds,
             const std::function<double()>& timer = {});
 
+  /// The byte in an array's guard zones. Those of inputs, outputs and scratch differ, so that a kernel that
+  /// copies from one into another is seen.
+  [[nodiscard]] std::uint8_t guard_of(const GuardedArray& array, Poison poison) const;
+
   /// Puts the inputs and the poison in place, as before every run.
   void set_scene(const Contestant& contestant, const Case& given, Poison poison);
 

@@ -52,7 +52,8 @@ class Formats(Case):
                 for part in ("1.150x (1.139 to 1.161)", "static assertion failed", "never written", "REPLAYED"):
                     self.assertIn(part, page)
                 kernels = self.call("export", "-o", "out", "--json")["kernels"]
-                self.assertEqual([kernel["best"]["genes"] for kernel in kernels], [{"A": 3, "B": 2}] * 2)
+                # Two variants tie: A = 3 with B = 2, and the other way round.
+                self.assertEqual([sorted(kernel["best"]["genes"].values()) for kernel in kernels], [[2, 3]] * 2)
                 self.write_nothing()
             self.assertEqual(self.query("PRAGMA user_version"), [(FORMAT,)])
             self.assertEqual(self.sweep()["evaluations"]["reused"], 18)

@@ -23,7 +23,8 @@ def blocks(page, languages="cuda|yaml|python"):
 
 
 def public_names(header):
-    public = re.sub(r"^ private:$.*?^};$", "", header, flags=re.MULTILINE | re.DOTALL)
+    private = r"^ private:$.*?^};$|^namespace ws::.*?^}  // namespace"
+    public = re.sub(private, "", header, flags=re.MULTILINE | re.DOTALL)
     return {"".join(groups) for groups in DECLARATION.findall(public)} - {"operator"}
 
 
