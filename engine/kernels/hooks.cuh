@@ -8,6 +8,14 @@ namespace ws {
 // What an input shares with the operator's first output: all extents, all but the last, or neither.
 enum class Fit { whole, rows, other };
 
+// A type without its reference and its const.
+template <class T>
+T declared();
+template <class T>
+T copied(const T&);
+template <class T>
+using Plain = decltype(copied(declared<T>()));
+
 template <bool Value>
 struct Flag {
   static constexpr bool value = Value;

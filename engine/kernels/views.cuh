@@ -73,11 +73,4 @@ struct Stack {
   WS_INLINE int extent(int axis) const { return piece_at(INT_MAX).extent(axis); }
 };
 
-// A TMA descriptor for each piece of a stack, and the row at which each starts.
-template <class Map, int Pieces>
-struct MapStack {
-  const Map* maps[Pieces];
-  int starts[Pieces];
-};
-
 }  // namespace ws

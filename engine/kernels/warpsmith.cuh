@@ -207,6 +207,13 @@ struct alignas(64) TensorMap {
 template <class Element, int Rank>
 struct MapOf : TensorMap {};
 
+// A TMA descriptor for each piece of a stacked view, and the row at which each starts.
+template <class Map, int Pieces>
+struct MapStack {
+  const Map* maps[Pieces];
+  int starts[Pieces];
+};
+
 #ifndef WS_EMULATED
 WS_INLINE unsigned char* shared_memory() {
   extern __shared__ __align__(1024) unsigned char ws_dynamic_shared[];

@@ -59,8 +59,8 @@ WS_INLINE T* place_in(const ws::Shared<T, Kind, Step, Pitch, Stages, Rows, Colum
 
 // Starts to copy a `Rows` by `Columns` tile of `from` into `stage` of `to`, with zeros beyond the tensor's
 // edges.
-template <int Rows, int Columns, int Threads, class Shared, class Element>
-WS_INLINE void stage_tile(const Shared& to, int stage, const ws::Tensor<const Element, 2>& from, int row0,
+template <int Rows, int Columns, int Threads, class Shared, class Element, template <class, int> class Matrix>
+WS_INLINE void stage_tile(const Shared& to, int stage, const Matrix<const Element, 2>& from, int row0,
                           int column0, int to_row = 0) {
   static_assert(same_format<Element, typename Shared::Element>,
                 "one of the tile and the tensor is bf16, and the other f16");
@@ -73,14 +73,15 @@ WS_INLINE void stage_tile(const Shared& to, int stage, const ws::Tensor<const El
   for (int first = 0; first < Rows; first += rows_at_once) {
     if (Rows % rows_at_once != 0 && first + r >= Rows) break;
     auto* const place = place_in(to, stage, first % 16 + r, c, to_row + first / 16 * 16);
-    const Element* const source = corner + 1LL * first * from.extent(1);
-    if (from.extent(1) % run == 0) {
+    const Element* const source = corner + first * from.stride(0);
+    if (from.aligned()) {
       copy_async(place, source, first < rows_left);
     } else {
       Vector<Element, run> values;
 #pragma unroll
       for (int i = 0; i < run; ++i)
-        values.at[i] = first < rows_left && column0 + c + i < from.extent(1) ? source[i] : Element(0);
+        values.at[i] =
+            first < rows_left && column0 + c + i < from.extent(1) ? source[i * from.stride(1)] : Element(0);
       store(*reinterpret_cast<Element*>(place), values);
     }
   }

@@ -5,6 +5,22 @@
 WS_INLINE int row_of_sum(int i) { return threadIdx.x % 32 / 4 + i % 4 / 2 * 8; }
 WS_INLINE int column_of_sum(int i) { return i / 4 * 8 + threadIdx.x % 4 * 2 + i % 2; }
 
+// A warp's 16 rows of sums, of which each thread holds some.
+template <int Columns>
+struct Sums {
+  float at[Columns / 2];
+
+  // Calls `visit(row, column, sum)` for each of this thread's, which it may change.
+  template <class Visit>
+  WS_INLINE void each(Visit visit) {
+#pragma unroll
+    for (int i = 0; i < Columns / 2; ++i) visit(row_of_sum(i), column_of_sum(i), at[i]);
+  }
+
+  // The 8 columns from `column` on, as `mma` takes them.
+  WS_INLINE float (&tile(int column))[4] { return reinterpret_cast<float(&)[4]>(at[column / 2]); }
+};
+
 // Brings a warp's 16 rows of `Columns` into L2, for an epilogue that comes much later.
 template <int Columns, class Element>
 WS_INLINE void prefetch_rows(const ws::Tensor<const Element, 2>& from, int m, int n) {

@@ -99,6 +99,22 @@ WS_INLINE void multicast_box(u32 to, const TensorMap& map, int x, int y, u32 bar
       : "memory");
 }
 
+WS_INLINE void load_box(u32 to, const TensorMap& map, int x, int y, int z, u32 barrier) {
+  asm volatile(
+      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes "
+      "[%0], [%1, {%2, %3, %4}], [%5];" ::"r"(to),
+      "l"(&map), "r"(x), "r"(y), "r"(z), "r"(barrier)
+      : "memory");
+}
+
+WS_INLINE void multicast_box(u32 to, const TensorMap& map, int x, int y, int z, u32 barrier, int blocks) {
+  asm volatile(
+      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster "
+      "[%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(to),
+      "l"(&map), "r"(x), "r"(y), "r"(z), "r"(barrier), "h"(short(blocks))
+      : "memory");
+}
+
 WS_INLINE void publish_to_tma() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
 // Each store is a group of its own.
@@ -107,6 +123,14 @@ WS_INLINE void store_box(const TensorMap& map, int x, int y, u32 from) {
       "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%1, %2}], [%3];\n"
       "cp.async.bulk.commit_group;" ::"l"(&map),
       "r"(x), "r"(y), "r"(from)
+      : "memory");
+}
+
+WS_INLINE void store_box(const TensorMap& map, int x, int y, int z, u32 from) {
+  asm volatile(
+      "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4];\n"
+      "cp.async.bulk.commit_group;" ::"l"(&map),
+      "r"(x), "r"(y), "r"(z), "r"(from)
       : "memory");
 }
 
@@ -254,15 +278,65 @@ WS_INLINE void tma_store(const ws::TensorMap& map, int i, int j, int k, int l, c
 
 // The same, for a map as `tma` declares it.
 template <class Element, class Stored>
-WS_INLINE void tma_store(const ws::MapOf<Element>& map, int row, int column, const Stored* from) {
+WS_INLINE void tma_store(const ws::MapOf<Element, 2>& map, int row, int column, const Stored* from) {
   static_assert(same_format<Element, Stored>, "one of the box and the tensor is bf16, and the other f16");
   tma_store(static_cast<const ws::TensorMap&>(map), row, column, from);
 }
 
 template <class Element, class Stored>
-WS_INLINE void tma_store(const ws::MapOf<Element>& map, int i, int j, int k, int l, const Stored* from) {
+WS_INLINE void tma_store(const ws::MapOf<Element, 4>& map, int i, int j, int k, int l, const Stored* from) {
   static_assert(same_format<Element, Stored>, "one of the box and the tensor is bf16, and the other f16");
   tma_store(static_cast<const ws::TensorMap&>(map), i, j, k, l, from);
+}
+
+// One matrix of a tensor with three extents. It stands for a map wherever one of two extents can.
+struct Plane {
+  const ws::TensorMap& map;
+  int index;
+};
+
+template <class Map>
+WS_INLINE const Map& plane_of(const Map& matrix, int) {
+  return matrix;
+}
+
+template <class Element>
+WS_INLINE Plane plane_of(const ws::MapOf<Element, 3>& map, int index) {
+  return {map, index};
+}
+
+template <int Copies>
+WS_INLINE void tma_load(void* to, const Plane& plane, int row, int column, u32 barrier, int blocks) {
+  if constexpr (Copies == 1) {
+    ws::ptx::load_box(shared_address(to), plane.map, column, row, plane.index, barrier);
+  } else {
+    ws::ptx::multicast_box(shared_address(to), plane.map, column, row, plane.index, barrier, blocks);
+  }
+}
+
+WS_INLINE void tma_store(const Plane& plane, int row, int column, const void* from) {
+  ws::ptx::publish_to_tma();
+  __syncwarp();
+  if (threadIdx.x % 32 != 0) return;
+  ws::ptx::store_box(plane.map, column, row, plane.index, shared_address(from));
+}
+
+// The maps of a stacked view. A box gets zeros beyond the piece that it starts in.
+template <int Copies, class Map, int Pieces>
+WS_INLINE void tma_load(void* to, const ws::MapStack<Map, Pieces>& stack, int row, int column, u32 barrier,
+                        int blocks) {
+  const Map* map = stack.maps[0];
+  int start = 0;
+#pragma unroll
+  for (int piece = 1; piece < Pieces; ++piece) {
+    if (row >= stack.starts[piece]) map = stack.maps[piece], start = stack.starts[piece];
+  }
+  tma_load<Copies>(to, *map, row - start, column, barrier, blocks);
+}
+
+template <class Map, int Pieces>
+WS_INLINE void prefetch(const ws::MapStack<Map, Pieces>& stack) {
+  for (const Map* map : stack.maps) prefetch(*map);
 }
 
 // Waits until all but the last `Pending` of this warp's stores have read their boxes.
@@ -304,9 +378,9 @@ class ClusterTiles {
 
   // `a` and `b` are a stage's tiles, with rows of 128 bytes. The maps' boxes have TileM / Across and TileN /
   // Down rows.
-  template <class Element>
-  WS_INLINE void load(Element* a, const ws::TensorMap& x, int m, Element* b, const ws::TensorMap& w, int n,
-                      int k, u32 barrier) const {
+  template <class Element, class X, class W>
+  WS_INLINE void load(Element* a, const X& x, int m, Element* b, const W& w, int n, int k,
+                      u32 barrier) const {
     constexpr int row = 128 / sizeof(Element), whole_row = ((1 << Down * Across) - 1) / ((1 << Down) - 1);
     const int m_part = across_ * (TileM / Across), n_part = down_ * (TileN / Down);
     tma_load<Across>(a + m_part * row, x, m + m_part, k, barrier, whole_row << down_);
@@ -315,13 +389,28 @@ class ClusterTiles {
 
   // The same, where the second half of `b` comes from `distance` rows below the first. The box of w is one
   // half.
-  template <class Element>
-  WS_INLINE void load_halves(Element* a, const ws::TensorMap& x, int m, Element* b, const ws::TensorMap& w,
-                             int n, int distance, int k, u32 barrier) const {
+  template <class Element, class X, class W>
+  WS_INLINE void load_halves(Element* a, const X& x, int m, Element* b, const W& w, int n, int distance,
+                             int k, u32 barrier) const {
     static_assert(Down <= 2);
     constexpr int half = TileN / 2;
     load(a, x, m, b, w, n + down_ * (distance - half), k, barrier);
     if constexpr (Down == 1) tma_load<1>(b + half * (128 / sizeof(Element)), w, n + distance, k, barrier, 0);
+  }
+
+  // The same, where the rows of w run along the sum. `b` gets slabs of 64 by 64, those of its second half
+  // from `gap` columns further on. The box of w is 64 / Down by 64.
+  template <class Element, class X, class W>
+  WS_INLINE void load_transposed(Element* a, const X& x, int m, Element* b, const W& w, int n, int gap, int k,
+                                 u32 barrier) const {
+    constexpr int whole_row = ((1 << Down * Across) - 1) / ((1 << Down) - 1);
+    const int m_part = across_ * (TileM / Across), k_part = down_ * (64 / Down);
+    tma_load<Across>(a + m_part * 64, x, m + m_part, k, barrier, whole_row << down_);
+#pragma unroll
+    for (int slab = 0; slab < TileN; slab += 64) {
+      tma_load<Down>(b + (slab + k_part) * 64, w, k + k_part, n + slab + (2 * slab >= TileN ? gap : 0),
+                     barrier, ((1 << Down) - 1) << across_ * Down);
+    }
   }
 
  private:

@@ -76,6 +76,13 @@ class StreamK {
       return true;
     }
 
+    // The same for an array of `Sums`.
+    template <class Part, int Parts>
+      requires requires(Part part) { part.at; }
+    WS_INLINE bool add_up(Part (&sums)[Parts]) const {
+      return add_up(reinterpret_cast<decltype(Part::at)(&)[Parts]>(sums));
+    }
+
    private:
     // Clearing the counters would take a launch of its own. Instead, one that lacks this mark in its upper 56
     // bits counts as zero, and whoever stores the tile takes the mark off.

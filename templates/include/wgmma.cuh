@@ -22,19 +22,21 @@ struct Tf32 {};
 #include "emulated/wgmma.cuh"
 #else
 // wgmma(math, d, a, b, add): d = a·bᵀ, plus d if `add`, for a warpgroup's 64 rows and 32 bytes of depth. Warp
-// w holds rows 16 w on, laid out as for mma.sync: d[4 j] to d[4 j + 3] are columns 8 j on.
+// w holds rows 16 w on, laid out as for mma.sync: d[4 j] to d[4 j + 3] are columns 8 j on. With `Transposed`,
+// a 16-bit `b` is from `describe_transposed_tile`.
 #define WS_WGMMA_OF(Math, shape_and_types, tail, count, operands, add_operand)         \
+  template <int Transposed = 0>                                                        \
   WS_INLINE void wgmma(Math, float(&d)[count], u64 a, u64 b, bool add) {               \
     asm volatile("{\n.reg .pred add;\nsetp.ne.b32 add, " add_operand                   \
                  ", 0;\n"                                                              \
                  "wgmma.mma_async.sync.aligned." shape_and_types " {" WS_NAMES_##count \
                  "}, " operands ", add, 1, 1" tail ";\n}"                              \
                  : WS_SUMS_##count                                                     \
-                 : "l"(a), "l"(b), "r"(int(add)));                                     \
+                 : "l"(a), "l"(b), "r"(int(add)), "n"(Transposed));                    \
   }
-#define WS_WGMMA(columns, count, operands, add_operand)                                          \
-  WS_WGMMA_OF(Bf16, "m64n" #columns "k16.f32.bf16.bf16", ", 0, 0", count, operands, add_operand) \
-  WS_WGMMA_OF(F16, "m64n" #columns "k16.f32.f16.f16", ", 0, 0", count, operands, add_operand)    \
+#define WS_WGMMA(columns, count, operands, add_operand, transposed)                                        \
+  WS_WGMMA_OF(Bf16, "m64n" #columns "k16.f32.bf16.bf16", ", 0, " transposed, count, operands, add_operand) \
+  WS_WGMMA_OF(F16, "m64n" #columns "k16.f32.f16.f16", ", 0, " transposed, count, operands, add_operand)    \
   WS_WGMMA_OF(Tf32, "m64n" #columns "k8.f32.tf32.tf32", "", count, operands, add_operand)
 
 // clang-format off
@@ -103,46 +105,52 @@ struct Tf32 {};
 #define WS_SUMS_120 WS_SUMS_116, WS_FOUR(116)
 #define WS_SUMS_124 WS_SUMS_120, WS_FOUR(120)
 #define WS_SUMS_128 WS_SUMS_124, WS_FOUR(124)
-WS_WGMMA(16, 8, "%8, %9", "%10")
-WS_WGMMA(24, 12, "%12, %13", "%14")
-WS_WGMMA(32, 16, "%16, %17", "%18")
-WS_WGMMA(40, 20, "%20, %21", "%22")
-WS_WGMMA(48, 24, "%24, %25", "%26")
-WS_WGMMA(56, 28, "%28, %29", "%30")
-WS_WGMMA(64, 32, "%32, %33", "%34")
-WS_WGMMA(72, 36, "%36, %37", "%38")
-WS_WGMMA(80, 40, "%40, %41", "%42")
-WS_WGMMA(88, 44, "%44, %45", "%46")
-WS_WGMMA(96, 48, "%48, %49", "%50")
-WS_WGMMA(104, 52, "%52, %53", "%54")
-WS_WGMMA(112, 56, "%56, %57", "%58")
-WS_WGMMA(120, 60, "%60, %61", "%62")
-WS_WGMMA(128, 64, "%64, %65", "%66")
-WS_WGMMA(136, 68, "%68, %69", "%70")
-WS_WGMMA(144, 72, "%72, %73", "%74")
-WS_WGMMA(152, 76, "%76, %77", "%78")
-WS_WGMMA(160, 80, "%80, %81", "%82")
-WS_WGMMA(168, 84, "%84, %85", "%86")
-WS_WGMMA(176, 88, "%88, %89", "%90")
-WS_WGMMA(184, 92, "%92, %93", "%94")
-WS_WGMMA(192, 96, "%96, %97", "%98")
-WS_WGMMA(200, 100, "%100, %101", "%102")
-WS_WGMMA(208, 104, "%104, %105", "%106")
-WS_WGMMA(216, 108, "%108, %109", "%110")
-WS_WGMMA(224, 112, "%112, %113", "%114")
-WS_WGMMA(232, 116, "%116, %117", "%118")
-WS_WGMMA(240, 120, "%120, %121", "%122")
-WS_WGMMA(248, 124, "%124, %125", "%126")
-WS_WGMMA(256, 128, "%128, %129", "%130")
-// d += a·b in bf16, with `a` in four registers as for mma.sync, and `b` from `describe_transposed_tile`.
-#define WS_WGMMA_FROM_REGISTERS(columns, count, operands)                                                  \
-  WS_INLINE void wgmma(float(&d)[count], const u32* a, u64 b) {                                            \
+WS_WGMMA(16, 8, "%8, %9", "%10", "%11")
+WS_WGMMA(24, 12, "%12, %13", "%14", "%15")
+WS_WGMMA(32, 16, "%16, %17", "%18", "%19")
+WS_WGMMA(40, 20, "%20, %21", "%22", "%23")
+WS_WGMMA(48, 24, "%24, %25", "%26", "%27")
+WS_WGMMA(56, 28, "%28, %29", "%30", "%31")
+WS_WGMMA(64, 32, "%32, %33", "%34", "%35")
+WS_WGMMA(72, 36, "%36, %37", "%38", "%39")
+WS_WGMMA(80, 40, "%40, %41", "%42", "%43")
+WS_WGMMA(88, 44, "%44, %45", "%46", "%47")
+WS_WGMMA(96, 48, "%48, %49", "%50", "%51")
+WS_WGMMA(104, 52, "%52, %53", "%54", "%55")
+WS_WGMMA(112, 56, "%56, %57", "%58", "%59")
+WS_WGMMA(120, 60, "%60, %61", "%62", "%63")
+WS_WGMMA(128, 64, "%64, %65", "%66", "%67")
+WS_WGMMA(136, 68, "%68, %69", "%70", "%71")
+WS_WGMMA(144, 72, "%72, %73", "%74", "%75")
+WS_WGMMA(152, 76, "%76, %77", "%78", "%79")
+WS_WGMMA(160, 80, "%80, %81", "%82", "%83")
+WS_WGMMA(168, 84, "%84, %85", "%86", "%87")
+WS_WGMMA(176, 88, "%88, %89", "%90", "%91")
+WS_WGMMA(184, 92, "%92, %93", "%94", "%95")
+WS_WGMMA(192, 96, "%96, %97", "%98", "%99")
+WS_WGMMA(200, 100, "%100, %101", "%102", "%103")
+WS_WGMMA(208, 104, "%104, %105", "%106", "%107")
+WS_WGMMA(216, 108, "%108, %109", "%110", "%111")
+WS_WGMMA(224, 112, "%112, %113", "%114", "%115")
+WS_WGMMA(232, 116, "%116, %117", "%118", "%119")
+WS_WGMMA(240, 120, "%120, %121", "%122", "%123")
+WS_WGMMA(248, 124, "%124, %125", "%126", "%127")
+WS_WGMMA(256, 128, "%128, %129", "%130", "%131")
+// d += a·b, with `a` in four registers as for mma.sync, and `b` from `describe_transposed_tile`.
+#define WS_WGMMA_FROM_REGISTERS_OF(Math, type, columns, count, operands)                                   \
+  template <int Unused = 0>                                                                                \
+  WS_INLINE void wgmma(Math, float(&d)[count], const u32* a, u64 b) {                                      \
     asm volatile("{\n.reg .pred add;\nsetp.eq.b32 add, 0, 0;\nwgmma.mma_async.sync.aligned.m64n" #columns  \
-                 "k16.f32.bf16.bf16 {" WS_NAMES_##count "}, " operands ", add, 1, 1, 1;\n}"                \
+                 "k16.f32." type "." type " {" WS_NAMES_##count "}, " operands ", add, 1, 1, 1;\n}"        \
                  : WS_SUMS_##count : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b));                  \
   }
+#define WS_WGMMA_FROM_REGISTERS(columns, count, operands)            \
+  WS_WGMMA_FROM_REGISTERS_OF(Bf16, "bf16", columns, count, operands) \
+  WS_WGMMA_FROM_REGISTERS_OF(F16, "f16", columns, count, operands)
 WS_WGMMA_FROM_REGISTERS(64, 32, "{%32, %33, %34, %35}, %36")
+WS_WGMMA_FROM_REGISTERS(96, 48, "{%48, %49, %50, %51}, %52")
 WS_WGMMA_FROM_REGISTERS(128, 64, "{%64, %65, %66, %67}, %68")
+WS_WGMMA_FROM_REGISTERS(256, 128, "{%128, %129, %130, %131}, %132")
 // clang-format on
 
 WS_INLINE void begin_wgmmas() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
@@ -167,6 +175,12 @@ WS_INLINE void settle(u32 (&words)[Count]) {
   for (int i = 0; i < Count; ++i) asm volatile("" : "+r"(words[i])::"memory");
 }
 #endif
+
+// In bf16.
+template <int Count>
+WS_INLINE void wgmma(float (&d)[Count], const u32* a, u64 b) {
+  wgmma(Bf16(), d, a, b);
+}
 
 // Runs `multiply(stage, add)` on the ring's next `steps` stages, one group of wgmmas in flight behind the
 // other. `add` is false for the first, and `started()` follows the last at once. Call `settle` on the sums

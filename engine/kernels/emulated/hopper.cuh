@@ -48,7 +48,20 @@ inline void load_box(u32 to, const TensorMap& map, int x, int y, int z, int w, u
   WS_ASK(load_box)(warpsmith::abi::Box{&map, to, 4, {x, y, z, w}}, barrier, 1 << rank_in_cluster());
 }
 
+inline void multicast_box(u32 to, const TensorMap& map, int x, int y, int z, u32 barrier, int blocks) {
+  WS_ASK(load_box)(warpsmith::abi::Box{&map, to, 3, {x, y, z}}, barrier, u16(blocks));
+}
+
+inline void load_box(u32 to, const TensorMap& map, int x, int y, int z, u32 barrier) {
+  multicast_box(to, map, x, y, z, barrier, 1 << rank_in_cluster());
+}
+
 inline void publish_to_tma() {}
+
+inline void store_box(const TensorMap& map, int x, int y, int z, u32 from) {
+  WS_ASK(store_box)(warpsmith::abi::Box{&map, from, 3, {x, y, z}});
+  WS_ASK(commit)(warpsmith::abi::Queue::stores);
+}
 
 inline void store_box(const TensorMap& map, int x, int y, u32 from) {
   WS_ASK(store_box)(warpsmith::abi::Box{&map, from, 2, {x, y}});

@@ -1,20 +1,19 @@
 // The instructions of the library's wgmma.cuh, for the emulator.
 #pragma once
 
-#define WS_WGMMA_OF(Math, factors)                                                          \
-  template <int Count>                                                                      \
-  WS_UNTRACED void wgmma(Math, float(&d)[Count], u64 a, u64 b, bool add) {                  \
-    ws_emulator->wgmma({d, 2 * Count, warpsmith::abi::Factors::factors, add, false, a, b}); \
+#define WS_WGMMA_OF(Math, factors)                                                                           \
+  template <int Transposed = 0, int Count>                                                                   \
+  WS_UNTRACED void wgmma(Math, float(&d)[Count], u64 a, u64 b, bool add) {                                   \
+    ws_emulator->wgmma({d, 2 * Count, warpsmith::abi::Factors::factors, add, false, Transposed != 0, a, b}); \
+  }                                                                                                          \
+  template <int Count>                                                                                       \
+  WS_UNTRACED void wgmma(Math, float(&d)[Count], const u32* a, u64 b) {                                      \
+    ws_emulator->wgmma(                                                                                      \
+        {d, 2 * Count, warpsmith::abi::Factors::factors, true, true, true, 0, b, {a[0], a[1], a[2], a[3]}}); \
   }
 WS_WGMMA_OF(Bf16, bf16)
 WS_WGMMA_OF(F16, f16)
 WS_WGMMA_OF(Tf32, tf32)
-
-template <int Count>
-WS_UNTRACED void wgmma(float (&d)[Count], const u32* a, u64 b) {
-  ws_emulator->wgmma(
-      {d, 2 * Count, warpsmith::abi::Factors::bf16, true, true, 0, b, {a[0], a[1], a[2], a[3]}});
-}
 
 inline void begin_wgmmas() {}
 inline void commit_wgmmas() { WS_ASK(commit)(warpsmith::abi::Queue::wgmmas); }

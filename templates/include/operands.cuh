@@ -1,0 +1,73 @@
+// Products on wgmma in terms of tiles and sums, with no descriptors in sight. Include epilogues.cuh and
+// wgmma.cuh first.
+
+template <class Element>
+WS_INLINE auto math_of() {
+  static_assert(same_type<Element, bf16> || same_type<Element, f16>, "an operand is bf16 or f16");
+  if constexpr (same_type<Element, bf16>)
+    return Bf16();
+  else
+    return F16();
+}
+
+// A tile under `swizzle 128`, whose columns run along the sum. They come in slabs of 64, each with `Rows`
+// rows.
+template <class Element, int Rows>
+class Operand {
+ public:
+  static constexpr int transposed = 0;
+
+  WS_INLINE explicit Operand(const Element* first) : descriptor_(describe_tile(first)) {}
+  WS_INLINE u64 at(int depth, int row = 0) const {
+    return descriptor_ + depth % 64 / 8 + (depth / 64 * Rows + row) * 8;
+  }
+
+ private:
+  u64 descriptor_;
+};
+
+// The same for a right operand whose `Rows` rows run along the sum.
+template <class Element, int Rows>
+class TransposedOperand {
+ public:
+  static constexpr int transposed = 1;
+
+  WS_INLINE explicit TransposedOperand(const Element* first)
+      : descriptor_(describe_transposed_tile(first, Rows * 128)) {}
+  WS_INLINE u64 at(int depth) const { return descriptor_ + depth * 8; }
+
+ private:
+  u64 descriptor_;
+};
+
+// Starts sums = a·bᵀ over `Depth`, plus the sums so far if `add`. Each part takes the next 64 rows of `a`.
+template <int Depth, int Columns, int Parts, class Element, int Rows, template <class, int> class Right,
+          int RightRows>
+WS_INLINE void multiply(Sums<Columns> (&sums)[Parts], const Operand<Element, Rows>& a,
+                        const Right<Element, RightRows>& b, bool add) {
+#pragma unroll
+  for (int depth = 0; depth < Depth; depth += 16) {
+#pragma unroll
+    for (int part = 0; part < Parts; ++part) {
+      wgmma<Right<Element, RightRows>::transposed>(math_of<Element>(), sums[part].at, a.at(depth, 64 * part),
+                                                   b.at(depth), add || depth > 0);
+    }
+  }
+}
+
+template <int Columns>
+WS_INLINE void settle(Sums<Columns>& sums) {
+  settle(sums.at);
+}
+
+// Stores 16 by 64 values through a box in shared memory, at the indices that `tma_store` takes. No earlier
+// store may still be reading the box.
+template <class Element, class Boxes, class Map, class... Index>
+WS_INLINE void store_through_box(const float* values, const Boxes& boxes, int box, const Map& map,
+                                 Index... index) {
+  const int lane = threadIdx.x % 32;
+#pragma unroll
+  for (int j = 0; j < 64; j += 16)
+    store_matrices<Element>(&boxes(box, lane % 16, j + lane / 16 * 8), values + j / 2);
+  tma_store(map, index..., boxes.data() + box * 16 * 64);
+}
