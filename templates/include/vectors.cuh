@@ -39,6 +39,22 @@ WS_INLINE void store(Element& first, const Vector<Element, Count>& values) {
   *reinterpret_cast<Bits*>(&first) = *reinterpret_cast<const Bits*>(&values);
 }
 
+// `Count` neighbours in a row of a tensor or a view, whose length and last index are multiples of `Count`.
+// They move in one instruction where they can.
+template <int Count, class Array, class... Index>
+WS_INLINE auto load_run(const Array& from, Index... index) {
+  const auto* const first = &from(index...);
+  if constexpr (Count * sizeof(*first) <= 16) {
+    if (!requires { from.strides; } || from.aligned()) return load<Count>(*first);
+  }
+  return [&]<class Element>(const Element*) {
+    Vector<Element, Count> values;
+#pragma unroll
+    for (int i = 0; i < Count; ++i) values.at[i] = first[i * from.stride(Array::rank - 1)];
+    return values;
+  }(first);
+}
+
 // Two bf16 in one register, `low` first in memory.
 WS_INLINE u32 pack_bf16(float low, float high) {
 #if !defined(WS_EMULATED) && __CUDA_ARCH__ >= 800
