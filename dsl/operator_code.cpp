@@ -104,7 +104,7 @@ std::vector<const Array*> OperatorCode::inputs() const {
   return all;
 }
 
-Typed OperatorCode::array(const Array& array, bool known_aligned) const {
+Typed OperatorCode::array(const Array& array) const {
   const View* view = op_.view(array.name);
   const auto tensor_named = [&](const Word& name) -> const Tensor& {
     return op_.tensors[op_.tensor_index(name)];
@@ -113,16 +113,15 @@ Typed OperatorCode::array(const Array& array, bool known_aligned) const {
   const bool read_only = form_ == Form::reference || base.role == Role::in;
   const std::string element =
       fmt::format("{}{}, {}", read_only ? "const " : "", info(array.type).name, array.extents.size());
-  std::string pointer = (form_ == Form::reference ? "ws_in_" : "ws_") + base.name;
-  if (known_aligned) pointer = fmt::format("ws::known_aligned({})", pointer);
+  const std::string pointer = (form_ == Form::reference ? "ws_in_" : "ws_") + base.name;
+
   const std::string extents = extent_list(array.extents, bindings_);
   if (view == nullptr)
     return {fmt::format("ws::Tensor<{}>", element), fmt::format("{{{}, {{{}}}}}", pointer, extents)};
 
   std::vector<std::string> parts;
   if (view->stacked()) {
-    for (const auto& piece : view->pieces)
-      parts.push_back(this->array(tensor_named(piece), known_aligned).value);
+    for (const auto& piece : view->pieces) parts.push_back(this->array(tensor_named(piece)).value);
     return {fmt::format("ws::Stack<{}, {}>", element, parts.size()),
             fmt::format("{{{{{}}}}}", join(parts, ", "))};
   }
@@ -139,7 +138,7 @@ Typed OperatorCode::array(const Array& array, bool known_aligned) const {
 }
 
 Typed OperatorCode::input(const Array& array) const {
-  const Typed plain = this->array(array, form_ == Form::kernel);
+  const Typed plain = this->array(array);
   if (form_ == Form::reference)
     return {fmt::format("ws::Values<{}, {}>", plain.type, number_type(array.type)),
             fmt::format("{{{}, false, &ws_strayed}}", plain.value)};

@@ -36,7 +36,7 @@ class OperatorCode {
   [[nodiscard]] std::string hooks_value() const;
 
   /// A `ws::Tensor`, `ws::View` or `ws::Stack`, for a tensor that callers pass or a view.
-  [[nodiscard]] Typed array(const Array& array, bool known_aligned = false) const;
+  [[nodiscard]] Typed array(const Array& array) const;
   /// An input as a hook or a reference reads it: as numbers.
   [[nodiscard]] Typed input(const Array& array) const;
   /// Tensors that are read, and then views.

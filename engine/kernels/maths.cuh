@@ -12,9 +12,9 @@
     return ::name(real(x), real(y)); \
   }
 // clang-format off
-WS_REAL1(sqrt) WS_REAL1(rsqrt) WS_REAL1(cbrt) WS_REAL1(exp2) WS_REAL1(expm1) WS_REAL1(log) WS_REAL1(log2)
+WS_REAL1(sqrt) WS_REAL1(rsqrt) WS_REAL1(cbrt)  WS_REAL1(expm1) WS_REAL1(log) WS_REAL1(log2)
 WS_REAL1(log10) WS_REAL1(log1p) WS_REAL1(sin) WS_REAL1(cos) WS_REAL1(tan) WS_REAL1(atan) WS_REAL1(sinh)
-WS_REAL1(cosh) WS_REAL1(erf) WS_REAL1(erfc) WS_REAL1(fabs) WS_REAL1(floor) WS_REAL1(ceil) WS_REAL1(trunc)
+WS_REAL1(cosh) WS_REAL1(erfc) WS_REAL1(fabs) WS_REAL1(floor) WS_REAL1(ceil) WS_REAL1(trunc)
 WS_REAL1(round) WS_REAL1(rint)
 WS_REAL2(pow) WS_REAL2(fmax) WS_REAL2(fmin) WS_REAL2(fmod) WS_REAL2(copysign)
 // clang-format on
@@ -40,17 +40,35 @@ WS_INLINE auto max(A x, B y) {
   }
 }
 
-// In float, these are a few instructions each, and right to about six digits.
+// In float, these are a few instructions each, and right to about five digits.
 template <class A>
-WS_INLINE real exp(A x) {
+WS_INLINE real exp2(A x) {
 #ifndef WS_EMULATED
   if constexpr (sizeof(real) == 4) {
-    float power = float(x) * 1.44269504f;
+    float power = float(x);
     asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(power));
     return power;
   }
 #endif
-  return ::exp(real(x));
+  return ::exp2(real(x));
+}
+
+template <class A>
+WS_INLINE real exp(A x) {
+  return sizeof(real) == 4 ? exp2(real(x) * 1.44269504f) : ::exp(real(x));
+}
+
+template <class A>
+WS_INLINE real erf(A x) {
+  if constexpr (sizeof(real) == 8) return ::erf(real(x));
+  // A fit to the logarithm of erfc, which at 4 is too small to change a float's 1.
+  constexpr float terms[] = {0.000142032219f, -0.00366423422f, 0.0308961212f,
+                             -0.14969939f,    -0.918165481f,   -1.62792507f};
+  const real size = fmin(fabs(x), 4);
+  real sum = terms[0];
+#pragma unroll
+  for (int i = 1; i < 6; ++i) sum = sum * size + terms[i];
+  return size < real(0.004) ? real(x) * real(1.1283792) : copysign(1 - exp2(sum * size), x);
 }
 
 template <class A>

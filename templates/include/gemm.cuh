@@ -78,7 +78,8 @@ class Epilogue {
     Sums<Count> values;
 #pragma unroll
     for (int i = 0; i < Count / 2; ++i) {
-      const int down = m + row_of_sum(i), across = n + column_of_sum(i), own = first / 2 + i;
+      const int down = m + row_of_sum(i), across = (n + i / 4 * 8 | column_of_sum(0)) | i % 2,
+                own = first / 2 + i;
       const int row = min(Swapped ? across : down, rows_ - 1),
                 column = Swapped ? min(down, columns_ - 1) : inside(across);
       if (staged != nullptr) hand_over(staged[i / 2], i % 2, row, column);
@@ -161,7 +162,7 @@ class Epilogue {
   // Neighbours stay neighbours, so that their loads can be joined.
   WS_INLINE int inside(int column) const {
     if constexpr (Whole) return column;
-    return columns_ % 2 == 0 ? min(column & ~1, columns_ - 2) + (column & 1) : min(column, columns_ - 1);
+    return columns_ % 2 == 0 ? min(column & ~1, columns_ - 2) | column & 1 : min(column, columns_ - 1);
   }
 
   template <class Use>
