@@ -46,6 +46,8 @@ class VariantWriter {
       write(*kernel_.plain);
       return std::move(out_);
     }
+    // The library needs none of what this leaves out, such as textures, and its machine code is the same.
+    if (kernel_.shipped) out_.options = {"--minimal"};
     types_and_parameters();
     tensor_arguments();
     scalars_and_constants();

@@ -10,9 +10,9 @@ struct Rendered {
   /// It includes "warpsmith.cuh", and holds the text of the template's includes.
   std::string source;
   Plan plan;
-  /// Of a plain kernel: its C++ name, which the compiler turns into the launch's entry, and the user's
-  /// options.
+  /// Of a plain kernel: its C++ name, which the compiler turns into the launch's entry.
   std::string kernel;
+  /// For the compiler, besides the usual ones.
   std::vector<std::string> options;
 };
 

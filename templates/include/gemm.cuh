@@ -72,21 +72,14 @@ class Epilogue {
   }
 
   // The output's values for `Count` columns of the sums from `first` on, which lie at y(m, n).
+  // Without an epilogue they are the sums, and saying so saves a quarter of the time to compile.
   template <int Count, class Hook, int Columns>
-  WS_INLINE Sums<Count> apply(Hook hook, const Sums<Columns>& sums, int first, int m, int n,
-                              const u32* staged = nullptr) {
-    Sums<Count> values;
-#pragma unroll
-    for (int i = 0; i < Count / 2; ++i) {
-      const int down = m + row_of_sum(i), across = (n + i / 4 * 8 | column_of_sum(0)) | i % 2,
-                own = first / 2 + i;
-      const int row = min(Swapped ? across : down, rows_ - 1),
-                column = Swapped ? min(down, columns_ - 1) : inside(across);
-      if (staged != nullptr) hand_over(staged[i / 2], i % 2, row, column);
-      values.at[i] = hook(row, column, sums.at[own], Partner == 0 ? 0.0f : sums.at[partner_of(own)]);
-    }
-    with_staged([](auto& input) { input.holding = false; });
-    return values;
+  WS_INLINE decltype(auto) apply(Hook hook, const Sums<Columns>& sums, int first, int m, int n,
+                                 const u32* staged = nullptr) {
+    if constexpr (HAS_epilogue)
+      return hooked<Count>(hook, sums, first, m, n, staged);
+    else
+      return reinterpret_cast<const Sums<Count>&>(sums.at[first / 2]);
   }
 
   // Writes `Count` such columns from registers, a few at a time.
@@ -104,17 +97,18 @@ class Epilogue {
   // Brings into L2 what the hooks will read for a warp's tile, long before they do.
   template <int Columns>
   WS_INLINE void prefetch(int m, int n) {
-    hooks_.each_input([&](const auto& input) {
-      using Input = ws::Plain<decltype(input)>;
-      if constexpr (!Swapped && Input::fit != ws::Fit::other && requires { input.size(); }) {
-        const ws::Tensor<typename Input::Element, 2> matrix = matrix_of(input, batch_);
-        if (Input::fit == ws::Fit::whole) {
-          prefetch_rows<Columns>(matrix, m, n);
-        } else if (matrix.extent(1) <= 128) {
-          prefetch_rows<128>(matrix, m, 0);
+    if constexpr (HAS_epilogue)
+      hooks_.each_input([&](const auto& input) {
+        using Input = ws::Plain<decltype(input)>;
+        if constexpr (!Swapped && Input::fit != ws::Fit::other && requires { input.size(); }) {
+          const ws::Tensor<typename Input::Element, 2> matrix = matrix_of(input, batch_);
+          if (Input::fit == ws::Fit::whole) {
+            prefetch_rows<Columns>(matrix, m, n);
+          } else if (matrix.extent(1) <= 128) {
+            prefetch_rows<128>(matrix, m, 0);
+          }
         }
-      }
-    });
+      });
   }
 
   // Loads a warp's tile of the first 16-bit input that is as large as the output, if there is one.
@@ -135,8 +129,8 @@ class Epilogue {
 
   // `apply` for 64 columns, whose staged values pass through a box of 16 by 64 in shared memory.
   template <class Hook, int Columns, int StagedColumns, class Boxes>
-  WS_INLINE Sums<64> apply_staged(Hook hook, const Sums<Columns>& sums, int first, int m, int n,
-                                  const Staged<StagedColumns>& staged, const Boxes& boxes, int box) {
+  WS_INLINE decltype(auto) apply_staged(Hook hook, const Sums<Columns>& sums, int first, int m, int n,
+                                        const Staged<StagedColumns>& staged, const Boxes& boxes, int box) {
     const int lane = threadIdx.x % 32;
     u32 words[4][4];
     with_staged([&](const auto&) {
@@ -152,6 +146,23 @@ class Epilogue {
   }
 
  private:
+  template <int Count, class Hook, int Columns>
+  WS_INLINE Sums<Count> hooked(Hook hook, const Sums<Columns>& sums, int first, int m, int n,
+                               const u32* staged) {
+    Sums<Count> values;
+#pragma unroll
+    for (int i = 0; i < Count / 2; ++i) {
+      const int down = m + row_of_sum(i), across = (n + i / 4 * 8 | column_of_sum(0)) | i % 2,
+                own = first / 2 + i;
+      const int row = min(Swapped ? across : down, rows_ - 1),
+                column = Swapped ? min(down, columns_ - 1) : inside(across);
+      if (staged != nullptr) hand_over(staged[i / 2], i % 2, row, column);
+      values.at[i] = hook(row, column, sums.at[own], Partner == 0 ? 0.0f : sums.at[partner_of(own)]);
+    }
+    with_staged([](auto& input) { input.holding = false; });
+    return values;
+  }
+
   static WS_INLINE int partner_of(int i) {
     if constexpr (Partner <= 1)
       return i ^ 1;
@@ -168,16 +179,17 @@ class Epilogue {
   template <class Use>
   WS_INLINE void with_staged(Use use) {
     bool found = false;
-    hooks_.each_input([&](auto& input) {
-      using Input = ws::Plain<decltype(input)>;
-      if constexpr (Input::fit == ws::Fit::whole && requires {
-                      input.size();
-                      input.first->bits;
-                    }) {
-        if (!found) use(input);
-        found = true;
-      }
-    });
+    if constexpr (HAS_epilogue)
+      hooks_.each_input([&](auto& input) {
+        using Input = ws::Plain<decltype(input)>;
+        if constexpr (Input::fit == ws::Fit::whole && requires {
+                        input.size();
+                        input.first->bits;
+                      }) {
+          if (!found) use(input);
+          found = true;
+        }
+      });
   }
 
   WS_INLINE void hand_over(const u32& word, int half, int row, int column) {
