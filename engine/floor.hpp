@@ -32,7 +32,8 @@ struct Traffic {
 
 /// Measured for one operator and shape, in the way that its kernels are timed.
 struct Probes {
-  /// Of a kernel that does nothing, and of one that only reads and writes the operator's traffic.
+  /// Of a kernel that reads and writes 4 KiB on each SM, and of one that only reads and writes the operator's
+  /// traffic.
   double launch_us = 0;
   double moving_us = 0;
   /// Flops a second under the power limit, or 0 if that limit plays no part.

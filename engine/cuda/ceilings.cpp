@@ -48,7 +48,9 @@ double flop_rate(Device& device, Module& module, Unit unit, bool sustained = fal
   const auto work = [&] { module.call(kernel, geometry, rounds, result.address); };
   work();
   while (device.time(work) < long_enough_us) rounds *= 2;
-  const double seconds = (sustained ? sustained_seconds : least_seconds)(device, work);
+  const double seconds = sustained
+                             ? sustained_seconds(device, work)
+                             : 1e-6 * median_us({device, Timing::cold, 0}, [&](std::size_t) { work(); });
   double flops_per_thread = 0;
   device.read(&flops_per_thread, result.address, sizeof flops_per_thread);
   return flops_per_thread * geometry.grid[0] * threads / seconds;
@@ -95,8 +97,13 @@ double time_traffic(Device& device, Module& module, const Traffic& traffic, Timi
 
 Probes measure_probes(Device& device, const MeasureProbes& request) {
   const auto module = device.load(request.image);
-  const Stopwatch stopwatch(device, request.timing, request.traffic.read + request.traffic.written);
-  return {median_us(stopwatch, [&](std::size_t) { module->call("do_nothing", {}); }),
+
+  // No work can start before its first operands have come, or end before its last results have gone.
+  const double least_bytes = 16.0 * threads * device.info().target.sms;
+  return {time_traffic(
+              device, *module,
+              {std::min(least_bytes, request.traffic.read), std::min(least_bytes, request.traffic.written)},
+              request.timing),
           time_traffic(device, *module, request.traffic, request.timing),
           request.sustained ? flop_rate(device, *module, request.unit, true) : 0};
 }

@@ -74,8 +74,11 @@ class Stretcher {
     for (;;) {
       const auto start = Clock::now();
       if (auto fault = attempt(shape, dim)) return fault;
+      // So much work is quick whatever the last step took, which may have been waiting for memory.
+      constexpr double always_affordable = 0x1p33;
       const double most_work =
-          work_at(op_, shape) * std::min(most_growth, step_seconds / seconds_since(start));
+          std::max(always_affordable,
+                   work_at(op_, shape) * std::min(most_growth, step_seconds / seconds_since(start)));
       const std::int64_t reached = shape[dim];
       if (overflows(shape) || !usable_) return std::nullopt;
       shape[dim] = furthest(shape, dim, most_work);

@@ -19,8 +19,6 @@ extern "C" __global__ void read_memory(const uint4* __restrict__ from, uint4* __
   if (all == 0x5eed5eedu) to->x = all;  // keeps the loads alive
 }
 
-extern "C" __global__ void do_nothing() {}
-
 // Each thread reads up to four chunks, and then writes up to four, as a kernel for rows would.
 extern "C" __global__ void move_memory(const uint4* __restrict__ from, u64 reads, u32 read_steps,
                                        uint4* __restrict__ to, u64 writes, u32 write_steps) {
