@@ -4,6 +4,10 @@
 template <int Width>
 class RunningSoftmax {
  public:
+  RunningSoftmax() = default;
+  // A weight is 2 to the power of `scale` times its score. `scale` is positive.
+  WS_INLINE explicit RunningSoftmax(float scale) : scale_(scale) {}
+
   // Hides the scores of keys beyond `keys`, and with `Causal` those after each row's own position.
   template <int Count, bool Causal>
   static WS_INLINE void mask(float* scores, int first_row, int first_key, int keys) {
@@ -24,7 +28,7 @@ class RunningSoftmax {
   // Whether one of this thread's scores would weigh over 256. Until one does, the peaks can stay as they are.
   template <int Count>
   WS_INLINE bool outgrown_by(const float* scores) const {
-    return fmaxf(own_peak<Count>(scores, 0) - peak_[0], own_peak<Count>(scores, 1) - peak_[1]) > 8 / scale;
+    return fmaxf(own_peak<Count>(scores, 0) - peak_[0], own_peak<Count>(scores, 1) - peak_[1]) > 8 / scale_;
   }
 
   template <int Count>
@@ -32,7 +36,7 @@ class RunningSoftmax {
 #pragma unroll
     for (int row = 0; row < 2; ++row) {
       const float peak = reduce_row<4>(own_peak<Count>(scores, row), nullptr, Max());
-      factor_[row] = fast_exp2((peak_[row] - peak) * scale);
+      factor_[row] = fast_exp2((peak_[row] - peak) * scale_);
       peak_[row] = peak;
       norm_[row] *= factor_[row];
     }
@@ -42,7 +46,7 @@ class RunningSoftmax {
   WS_INLINE void exponentiate(float* scores) {
 #pragma unroll
     for (int i = 0; i < Count; ++i) {
-      scores[i] = fast_exp2(fmaf(scores[i], scale, -peak_[i % 4 / 2] * scale));
+      scores[i] = fast_exp2(fmaf(scores[i], scale_, -peak_[i % 4 / 2] * scale_));
       norm_[i % 4 / 2] += scores[i];
     }
   }
@@ -52,11 +56,35 @@ class RunningSoftmax {
     for (int i = 0; i < Width / 2; ++i) sums[i] *= factor_[i % 4 / 2];
   }
 
+  // A row that has seen no key stays zero.
   WS_INLINE void finish(float* sums) {
 #pragma unroll
-    for (int row = 0; row < 2; ++row) factor_[row] = __fdividef(1, reduce_row<4>(norm_[row], nullptr, Sum()));
+    for (int row = 0; row < 2; ++row) {
+      const float norm = reduce_row<4>(norm_[row], nullptr, Sum());
+      factor_[row] = norm == 0 ? 0 : __fdividef(1, norm);
+    }
     rescale(sums);
   }
+
+  // The same, for `Sums`.
+  template <int Keys>
+  WS_INLINE void weigh(Sums<Keys>& scores) {
+    weigh<Keys / 2>(scores.at);
+  }
+  template <int Keys>
+  WS_INLINE bool outgrown_by(const Sums<Keys>& scores) const {
+    return outgrown_by<Keys / 2>(scores.at);
+  }
+  template <int Keys>
+  WS_INLINE void raise_peaks(const Sums<Keys>& scores) {
+    raise_peaks<Keys / 2>(scores.at);
+  }
+  template <int Keys>
+  WS_INLINE void exponentiate(Sums<Keys>& scores) {
+    exponentiate<Keys / 2>(scores.at);
+  }
+  WS_INLINE void rescale(Sums<Width>& sums) const { rescale(sums.at); }
+  WS_INLINE void finish(Sums<Width>& sums) { finish(sums.at); }
 
  private:
   template <int Count>
@@ -67,9 +95,7 @@ class RunningSoftmax {
     return peak;
   }
 
-  static_assert(Width == 64 || Width == 128);
-  // log2(e) / sqrt(Width)
-  static constexpr float scale = Width == 64 ? 0.180336880f : 0.127517431f;
+  float scale_ = 1.44269504f / sqrtf(Width);
   // Finite, so that a row whose keys are all hidden so far gives zeros.
   float peak_[2] = {-1e30f, -1e30f}, norm_[2] = {}, factor_[2];
 };
