@@ -290,7 +290,8 @@ class OperatorParser {
 
   void baseline() {
     if (in_.one_of({"cublaslt", "torch"}, "baseline") == 1) {
-      op_.torch.push_back(in_.quoted().text);
+      std::string& expression = op_.torch.emplace_back(in_.quoted().text);
+      while (in_.here().text() == "\"") expression += in_.quoted().text;
       return;
     }
     in_.expect('(');

@@ -99,6 +99,11 @@ TEST_CASE_METHOD(Members,
   CHECK(read(text, {{{{"T", {}}, {"bf16", {}}}}, {}}).hash() == read(text).hash());
 }
 
+TEST_CASE_METHOD(Members, "a baseline may be written as several strings in a row") {
+  CHECK(read("op own : gemm { baseline torch \"x @ \" // the weights\n \"w.t()\"; }").torch ==
+        std::vector<std::string>{"x @ w.t()"});
+}
+
 TEST_CASE_METHOD(Members, "bad members and choices are refused at the user's own line") {
   const auto member = [&](const std::string& body, const std::string& keys = "") {
     return error_of("op own : gemm {\n" + body + "\n}", keys);

@@ -119,7 +119,7 @@ TEST_CASE("the emulator rejects the portable templates without a wait or a resca
                     Mutation{"portable.kern", "wait_for_copies<STAGES - 2>", "wait_for_copies<STAGES - 1>"}),
       Status::wrong, "y[");
   expect(check_shipped("attention/portable.kern", "attention", "",
-                       Mutation{"portable.kern", "softmax[part].rescale(sums[part][0]);", ""}),
+                       Mutation{"portable.kern", "softmax[part].rescale(sums[part]);", ""}),
          Status::wrong, "o[");
 }
 
