@@ -16,6 +16,7 @@ from typing import Any
 
 import torch
 from common import ROOT, from_nothing, run, table
+from stopwatch import interleaved_us
 
 JOB = ROOT / "configs/gemm.yaml"
 SIDE = 4096
@@ -59,8 +60,6 @@ def in_other_modes(kernels: Any, x: Any, w: Any) -> None:
 
 
 def main() -> None:
-    sys.path.append(str(ROOT / "examples/llama"))
-    interleaved_us = importlib.import_module("block").interleaved_us
     with from_nothing() as folder:
         corpus = sys.argv[1] if len(sys.argv) > 1 else folder / "corpus.db"
         tuned_us = run("tune", JOB, "--budget", 1, "--corpus", corpus)["results"][0]["best"]["time_us"]
