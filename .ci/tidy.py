@@ -40,7 +40,11 @@ def flags_of(words: list[str]) -> tuple[str, ...]:
     """Those that decide what the source means. The compiler's precompiled header is left out."""
     folders = [f"-isystem{words[i + 1]}" for i, word in enumerate(words) if word == "-isystem"]
     # GCC 12's own stable_sort calls a function that it has deprecated.
-    return (*(word for word in words if word.startswith(("-D", "-I", "-std"))), *folders, "-Wno-deprecated-declarations")
+    return (
+        *(word for word in words if word.startswith(("-D", "-I", "-std"))),
+        *folders,
+        "-Wno-deprecated-declarations",
+    )
 
 
 def units_of(build: Path, cache: Path) -> list[Unit]:

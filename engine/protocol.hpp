@@ -128,6 +128,15 @@ struct Count {
   Depth depth = Depth::quick;
 };
 
+/// One unchecked run on tensors in a folder: see run_on_files.hpp. Answered by Done.
+struct RunOnFiles {
+  Operator op;
+  Shape shape;
+  Candidate candidate;
+  std::string folder;
+  double timeout_seconds = 10;
+};
+
 /// Times a fixed kernel, to tell whether the device is as fast as it was. Answered by a Control.
 struct Control {
   std::string image;
@@ -153,7 +162,7 @@ struct Refusal {
 };
 
 using Request = std::variant<Program, Identify, Open, MeasureCeilings, MeasureProbes, Prepare, Evaluate,
-                             Contest, Count, Control>;
+                             Contest, Count, Control, RunOnFiles>;
 using Reply = std::variant<Binary, Toolchain, DeviceInfo, Ceilings, Probes, Done, Outcome, Standings, Counted,
                            Control, Fault, Refusal>;
 

@@ -182,6 +182,15 @@ Outcome Runner::evaluate(const Problem& problem, const Candidate& candidate, con
           .inconclusive = fault->inconclusive};
 }
 
+Outcome Runner::run(const RunOnFiles& request) {
+  Reply reply = ask(request);
+  used_ = true;
+  if (const auto* fault = std::get_if<Fault>(&reply); fault != nullptr && !fault->inconclusive)
+    return Outcome::failure(fault->status, fault->reason);
+  expect<Done>(std::move(reply));
+  return {};
+}
+
 std::optional<Standings> Runner::contest(const Contest& contest) {
   Reply reply = ask(contest);
   used_ = true;

@@ -25,6 +25,7 @@ class Runner {
   void check_fits(const Operator& op, const Shape& shape, const Location& written_at) const;
 
   Outcome evaluate(const Problem& problem, const Candidate& candidate, const Policy& policy);
+  Outcome run(const RunOnFiles& request);
   /// Nothing if a candidate crashed or hung.
   std::optional<Standings> contest(const Contest& contest);
   /// A failure is never the candidate's fault. After one that would recur, nothing more is counted.

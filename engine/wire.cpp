@@ -83,6 +83,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Evaluate, problem, candidate, policy)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Contest, problem, candidates, libraries, torch, copy, under_load, rounds,
                                    timeout_seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Count, problem, candidate, depth)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunOnFiles, op, shape, candidate, folder, timeout_seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Counted, counters, missing)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Control, image, time_us)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Done, note)

@@ -12,6 +12,7 @@
 #include "engine/compile/compilers.hpp"
 #include "engine/cuda/ceilings.hpp"
 #include "engine/judge/contest.hpp"
+#include "engine/judge/run_on_files.hpp"
 #include "engine/wire.hpp"
 #include "engine/workers.hpp"
 
@@ -66,6 +67,10 @@ class Worker {
 
   Reply handle(const Count& request) {
     return arena(request.problem).judge.count(request.candidate, request.depth);
+  }
+  Reply handle(const RunOnFiles& request) {
+    run_on_files(*harness_, request);
+    return Done{};
   }
   Reply handle(const Control& request) { return Control{"", time_control(*device_, request.image)}; }
 

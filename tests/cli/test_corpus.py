@@ -71,7 +71,9 @@ class Formats(Case):
                 f"""WHERE genes = '{{"A":"2","B":"{b}"}}'"""
             )
         self.call("corpus", "merge", self.corpus, "--corpus", healthy)
-        self.assertEqual([each["ok"] for each in self.call("corpus", "list", "--corpus", healthy, "--json")["settings"]], [7, 7])
+        self.assertEqual(
+            [each["ok"] for each in self.call("corpus", "list", "--corpus", healthy, "--json")["settings"]], [7, 7]
+        )
 
         counts = self.sweep()["evaluations"]
         self.assertEqual((counts["total"], counts["ok"], counts["reused"]), (6, 6, 12))
@@ -147,11 +149,15 @@ class Released(Case):
         self.call("corpus", "merge", self.corpus, "--corpus", "merged.db")
         for corpus in (["--corpus", self.corpus], ["--corpus", "merged.db"]):
             self.assertEqual(self.call("corpus", "list", *corpus, "--json")["outcomes"], 52)
-            self.assertEqual({each["best"]["id"] for each in self.call("corpus", "show", *corpus, "--json")["results"]}, bests)
+            self.assertEqual(
+                {each["best"]["id"] for each in self.call("corpus", "show", *corpus, "--json")["results"]}, bests
+            )
             self.assertEqual(self.call("report", *corpus, "--json")["entries"], 5)
             jobs = self.call("status", *corpus, "--json")["sweeps"][0]["jobs"]
             self.assertEqual([job["state"] for job in jobs], ["done"] * 2)
-            self.assertEqual({each["best"]["id"] for each in self.call("export", "-o", "out", *corpus, "--json")["kernels"]}, bests)
+            self.assertEqual(
+                {each["best"]["id"] for each in self.call("export", "-o", "out", *corpus, "--json")["kernels"]}, bests
+            )
         softmax = self.call("corpus", "show", "softmax", "--json")["results"][0]["best"]["id"]
         again = self.call("reproduce", softmax, "--json")
         self.assertTrue(again["ok"])
