@@ -7,11 +7,19 @@ from support import ROOT, Case
 EXAMPLES = ROOT / "examples/tutorial"
 # A function, a type or a variable template, at the top level of a file or as a member of a class.
 DECLARATION = re.compile(
-    r"^(?:  )?(?:static )?WS_(?:INLINE|UNTRACED) [^(\n]*?(\w+)\("
+    r"^(?:  )?(?:static )?WS_(?:INLINE|UNTRACED) (?:decltype\(auto\) )?[^(\n]*?(\w+)\("
     r"|^(?:struct|class) (?:alignas\(.*\) )?(\w+)"
     r"|^constexpr \w+ (\w+)",
     re.MULTILINE,
 )
+
+MEMBERS = ["layer_scale.op", "attention_prefix.op", "latent_norm.op"]
+# For each family, by a word in its operators' names: a shape that is quick to emulate, and its templates.
+FAMILIES = {
+    "gemm": ({"M": 40, "N": 72, "K": 72}, ["hopper", "portable"]),
+    "attention": ({"H": 1, "HKV": 1, "S": 150, "D": 64}, ["hopper", "portable"]),
+    "norm": ({"M": 8}, ["rows"]),
+}
 
 
 def read(path):
@@ -42,12 +50,34 @@ class Tutorial(Case):
 
     def test_the_pages_show_the_files_as_they_are(self):
         for page, names in {
-            "docs/tutorial.md": ["rowsum.op", "naive.kern", "job.yaml", "warp.kern", "call.py"],
-            "docs/dsl.md": ["rowsum.op", "warp.kern"],
+            "docs/tutorial.md": ["rowsum.op", "naive.kern", "job.yaml", "warp.kern", "call.py", *MEMBERS],
+            "docs/dsl.md": ["rowsum.op", "layer_scale.op", "warp.kern"],
             "README.md": ["warp.kern"],
         }.items():
             with self.subTest(page):
                 self.assertEqual(blocks(page), [read(EXAMPLES / name) for name in names])
+
+
+class Members(Case):
+    def expect_pass(self, text, *options):
+        name, parent = re.findall(r"^op (\w+) : (\w+)", text, re.MULTILINE)[0]
+        shape, templates = next(family for word, family in FAMILIES.items() if word in parent)
+        with self.subTest(name):
+            self.write(f"{name}.op", text)
+            self.write("job.yaml", {"operator": f"{name}.op", "shape": shape})
+            variants = self.call("check", "job.yaml", "--variants", 1, "--json", *options)["variants"]
+            found = [(variant["template"], variant["status"]) for variant in variants]
+            self.assertEqual(found, [(template, "ok") for template in templates])
+
+    def test_those_of_the_tutorial_pass(self):
+        for name in MEMBERS:
+            self.expect_pass(read(EXAMPLES / name))
+
+    def test_those_of_the_reference_compile(self):
+        examples = blocks("docs/families.md", "cuda")
+        self.assertTrue(examples)
+        for example in examples:
+            self.expect_pass(example, "--compile-only")
 
 
 class Helpers(Case):
@@ -69,6 +99,5 @@ class Helpers(Case):
         for example in examples:
             with self.subTest(example.partition("\n")[0]):
                 self.write("example.kern", example)
-                options = ["--compile-only"] if "hopper.cuh" in example else []
-                variants = self.call("check", "example.kern", "--variants", 1, "--json", *options)["variants"]
+                variants = self.call("check", "example.kern", "--variants", 1, "--json")["variants"]
                 self.assertEqual([variant["status"] for variant in variants], ["ok"])
