@@ -38,6 +38,8 @@ bool copied_whole(const fs::path& path, const fs::path& copy) {
     fs::remove(to);
     if (fs::copy_file(path.string() + ending, to, error))
       fs::permissions(to, fs::perms::owner_read | fs::perms::owner_write);
+    // So it ends when the log is cut short under it.
+    if (error == std::errc::io_error && ending == "-wal") return false;
     if (error && error != std::errc::no_such_file_or_directory)
       throw MachineError(
           fmt::format("cannot copy {}{} to read it: {}", path.string(), ending, error.message()));

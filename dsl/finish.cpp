@@ -78,6 +78,7 @@ Bindings traits_of(const Operator& op) {
   Bindings traits;
   const auto describe = [&](const Array& array, bool transposed, const std::vector<Expr>& starts) {
     traits[array.name + "_BYTES"] = info(array.type).bytes;
+    traits[array.name + "_TYPE"] = static_cast<std::int64_t>(array.type);
     traits[array.name + "_ROWS"] =
         array.extents[array.extents.size() - std::min<std::size_t>(2, array.extents.size())];
     traits[array.name + "_TRANSPOSED"] = transposed ? 1 : 0;
@@ -88,6 +89,7 @@ Bindings traits_of(const Operator& op) {
     if (tensor.role != Role::temp) describe(tensor, false, {});
   }
   for (const auto& view : op.views) describe(view, view.transposed(), view.starts);
+  for (const auto& type : op.types) traits[type.name.text + "_TYPE"] = static_cast<std::int64_t>(type.value);
   for (const auto& dim : op.dims) traits[dim.name + "_VARIES"] = dim.varies ? 1 : 0;
   traits["OUTPUTS"] = std::ranges::count_if(
       op.tensors, [](const Tensor& tensor) { return tensor.written() && !tensor.absent; });

@@ -335,7 +335,7 @@ Operator parse_operator(const Source& source, const FamilyFinder& find, std::siz
   std::string inherited;
   const auto family_named = [&](const Word& name) {
     const auto found = std::ranges::find(earlier.rbegin(), earlier.rend(), name.text, &Operator::name);
-    if (depth + earlier.size() + 1 >= max_lineage)
+    if (depth + earlier.size() + (found == earlier.rend() ? 2 : 1) > max_lineage)
       fail(name.where, fmt::format("families are nested too deeply, or in a circle: the limit is {} levels",
                                    max_lineage));
     if (found != earlier.rend()) return *found;

@@ -271,8 +271,14 @@ std::vector<Space> Entry::spaces(const std::optional<Target>& target) const {
   fail(place(space), why_empty(space, shape, target));
 }
 
+std::size_t Entry::first_applicable(const std::optional<Target>& target) const {
+  const auto all = spaces(target);
+  return static_cast<std::size_t>(
+      std::ranges::find_if(all, [](const Space& space) { return space.origin().has_value(); }) - all.begin());
+}
+
 Genes Entry::default_genes(const std::optional<Target>& target) const {
-  const Space space = spaces(target).front();
+  const Space space = spaces(target).at(first_applicable(target));
   return space.genes_at(space.origin().value_or(Point{}));
 }
 

@@ -27,7 +27,9 @@ struct Entry {
 
   /// One for each template; some may be empty. Fails if all are, naming the constraint.
   [[nodiscard]] std::vector<Space> spaces(const std::optional<Target>& target) const;
-  /// Those of the default variant, for an entry with one template.
+  /// The index of the first template that has a variant.
+  [[nodiscard]] std::size_t first_applicable(const std::optional<Target>& target) const;
+  /// Those of that template's default variant.
   [[nodiscard]] Genes default_genes(const std::optional<Target>& target) const;
 };
 

@@ -91,13 +91,10 @@ Explanation explain_emulated(const Entry& entry, const Genes& genes, CompilerPoo
   return explanation;
 }
 
-}  // namespace
-
-Job sole_entry_job(const Session& session, const fs::path& file, const std::vector<std::string>& dims) {
+Job one_shape(const Session& session, const fs::path& file, const std::vector<std::string>& dims) {
   Job job = read_job(file, session.library());
-  if (job.entries.size() != 1 || job.entries.front().templates.size() != 1)
-    fail({}, fmt::format("{} has several shapes or templates; give one template, or a job with one of each",
-                         file.string()));
+  if (job.entries.size() != 1)
+    fail({}, fmt::format("{} has several shapes; give one template, or a job with one shape", file.string()));
   Entry& entry = job.entries.front();
   const auto names = names_of(entry.op.dims);
   for (const auto& text : dims) {
@@ -109,6 +106,29 @@ Job sole_entry_job(const Session& session, const fs::path& file, const std::vect
     entry.shape[names[*index]] = *number;
   }
   entry.op.check_shape(entry.shape, {});
+  return job;
+}
+
+void require_one_template(const Job& job, const fs::path& file) {
+  const auto& templates = job.entries.front().templates;
+  if (templates.size() != 1)
+    fail({}, fmt::format("{} has several templates ({}); give one template, or a job with one", file.string(),
+                         join(names_of(templates), ", ")));
+}
+
+void keep_template(Entry& entry, const std::string& name) {
+  const auto names = names_of(entry.templates);
+  const auto index = find_name(names, name);
+  if (!index)
+    fail({}, fmt::format("{} has no template '{}'{}", entry.op.name, name, suggestion(name, names)));
+  entry.templates = {Template(entry.templates[*index])};
+}
+
+}  // namespace
+
+Job sole_entry_job(const Session& session, const fs::path& file, const std::vector<std::string>& dims) {
+  Job job = one_shape(session, file, dims);
+  require_one_template(job, file);
   return job;
 }
 
@@ -141,13 +161,17 @@ Explanation explain_measured(const Entry& entry, const Genes& genes, Evaluator& 
 }
 
 Explanation explain(const Session& session, const ExplainOptions& options) {
-  const Job job = sole_entry_job(session, options.file, options.dims);
-  const Entry& entry = job.entries.front();
-  const Entry chosen = with_genes(entry, options.genes);
+  Job job = one_shape(session, options.file, options.dims);
+  Entry& entry = job.entries.front();
+  if (!options.template_name.empty()) keep_template(entry, options.template_name);
+  if (lowercase(options.file.extension().string()) != ".op") require_one_template(job, options.file);
+  // A mistake in a gene is told before a device is opened.
+  static_cast<void>(with_genes(entry, options.genes));
   CompilerPool compilers(session.workers({&job, 1}));
   Checker checker = open_checker(compilers, options.device, {});
   const DeviceInfo& device = checker.runner().device();
-  const Genes genes = chosen.default_genes(device.target);
+  keep_template(entry, entry.templates[entry.first_applicable(device.target)].name);
+  const Genes genes = with_genes(entry, options.genes).default_genes(device.target);
   if (device.emulated()) return explain_emulated(entry, genes, compilers, checker, options.live.seed);
 
   Corpus corpus(options.corpus, Corpus::Access::write);

@@ -12,6 +12,8 @@ struct ExplainOptions {
   fs::path file;
   fs::path corpus;
   std::optional<int> device;
+  /// Empty for the file's only one, or for the first of an operator's that suits the device.
+  std::string template_name;
   /// Each as NAME=VALUE.
   std::vector<std::string> genes;
   std::vector<std::string> dims;

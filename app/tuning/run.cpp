@@ -16,11 +16,8 @@ RunReport run_once(const Session& session, const RunOptions& options) {
   Checker checker = open_checker(compilers, options.device, {});
   const DeviceInfo& device = checker.runner().device();
 
-  const auto spaces = entry.spaces(device.target);
-  std::size_t first = 0;
-  while (!spaces.at(first).origin()) ++first;
-  const Template& kernel = entry.templates[first];
-  const Genes genes = spaces[first].genes_at(spaces[first].origin().value_or(Point{}));
+  const Template& kernel = entry.templates.at(entry.first_applicable(device.target));
+  const Genes genes = entry.default_genes(device.target);
   Built built =
       build_variant(compilers, entry.op, kernel, genes, entry.shape, device.target, device.emulated());
   if (built.outcome.ok()) {

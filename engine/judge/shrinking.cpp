@@ -25,10 +25,13 @@ class Shrinker {
   [[nodiscard]] bool is_a_count(const Dim& dim) const {
     constexpr std::int64_t largest_count = 128;
     const auto runs_along = [&](const Tensor& tensor) {
-      return tensor.role != Role::temp && depends_on(tensor.extents.back(), dim);
+      return tensor.role != Role::temp && tensor.extents.size() > 1 && depends_on(tensor.extents.back(), dim);
+    };
+    const auto has_it = [&](const Tensor& tensor) {
+      return std::ranges::any_of(tensor.extents, [&](const Expr& extent) { return depends_on(extent, dim); });
     };
     return !dim.varies && original_.at(dim.name) <= largest_count &&
-           std::ranges::none_of(op_.tensors, runs_along);
+           std::ranges::any_of(op_.tensors, has_it) && std::ranges::none_of(op_.tensors, runs_along);
   }
 
   [[nodiscard]] bool is_summed(const Dim& dim) const {

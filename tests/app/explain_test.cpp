@@ -54,6 +54,14 @@ TEST_CASE_METHOD(Explaining, "explain on the emulator gives a verdict, and says 
   CHECK(run_warpsmith({"explain", kernel, "--set", "Z=2"}).code == 2);
 }
 
+TEST_CASE_METHOD(Explaining, "explain takes an operator, and one of its templates by name") {
+  scratch.write("second.kern", triple_template("").replace(7, 5, "second"));
+  CHECK(Json::parse(run_warpsmith({"explain", op, "--json"}).output).at("template") == "plain");
+  CHECK(Json::parse(run_warpsmith({"explain", op, "--template", "Second", "--json"}).output).at("template") ==
+        "second");
+  CHECK(run_warpsmith({"explain", op, "--template", "third"}).code == 2);
+}
+
 TEST_CASE_METHOD(Explaining, "explain names the genes that could cure a finding") {
   // Eight blocks leave most SMs idle, and smaller tiles would give more.
   const Json report = Json::parse(run_warpsmith({"explain", kernel, "--json"}).output);

@@ -99,6 +99,15 @@ TEST_CASE_METHOD(Members,
   CHECK(read(text, {{{{"T", {}}, {"bf16", {}}}}, {}}).hash() == read(text).hash());
 }
 
+TEST_CASE_METHOD(Members, "the longest line of descent that is allowed reads back from its stored text") {
+  scratch.write("a1.op", "op a1 : gemm {}");
+  for (int level = 2; level <= 7; ++level)
+    scratch.write(fmt::format("a{}.op", level), fmt::format("op a{} : a{} {{}}", level, level - 1));
+  const Operator longest = read("op own : a6 {}");
+  CHECK(read_operator(make_source("own.op", longest.source().text)).hash() == longest.hash());
+  CHECK_CONTAINS(error_of("op own : a7 {}"), "the limit is 8 levels");
+}
+
 TEST_CASE_METHOD(Members, "a baseline may be written as several strings in a row") {
   CHECK(read("op own : gemm { baseline torch \"x @ \" // the weights\n \"w.t()\"; }").torch ==
         std::vector<std::string>{"x @ w.t()"});
@@ -126,6 +135,8 @@ TEST_CASE_METHOD(Members, "bad members and choices are refused at the user's own
   CHECK_CONTAINS(member("in T w[N];"), "own.op:2:6: error: 'w' has another number of extents");
   CHECK_CONTAINS(member("let PAIR = 5;"), "own.op:1:4: error: operator own requires PAIR == 0");
   CHECK_CONTAINS(member("in f32 x[M, K];"), "own.op:1:4: error: no template of its family can serve own");
+  CHECK_CONTAINS(member("in f16 x[M, K];"), "own.op:1:4: error: no template of its family can serve own");
+  CHECK_CONTAINS(error_of("op own : rmsnorm_residual { out f32 total[M, N]; }"), "total_TYPE");
   CHECK_CONTAINS(member("in T a[M, K]; view x[m, k] = a[m, k + 1];"),
                  "own.op:2:20: error: the view 'x' reaches outside");
   CHECK_CONTAINS(member("in T a[M, K]; view x[m, k] = a[m, k / 2];"),
@@ -175,6 +186,9 @@ TEST_CASE_METHOD(Members, "integers are integers in a reference, and a read outs
   const std::string op = "dims M = 64; in u8 q[M]; out f32 y[M]; tolerance 1e-5; reference y[m] { return ";
   CHECK(judged(op + "q(m) / 16 + (q(m) & 15) + sqrt(q(m)) + max(q(m), 3) + fmax(q(m), 0.5) + pow(q(m), 2); }",
                "const int v = q(m); y(m) = v / 16 + v % 16 + sqrtf(v) + max(v, 3) + fmaxf(v, 0.5f) + v * v;")
+            .reason.empty());
+  CHECK(judged(op + "min(q(m), 0.5) + max(q(m), q(m)) + ldexp(1.0, q(m) % 2) + floor(q(m)); }",
+               "const int v = q(m); y(m) = fminf(v, 0.5f) + v + (1 << v % 2) + v;")
             .reason.empty());
   CHECK_CONTAINS(input_error([&] { static_cast<void>(judged(op + "q(m + 1); }", "")); }), "y[63] = nan");
 }

@@ -51,7 +51,8 @@ std::string as_text(const CheckReport& report) {
 class CheckCommand final : public Command {
  public:
   void declare(Flags& flags) override {
-    flags.path("file", "FILE", "A template (.kern), a job or a workload", options_.file).required();
+    flags.path("file", "FILE", "A template (.kern), an operator (.op), a job or a workload", options_.file)
+        .required();
     flags.count("--variants", "How many of each template, the default first (default: 4)", options_.variants,
                 1'000'000);
     flags.parsed("--arch", "sm_90a", "The architecture to compile for",

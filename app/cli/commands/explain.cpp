@@ -68,7 +68,10 @@ std::string as_text(const Explanation& report) {
 class ExplainCommand final : public Command {
  public:
   void declare(Flags& flags) override {
-    flags.path("file", "FILE", "A template (.kern), or a job with one", options_.file).required();
+    flags
+        .path("file", "FILE", "A template (.kern), an operator (.op), or a job with one shape", options_.file)
+        .required();
+    flags.text("--template", "NAME", "One of the file's templates", options_.template_name);
     flags.list("--set", "GENE=V", "A gene's value, in place of its default", options_.genes);
     flags.list("--shape", "DIM=N,...", "Dims, in place of the file's", options_.dims, ',');
     flags.no_torch(no_torch_);
