@@ -24,9 +24,24 @@ StateSaveLocation=$state
 SlurmdSpoolDir=$state/%n
 SlurmctldPidFile=$state/controller.pid
 SlurmdPidFile=$state/%n.pid
-NodeName=n1 NodeAddr=127.0.0.1 Port=17001
-NodeName=n2 NodeAddr=127.0.0.1 Port=17002
+SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU
+SlurmdParameters=config_overrides
+GresTypes=gpu
+JobSubmitPlugins=lua
+NodeName=n1 NodeAddr=127.0.0.1 Port=17001 CPUs=4 Gres=gpu:1
+NodeName=n2 NodeAddr=127.0.0.1 Port=17002 CPUs=4 Gres=gpu:1
 PartitionName=all Nodes=n1,n2 Default=YES State=UP
+EOF
+# The GPUs are made up. As at many sites, a job that asks for none is refused; one comment refuses any dependent job.
+echo "Name=gpu File=/dev/null" >"$state/gres.conf"
+cat >"$state/job_submit.lua" <<EOF
+function slurm_job_submit(job)
+  if job.tres_per_task and not (job.comment == "no dependents" and job.dependency) then return slurm.SUCCESS end
+  slurm.log_user("this site refuses the job")
+  return slurm.ERROR
+end
+function slurm_job_modify() return slurm.SUCCESS end
 EOF
 daemons=()
 finish() {

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <iosfwd>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,6 +17,11 @@ std::optional<std::string> read_bytes(const fs::path& path);
 /// Replaces the file by an atomic rename, so that a reader sees the old bytes or the new. Throws
 /// MachineError.
 void write_bytes(const fs::path& path, std::string_view bytes);
+
+/// For a file that the user named. A link, a pipe or a device is written through, and anything else replaced
+/// as above.
+void write_output(const fs::path& path, const std::function<void(std::ostream&)>& write);
+void write_output(const fs::path& path, std::string_view bytes);
 
 /// A path that a user wrote in a file in `folder`. Backslashes separate folders too.
 fs::path resolve_path(const fs::path& folder, std::string written);

@@ -12,8 +12,8 @@ SharedLibrary::SharedLibrary(const std::vector<std::string>& names, const std::v
   std::vector<fs::path> places = folders;
   places.emplace_back();
   std::string cause;
-  for (const auto& name : names) {
-    for (const auto& place : places) {
+  for (const auto& place : places) {
+    for (const auto& name : names) {
       handle_ = dlopen((place / name).c_str(), RTLD_NOW | RTLD_LOCAL);
       if (handle_ != nullptr) return;
       if (name == names.front()) cause = dlerror();

@@ -10,7 +10,7 @@ namespace warpsmith {
 
 class SharedLibrary {
  public:
-  /// The first of `names` that loads from one of `folders`, or from the system's own. Throws MachineError.
+  /// From the first of `folders` that has any of `names`, or else from the system's own. Throws MachineError.
   SharedLibrary(const std::vector<std::string>& names, const std::vector<fs::path>& folders);
   ~SharedLibrary();
   SharedLibrary(const SharedLibrary&) = delete;

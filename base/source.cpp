@@ -4,24 +4,33 @@
 #include <iconv.h>
 
 #include <algorithm>
+#include <array>
+#include <cerrno>
 #include <optional>
+
+#include "base/text.hpp"
 
 namespace warpsmith {
 namespace {
 
-std::optional<std::string> to_utf8(std::string bytes, const char* encoding) {
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<std::intptr_t>(converter) == -1) return std::nullopt;
-  std::string text(bytes.size() * 3, '\0');
+// Leaves the bytes alone if they are not in this encoding. Those that are UTF-8 already are not copied.
+bool to_utf8(std::string& bytes, std::string_view encoding) {
+  iconv_t converter = iconv_open("UTF-8", std::string(encoding).c_str());
+  if (reinterpret_cast<std::intptr_t>(converter) == -1) return false;
+  const bool changes = encoding != "UTF-8";
+  std::string text;
   char* in = bytes.data();
-  char* out = text.data();
   std::size_t in_left = bytes.size();
-  std::size_t out_left = text.size();
-  iconv(converter, &in, &in_left, &out, &out_left);
+  for (bool more = true; more;) {
+    std::array<char, 4096> chunk{};
+    char* out = chunk.data();
+    std::size_t out_left = chunk.size();
+    more = iconv(converter, &in, &in_left, &out, &out_left) == SIZE_MAX && errno == E2BIG;
+    if (changes) text.append(chunk.data(), out);
+  }
   iconv_close(converter);
-  if (in_left != 0) return std::nullopt;
-  text.resize(text.size() - out_left);
-  return text;
+  if (in_left == 0 && changes) bytes = std::move(text);
+  return in_left == 0;
 }
 
 }  // namespace
@@ -36,18 +45,15 @@ std::string Location::text() const { return file ? file->text.substr(offset, len
 std::string normalise_text(std::string bytes) {
   const bool wide = bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
   for (const char* encoding : {wide ? "UTF-16" : "UTF-8", "WINDOWS-1252", "ISO-8859-1"}) {
-    if (auto converted = to_utf8(bytes, encoding)) {
-      bytes = std::move(*converted);
-      break;
-    }
+    if (to_utf8(bytes, encoding)) break;
   }
-  std::string text;
-  text.reserve(bytes.size());
+  std::size_t kept = 0;
   for (std::size_t i = bytes.starts_with("\xef\xbb\xbf") ? 3 : 0; i < bytes.size(); ++i) {
     if (bytes[i] == '\r' && bytes[i + 1] == '\n') continue;
-    text += bytes[i] == '\r' ? '\n' : bytes[i];
+    bytes[kept++] = bytes[i] == '\r' ? '\n' : bytes[i];
   }
-  return text;
+  bytes.resize(kept);
+  return bytes;
 }
 
 Source make_source(std::string path, std::string bytes) {
@@ -85,8 +91,8 @@ void fail(const Location& where, const std::string& message) {
   const std::string& text = where.file->text;
   const std::size_t at = std::min(where.offset, text.size());
   const std::size_t line_start = at == 0 ? 0 : text.rfind('\n', at - 1) + 1;
-  const std::size_t first = std::max(line_start, at - std::min(at, context));
-  const std::size_t last = std::min({text.find('\n', at), text.size(), at + context});
+  const std::size_t first = std::max(line_start, cut_short(text, at - std::min(at, context)).size());
+  const std::size_t last = std::min(text.find('\n', at), cut_short(text, at + context).size());
   std::string shown = text.substr(first, last - first);
   std::ranges::replace_if(shown, [](unsigned char letter) { return letter < ' '; }, ' ');
   const std::size_t width = std::max<std::size_t>(1, std::min(where.length, last - at));

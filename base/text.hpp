@@ -11,6 +11,8 @@ namespace warpsmith {
 
 std::string lowercase(std::string_view text);
 std::string_view trimmed(std::string_view text);
+/// At most `most` bytes from the start of UTF-8 text, ending between two characters.
+std::string_view cut_short(std::string_view text, std::size_t most);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 
 /// The position of `name`: an exact match, else the only one that differs in letter case alone.

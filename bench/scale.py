@@ -1,13 +1,20 @@
-"""How long a lookup and the report take in a large corpus. It is filled with copies of replayed outcomes."""
+"""The cost of size: a large corpus, a million imported rows, a sweep of 1,000 entries and a huge space.
+
+Usage: scale.py [corpus] [rows] [sweep] [space]. All times in the inputs are replayed or made up.
+"""
 
 from __future__ import annotations
 
+import json
+import os
 import sqlite3
 import statistics
+import subprocess
+import sys
 import time
 from contextlib import closing
 
-from common import ROOT, from_nothing, run, table
+from common import ROOT, WARPSMITH, from_nothing, run, table
 
 RECORDINGS = ROOT / "corpus/recordings"
 # Each copy has an id and a time of its own, and is slower than the real best.
@@ -46,5 +53,66 @@ def measure(entries: int) -> list[list[object]]:
     return rows
 
 
+def cost(what: str, *arguments: object) -> list[object]:
+    start = time.perf_counter()
+    with subprocess.Popen([WARPSMITH, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        sys.exit(f"{what} failed")
+    return [what, f"{time.perf_counter() - start:.1f}", f"{usage.ru_utime + usage.ru_stime:.1f}", usage.ru_maxrss >> 10]
+
+
+def million_rows() -> list[list[object]]:
+    with from_nothing() as folder:
+        with (folder / "many.csv").open("w") as file:
+            file.write("A,B,C,D,E,F,status,time_ms\n")
+            file.writelines(f"{','.join(f'{i:06}')},ok,{1 + i % 977 / 100}\n" for i in range(1_000_000))
+        return [
+            cost("import a table of a million rows", "corpus", "import", folder / "many.csv"),
+            cost("write them as T4", "corpus", "export", "-o", folder / "t4.json"),
+            cost("import that", "corpus", "import", folder / "t4.json", "--corpus", folder / "other.db"),
+        ]
+
+
+def many_entries() -> list[list[object]]:
+    with from_nothing() as folder:
+        (folder / "twice.op").write_text(
+            "op twice { dims M = 8 varies; in f32 x[M]; out f32 y[M]; tolerance 1e-6;"
+            "reference y[m] { return 2 * x(m); } }"
+        )
+        (folder / "plain.kern").write_text(
+            "kernel plain : twice { tile A in {1, 2}; grid M; block 1; cuda { y(blockIdx.x) = 2 * x(blockIdx.x); } }"
+        )
+        label = json.loads((RECORDINGS / "transpose.json").read_text())
+        label |= {"operator_name": "twice", "baselines": [], "fixed": {}}
+        shapes = [{"M": m} for m in range(2, 1002)]
+        for shape in shapes:
+            (folder / f"m{shape['M']}.csv").write_text("A,status,time_ms\n1,ok,2\n2,ok,1\n")
+            (folder / f"m{shape['M']}.json").write_text(json.dumps(label | {"shape": shape}))
+        (folder / "job.yaml").write_text(json.dumps({"operator": "twice", "shapes": shapes, "budget": 2000}))
+        return [cost("replay a sweep of 1,000 entries", "sweep", folder / "job.yaml", "--replay", folder, "-j", 1)]
+
+
+def huge_space() -> list[list[object]]:
+    genes = [f"G{i}" for i in range(64)]
+    with from_nothing() as folder:
+        tiles = "".join(f"tile {gene} in {{1}};" for gene in genes)
+        (folder / "wide.kern").write_text(f"kernel wide : transpose {{ {tiles} grid 1; block 1; cuda {{}} }}")
+        job = {"operator": "transpose", "templates": "wide.kern"}
+        space = {gene: {"from": 1, "to": 2048, "step": 1} for gene in genes}
+        rows = []
+        for most in (200, 4096, 65536):
+            limit = {"space": space, "constraints": [f"{' + '.join(genes)} <= {most}"]}
+            (folder / "job.yaml").write_text(json.dumps(job | limit))
+            what = f"check 64 genes of 2,048 values whose sum is at most {most:,}"
+            rows.append(cost(what, "check", folder / "job.yaml", "--compile-only"))
+        return rows
+
+
 if __name__ == "__main__":
-    table(["entries", "outcomes", "corpus show, ms", "report, s"], measure(1) + measure(100))
+    costs = {"rows": million_rows, "sweep": many_entries, "space": huge_space}
+    for part in sys.argv[1:] or ["corpus", *costs]:
+        if part == "corpus":
+            table(["entries", "outcomes", "corpus show, ms", "report, s"], measure(1) + measure(100))
+        else:
+            table(["command", "seconds", "CPU seconds", "peak MiB"], costs[part]())

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "app/tuning/bench/evaluator.hpp"
+#include "app/tuning/bench/replays.hpp"
 #include "app/tuning/campaign/verdict.hpp"
 #include "engine/diagnosis/diagnosis.hpp"
 #include "search/search.hpp"
@@ -43,7 +44,7 @@ void compare(const Installation& installation, Entry entry, const fs::path& reco
   // An estimate knows some of what the counters would tell, and most templates have none.
   for (auto& kernel : entry.templates) kernel.estimate.reset();
   CompilerPool compilers(Workers{installation});
-  const auto evaluator = replay_evaluator(entry, compilers, recordings, 1);
+  const auto evaluator = replay_evaluator(entry, std::make_shared<Replays>(compilers, recordings), 1);
   const auto spaces = evaluator->spaces();
   std::map<Variant, Known> known;
   double optimum = Performance{}.time;

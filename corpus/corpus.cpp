@@ -19,6 +19,31 @@ constexpr const char* select_records =
     "inconclusive "
     "FROM outcomes JOIN templates ON hash = template ";
 
+constexpr const char* store_outcome =
+    R"(INSERT INTO outcomes (id, setting, template, genes, status, reason, time_us, error, evidence, plan)
+       VALUES (?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?, nullif(?, ''))
+       ON CONFLICT (id) DO UPDATE SET status = excluded.status, reason = excluded.reason,
+         time_us = excluded.time_us, error = excluded.error, evidence = excluded.evidence,
+         plan = coalesce(excluded.plan, plan), inconclusive = 0
+       WHERE inconclusive OR status NOT IN ('wrong', 'crash'))";
+
+std::string evidence_of(const Outcome& outcome) {
+  return dumped({{"samples", outcome.samples},     {"worst", outcome.worst},
+                      {"checks", outcome.checks},       {"below_floor", outcome.below_floor},
+                      {"resources", outcome.resources}, {"code_hash", outcome.code_hash},
+                      {"seed", outcome.seed},           {"counters", outcome.counters},
+                      {"disturbed", outcome.disturbed}});
+}
+
+void store_with(sql::Statement& statement, const Record& record, const std::string& evidence,
+                const std::string& plan) {
+  const Outcome& outcome = record.outcome;
+  statement
+      .bind(record.id, record.setting, record.template_hash, dumped(record.genes), name_of(outcome.status),
+            outcome.reason, outcome.ok() ? outcome.time_us : 0.0, outcome.error, evidence, plan)
+      .step();
+}
+
 // Only a file's name is kept: where it lay is of no use on another machine.
 SourceFile portable(const SourceFile& file) { return {fs::path(file.path).filename(), file.text}; }
 
@@ -50,14 +75,18 @@ Setting read_setting(sql::Statement& row) {
   });
 }
 
-Record read_record(sql::Statement& row) {
+Record read_record(sql::Statement& row, bool with_evidence = true) {
   Record record{row.text(), row.text(), row.text(), row.text(), Json::parse(row.text()).get<Genes>()};
   Outcome& outcome = record.outcome;
   outcome.status = enum_named<Status>(row.text()).value_or(Status::crash);
   outcome.reason = row.text();
   outcome.time_us = row.real();
   outcome.error = row.real();
-  const Json evidence = Json::parse(row.text());
+  const std::string written = row.text();
+  record.stored_at = row.text();
+  outcome.inconclusive = row.integer() != 0;
+  if (!with_evidence) return record;
+  const Json evidence = Json::parse(written);
   evidence.at("samples").get_to(outcome.samples);
   evidence.at("worst").get_to(outcome.worst);
   evidence.at("checks").get_to(outcome.checks);
@@ -67,8 +96,6 @@ Record read_record(sql::Statement& row) {
   evidence.at("seed").get_to(outcome.seed);
   evidence.at("counters").get_to(outcome.counters);
   evidence.at("disturbed").get_to(outcome.disturbed);
-  record.stored_at = row.text();
-  outcome.inconclusive = row.integer() != 0;
   return record;
 }
 
@@ -119,25 +146,17 @@ void Corpus::add(const StoredTemplate& kernel) {
 }
 
 void Corpus::store(const Record& record, const Plan* plan) {
-  const Outcome& outcome = record.outcome;
-  if (outcome.inconclusive) return;
-  const Json evidence{{"samples", outcome.samples},     {"worst", outcome.worst},
-                      {"checks", outcome.checks},       {"below_floor", outcome.below_floor},
-                      {"resources", outcome.resources}, {"code_hash", outcome.code_hash},
-                      {"seed", outcome.seed},           {"counters", outcome.counters},
-                      {"disturbed", outcome.disturbed}};
-  database_
-      .query(
-          R"(INSERT INTO outcomes (id, setting, template, genes, status, reason, time_us, error, evidence, plan)
-             VALUES (?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?, nullif(?, ''))
-             ON CONFLICT (id) DO UPDATE SET status = excluded.status, reason = excluded.reason,
-               time_us = excluded.time_us, error = excluded.error, evidence = excluded.evidence,
-               plan = coalesce(excluded.plan, plan), inconclusive = 0
-             WHERE inconclusive OR status NOT IN ('wrong', 'crash'))",
-          record.id, record.setting, record.template_hash, dumped(record.genes), name_of(outcome.status),
-          outcome.reason, outcome.ok() ? outcome.time_us : 0.0, outcome.error, dumped(evidence),
-          plan != nullptr ? dumped(*plan) : "")
-      .step();
+  if (record.outcome.inconclusive) return;
+  sql::Statement statement(database_, store_outcome);
+  store_with(statement, record, evidence_of(record.outcome), plan != nullptr ? dumped(*plan) : "");
+}
+
+void Corpus::store_times(std::size_t count, const std::function<Record(std::size_t)>& record_at) {
+  // In KiB. It holds the indices of a million outcomes, into which they go in no order.
+  database_.execute("PRAGMA cache_size = -150000");
+  sql::Statement statement(database_, store_outcome);
+  const std::string none = evidence_of({});
+  for (std::size_t i = 0; i < count; ++i) store_with(statement.reset(), record_at(i), none, "");
 }
 
 std::int64_t Corpus::atomically(const std::function<void()>& changes) {
@@ -231,6 +250,11 @@ std::vector<Record> Corpus::records(const std::string& setting_key, std::int64_t
   return read_records(
       database_.query(fmt::format("{} WHERE setting = ? ORDER BY time_us NULLS LAST LIMIT ?", select_records),
                       setting_key, most));
+}
+
+void Corpus::for_each_time(const std::string& setting_key, const std::function<void(const Record&)>& visit) const {
+  auto rows = database_.query(fmt::format("{} WHERE setting = ? ORDER BY time_us NULLS LAST", select_records), setting_key);
+  while (rows.step()) visit(undamaged([&] { return read_record(rows, false); }));
 }
 
 Record Corpus::leader(const std::string& setting_key) const {

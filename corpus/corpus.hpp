@@ -51,6 +51,8 @@ class Corpus {
   /// Committed before it returns. An outcome with the same id is replaced, and keeps its plan if none is
   /// given. But a wrong answer or a crash stays on record, and an inconclusive outcome is not stored at all.
   void store(const Record& record, const Plan* plan = nullptr);
+  /// The same for many outcomes that have no evidence, within `atomically`.
+  void store_times(std::size_t count, const std::function<Record(std::size_t)>& record_at);
 
   /// Commits all that `changes` stores, or none of it. Returns how many outcomes were new.
   std::int64_t atomically(const std::function<void()>& changes);
@@ -68,6 +70,8 @@ class Corpus {
   [[nodiscard]] StoredTemplate stored_template(const std::string& hash) const;
   /// Fastest first, failures last.
   [[nodiscard]] std::vector<Record> records(const std::string& setting_key, std::int64_t most = -1) const;
+  /// The same one at a time, and without their evidence.
+  void for_each_time(const std::string& setting_key, const std::function<void(const Record&)>& visit) const;
   /// The fastest outcome of a setting that has one, preferring those that went through the whole battery.
   [[nodiscard]] Record leader(const std::string& setting_key) const;
   /// Those that went through the whole battery and took less than this, fastest first.

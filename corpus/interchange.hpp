@@ -11,7 +11,7 @@ struct ForeignResults {
   std::string operator_name;
   std::string device;
   Shape shape;
-  std::vector<RecordedRow> rows;
+  PackedRows rows;
 };
 
 /// What T4 calls each Status.
@@ -21,14 +21,14 @@ inline const std::vector<std::string>& t4_verdicts() {
   return names;
 }
 
-/// T4 results, a Kernel Tuner cache (closed or not) or a recording; each gzipped or plain.
+/// T4 results, KTT's own, a Kernel Tuner cache (closed or not) or a recording; each gzipped or plain.
 ForeignResults read_results(const fs::path& path);
 
 /// All or nothing. Returns how many outcomes were new.
 std::int64_t import_results(Corpus& corpus, const ForeignResults& results);
 
-/// One setting's outcomes, in the Open Autotuning Results format.
-std::string as_t4(const Setting& setting, const std::vector<Record>& records);
+/// One setting's outcomes, in the Open Autotuning Results format. Returns how many it wrote.
+std::int64_t export_t4(const fs::path& path, const Corpus& corpus, const Setting& setting);
 
 /// Of each template, only the newest version's outcomes are written. `label` gives the noise and the
 /// baselines.

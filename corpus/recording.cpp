@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "corpus/json.hpp"
+#include "corpus/recording_table.hpp"
 #include "corpus/table.hpp"
 
 namespace warpsmith {
@@ -15,9 +16,6 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordingLabel, device, target, compiler, ope
                                    shape, templates, floor_us, bound, noise, baselines, fixed, roofline)
 
 namespace {
-
-constexpr std::string_view counter_prefix = "counter:";
-constexpr const char* error_column = "counter:relative_l2_error";
 
 // The path without .csv and .gz, and those endings.
 std::pair<std::string, std::string> split_ending(const fs::path& path) {
@@ -34,74 +32,12 @@ std::string recorded_name(Status status) {
   return status == Status::crash || status == Status::timeout ? "runtime_error" : name_of(status);
 }
 
-class RowReader {
- public:
-  explicit RowReader(const TableRow& header) {
-    std::set<std::string> seen;
-    for (const auto& name : header.cells) {
-      if (!seen.insert(name).second) fail(header.where, fmt::format("the column '{}' is there twice", name));
-    }
-    const auto status = find_name(header.cells, "status");
-    const auto time = find_name(header.cells, "time_ms");
-    if (!status || !time) fail(header.where, "a recording's header needs the columns 'status' and 'time_ms'");
-    if (*status > max_genes)
-      fail(header.where, fmt::format("a recording has at most {} parameters", max_genes));
-    status_ = *status;
-    time_ = *time;
-    error_ = find_name(header.cells, error_column);
-    width_ = header.cells.size();
-    for (std::size_t i = 0; i < width_; ++i) {
-      const std::string& name = header.cells[i];
-      if (i == status_ || i == time_ || i == error_ || name.empty()) continue;
-      if (lowercase(name).starts_with(counter_prefix)) {
-        counters_.emplace_back(i, name.substr(counter_prefix.size()));
-      } else {
-        genes_.emplace_back(i, name);
-      }
-    }
-  }
-
-  [[nodiscard]] std::vector<std::string> columns() const {
-    std::vector<std::string> names;
-    names.reserve(genes_.size());
-    for (const auto& [index, name] : genes_) names.push_back(name);
-    return names;
-  }
-
-  [[nodiscard]] RecordedRow read(TableRow row) const {
-    if (row.cells.size() <= status_ || row.cells.size() > width_)
-      fail(row.where, fmt::format("this row has {} fields, and the header {}", row.cells.size(), width_));
-    row.cells.resize(width_);
-    RecordedRow recorded;
-    for (const auto& [index, name] : genes_) {
-      if (!row.cells[index].empty()) recorded.genes[name] = row.cells[index];
-    }
-    const std::vector<std::string> statuses{"ok", "compile_error", "wrong",
-                                            "runtime_error"};  // in the order of Status
-    const auto status = find_name(statuses, row.cells[status_]);
-    if (!status)
-      fail(row.where, fmt::format("unknown status '{}'{}", row.cells[status_],
-                                  suggestion(row.cells[status_], statuses)));
-    recorded.status = static_cast<Status>(*status);
-    if (recorded.status != Status::ok) return recorded;
-    recorded.time_us = 1000 * parse_real(row.cells[time_]).value_or(0);
-    if (recorded.time_us <= 0)
-      fail(row.where, fmt::format("time_ms is '{}', not a positive number such as 1.25", row.cells[time_]));
-    if (error_) recorded.error = parse_real(row.cells[*error_]).value_or(0);
-    for (const auto& [index, name] : counters_) {
-      if (const auto value = parse_real(row.cells[index])) recorded.counters[name] = *value;
-    }
-    return recorded;
-  }
-
- private:
-  std::size_t status_ = 0;
-  std::size_t time_ = 0;
-  std::size_t width_ = 0;
-  std::optional<std::size_t> error_;
-  std::vector<std::pair<std::size_t, std::string>> genes_;
-  std::vector<std::pair<std::size_t, std::string>> counters_;
-};
+// By a key that every label has, so that a damaged one is still reported.
+bool is_label(const fs::path& path) {
+  std::error_code error;
+  return fs::file_size(path, error) <= max_source_bytes &&
+         normalise_text(read_bytes(path).value_or("")).find("\"operator_hash\"") != std::string::npos;
+}
 
 }  // namespace
 
@@ -134,7 +70,7 @@ Space Recording::space(std::vector<Point>& points) const {
 
 std::optional<RecordingLabel> read_label(const fs::path& recording) {
   const fs::path path = label_path(recording);
-  if (!fs::exists(path)) return std::nullopt;
+  if (!is_label(path)) return std::nullopt;
   const Source source = read_source(path);
   try {
     const Json json = Json::parse(source->text);
@@ -150,26 +86,26 @@ std::optional<RecordingLabel> read_label(const fs::path& recording) {
   }
 }
 
-Recording read_recording(const fs::path& path) {
+Recording read_recording(const fs::path& path, const std::optional<WantedRows>& wanted) {
   Recording recording{.path = path, .label = read_label(path)};
-  std::optional<RowReader> reader;
-  std::set<std::string> seen;
-  const Source source = read_table(path, [&](TableRow row) {
-    if (!reader) {
-      recording.columns = reader.emplace(row).columns();
-      return;
-    }
-    const Location where = row.where;
-    recording.rows.push_back(reader->read(std::move(row)));
-    if (!seen.insert(describe(recording.rows.back().genes)).second)
-      fail(where, "this configuration has a row already");
-  });
-  if (recording.rows.empty()) fail({source}, "this recording has no rows");
+  const Source source = read_data_file(path);
+  recording.columns = read_recorded_rows(source, wanted, [&](RecordedRow row) { recording.rows.push_back(std::move(row)); });
   recording.hash = fingerprint({source->text});
   return recording;
 }
 
+void check_room_for_recording(const fs::path& path, std::size_t parts) {
+  for (std::size_t i = 0; i < parts; ++i) {
+    const fs::path table = recording_part(path, i);
+    const fs::path label = label_path(table);
+    if (is_label(label) || !(fs::exists(label) || (i > 0 && fs::exists(table)))) continue;
+    fail({}, fmt::format("{} is from no earlier recording, and would be overwritten; give the recording another name",
+                         (fs::exists(label) ? label : table).string()));
+  }
+}
+
 void write_recording(const fs::path& path, std::vector<RecordedRow> rows, RecordingLabel label) {
+  check_room_for_recording(path);
   std::ranges::sort(rows, {}, &RecordedRow::genes);
   std::set<std::string> names;
   std::set<std::string> counters;
@@ -203,7 +139,7 @@ void write_recording(const fs::path& path, std::vector<RecordedRow> rows, Record
   Json json = label;
   json["timing"] = label.timing;
   json["format"] = Recording::format;
-  write_bytes(label_path(path), json.dump(2) + "\n");
+  write_output(label_path(path), json.dump(2) + "\n");
 }
 
 std::vector<fs::path> recordings_at(const fs::path& path) {

@@ -8,18 +8,10 @@
 #include "base/setting.hpp"
 #include "base/target.hpp"
 #include "corpus/baseline.hpp"
+#include "corpus/recorded_rows.hpp"
 #include "dsl/space.hpp"
 
 namespace warpsmith {
-
-struct RecordedRow {
-  /// Without the columns that are empty in this row.
-  Genes genes;
-  Status status = Status::ok;
-  double time_us = 0;
-  double error = 0;
-  Counters counters;
-};
 
 struct RecordingLabel {
   std::string device;
@@ -44,7 +36,6 @@ struct RecordingLabel {
 struct Recording {
   static constexpr int format = 1;
   /// Names a row's template, where there are several.
-  static constexpr const char* template_column = "template";
 
   fs::path path;
   std::string hash;
@@ -56,9 +47,12 @@ struct Recording {
   [[nodiscard]] Space space(std::vector<Point>& points) const;
 };
 
-Recording read_recording(const fs::path& path);
-/// Without reading the table.
+Recording read_recording(const fs::path& path, const std::optional<WantedRows>& wanted = {});
+/// Without reading the table. A JSON file of the same name that is not a label is passed over.
 std::optional<RecordingLabel> read_label(const fs::path& recording);
+
+/// Fails if the recording's label, or a further part, would replace a file that is no recording's.
+void check_room_for_recording(const fs::path& path, std::size_t parts = 1);
 void write_recording(const fs::path& path, std::vector<RecordedRow> rows, RecordingLabel label);
 
 /// The file itself and its parts, or the recordings in a folder and below it.

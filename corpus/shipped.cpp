@@ -25,7 +25,7 @@ std::vector<ShippedVariant> shipped_near(const Setting& setting, const fs::path&
   constexpr std::size_t columns = 7;
   std::multimap<double, ShippedVariant> by_distance;
   if (!fs::exists(table)) return {};
-  read_table(table, [&](const TableRow& row) {
+  read_table(read_data_file(table), [&](const TableRow& row) {
     if (row.cells.size() != columns) fail(row.where, "a row has seven fields");
     if (row.cells[2] != setting.operator_name) return;
     Setting other{.device = row.cells[0], .target = Target::named(row.cells[1])};

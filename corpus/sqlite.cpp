@@ -51,6 +51,12 @@ void Statement::bind_next(const Blob& value) {
                                       SQLITE_TRANSIENT));
 }
 
+Statement& Statement::reset() {
+  sqlite3_reset(statement_.get());
+  parameter_ = 0;
+  return *this;
+}
+
 bool Statement::step() {
   column_ = 0;
   const int code = sqlite3_step(statement_.get());

@@ -41,6 +41,9 @@ class Statement {
     return *this;
   }
 
+  /// Makes it ready for new values.
+  Statement& reset();
+
   /// Whether there is another row.
   bool step();
 

@@ -52,8 +52,9 @@ std::string gzipped(std::string text) {
 
 Source read_data_file(const fs::path& path) { return make_source(path.string(), read_maybe_gzipped(path)); }
 
-Source read_table(const fs::path& path, const std::function<void(TableRow)>& visit) {
-  Source source = read_data_file(path);
+std::string read_data_text(const fs::path& path) { return normalise_text(read_maybe_gzipped(path)); }
+
+void read_table(const Source& source, const std::function<void(TableRow)>& visit) {
   const std::string& text = source->text;
   std::string separator;
   for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {
@@ -77,19 +78,20 @@ Source read_table(const fs::path& path, const std::function<void(TableRow)>& vis
     while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
     visit(std::move(row));
   }
-  return source;
+}
+
+std::string csv_line(std::vector<std::string> cells) {
+  for (auto& cell : cells) {
+    if (cell.find_first_of(",;\"\t\n") != std::string::npos)
+      cell = '"' + boost::replace_all_copy(cell, "\"", "\"\"") + '"';
+  }
+  return join(cells, ",") + "\n";
 }
 
 void write_table(const fs::path& path, const std::vector<std::vector<std::string>>& rows) {
   std::string text;
-  for (auto row : rows) {
-    for (auto& cell : row) {
-      if (cell.find_first_of(",;\"\t\n") != std::string::npos)
-        cell = '"' + boost::replace_all_copy(cell, "\"", "\"\"") + '"';
-    }
-    text += join(row, ",") + "\n";
-  }
-  write_bytes(path, lowercase(path.extension().string()) == ".csv" ? text : gzipped(text));
+  for (const auto& row : rows) text += csv_line(row);
+  write_output(path, lowercase(path.extension().string()) == ".csv" ? text : gzipped(text));
 }
 
 }  // namespace warpsmith

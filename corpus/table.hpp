@@ -17,9 +17,14 @@ struct TableRow {
 
 /// A text file of up to `max_table_bytes`, gzipped or plain.
 Source read_data_file(const fs::path& path);
+/// The same as UTF-8 that the caller may change.
+std::string read_data_text(const fs::path& path);
 
 /// Calls `visit` with each row that is not blank. The separator is a comma, a semicolon or a tab.
-Source read_table(const fs::path& path, const std::function<void(TableRow)>& visit);
+void read_table(const Source& source, const std::function<void(TableRow)>& visit);
+
+/// With its line's end.
+std::string csv_line(std::vector<std::string> cells);
 
 /// Gzipped unless the name ends in .csv.
 void write_table(const fs::path& path, const std::vector<std::vector<std::string>>& rows);

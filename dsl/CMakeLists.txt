@@ -1,3 +1,3 @@
 warpsmith_room(dsl)
 target_link_libraries(warpsmith_dsl PUBLIC warpsmith_runtime PRIVATE Boost::headers)
-warpsmith_hot(interval.cpp space.cpp walk.cpp)
+warpsmith_hot(interval.cpp space.cpp space_size.cpp walk.cpp)

@@ -117,6 +117,7 @@ void refer_through_hooks(Operator& op) {
     const Tensor& tensor = op.tensors[op.tensor_index(name)];
     if (tensor.role != Role::out) fail(name.where, fmt::format("'{}' is not an 'out' tensor", name.text));
     std::vector<std::string> extents;
+    extents.reserve(tensor.extents.size());
     for (const auto& extent : tensor.extents) extents.push_back(extent.text());
     return join(extents, ", ");
   };

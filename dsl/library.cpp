@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/text.hpp"
 #include "dsl/parse.hpp"
@@ -54,8 +55,8 @@ bool serves(const Source& source, const Operator& op) {
 // Its own first.
 std::vector<fs::path> homes_of(const Operator& op) {
   std::vector homes{folder_of(op.source())};
-  for (auto each = op.lineage.rbegin(); each != op.lineage.rend(); ++each) {
-    const fs::path home = folder_of(*each->where.file);
+  for (const auto& each : std::views::reverse(op.lineage)) {
+    const fs::path home = folder_of(*each.where.file);
     if (std::ranges::count(homes, home) == 0) homes.push_back(home);
   }
   return homes;

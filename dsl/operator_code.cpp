@@ -199,6 +199,7 @@ std::string OperatorCode::hooks_struct() const {
   for (const auto& [name, member] : members()) code += fmt::format("  {} {};\n", member.type, name);
   for (const auto& hook : op_.hooks) {
     std::vector<std::string> parameters;
+    parameters.reserve(hook.indices.size() + hook.given.size());
     for (const auto& index : hook.indices) parameters.push_back("const int " + index.text);
     for (const auto& name : hook.given) parameters.push_back("real " + name.text);
     code +=

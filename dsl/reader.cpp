@@ -97,7 +97,7 @@ void Reader::expected(const std::string& what) {
   constexpr std::size_t longest_shown = 40;
   const Location token = here();
   const std::string found =
-      token.length == 0 ? "the end" : fmt::format("'{}'", token.text().substr(0, longest_shown));
+      token.length == 0 ? "the end" : fmt::format("'{}'", cut_short(token.text(), longest_shown));
   fail(token, fmt::format("expected {}, but found {}", what, found));
 }
 

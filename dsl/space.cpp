@@ -12,7 +12,6 @@
 namespace warpsmith {
 namespace {
 
-constexpr double max_counted = 1e6;
 constexpr std::size_t repair_steps = 300;
 constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
 
@@ -20,6 +19,11 @@ std::vector<std::size_t> genes_in(const Expr& formula) {
   std::set<std::size_t> used;
   for (const auto& leaf : formula.leaves()) used.insert(static_cast<std::size_t>(leaf.value()));
   return {used.begin(), used.end()};
+}
+
+// A gene of real numbers keeps them as they were written, and 1 is its 1.0.
+bool same_value(const std::string& a, const std::string& b) {
+  return a == b || (parse_real(a).has_value() && parse_real(a) == parse_real(b));
 }
 
 }  // namespace
@@ -104,9 +108,7 @@ bool Space::valid(const Point& point) const {
       constraints_, [&](const Constraint& rule) { return rule.formula.evaluate(numbers).value_or(0) != 0; });
 }
 
-void Space::find_origin() {
-  // Genes of the constraints with fewest genes go first, so that an impossible one is found without much
-  // backtracking.
+std::vector<std::size_t> Space::tightest_first() const {
   auto order = indices<std::size_t>(genes_.size());
   std::ranges::stable_sort(order, {}, [&](std::size_t gene) {
     std::size_t tightest = unlimited;
@@ -114,8 +116,12 @@ void Space::find_origin() {
       tightest = std::min(tightest, genes_of_constraint_[constraint].size());
     return tightest;
   });
+  return order;
+}
+
+void Space::find_origin() {
   Walk walk(*this);
-  origin_ = walk.find(order, [&](std::size_t gene, const Point&) { return nearest_first(gene, 0); }, 300'000);
+  origin_ = walk.find(tightest_first(), [&](std::size_t gene, const Point&) { return nearest_first(gene, 0); }, 300'000);
   if (!origin_ && !walk.ran_out()) return;
   scattered_ = !easily_found();
   Rng rng(0);
@@ -130,48 +136,6 @@ std::optional<Constraint> Space::culprit() const {
         .origin_.has_value();
   });
   return constraints_[static_cast<std::size_t>(first_empty - counts.begin())];
-}
-
-SpaceSize Space::size() const {
-  if (rows_) return {static_cast<double>(rows_->sorted.size())};
-  if (!origin_) return {};
-  double free = 1;
-  double bound = 1;
-  std::vector<std::size_t> constrained;
-  for (std::size_t gene = 0; gene < genes_.size(); ++gene) {
-    (constraints_of_gene_[gene].empty() ? free : bound) *= static_cast<double>(genes_[gene].values.size());
-    if (!constraints_of_gene_[gene].empty()) constrained.push_back(gene);
-  }
-  if (bound <= max_counted) {
-    double count = 0;
-    Walk(*this).run(
-        constrained, [&](std::size_t gene, const Point&) { return ascending_[gene]; },
-        [&](const Point&) {
-          ++count;
-          return false;
-        });
-    return {count * free};
-  }
-  std::size_t values = 0;
-  for (const auto& gene : genes_) values += gene.values.size();
-  const std::size_t probes = scattered_ ? 1000 : std::max<std::size_t>(50, 600'000 / values);
-  Rng rng(0);
-  double total = 0;
-  std::size_t arrived = 0;
-  for (std::size_t i = 0; i < probes; ++i) {
-    const double estimate = Walk(*this).probe(rng);
-    total += estimate;
-    arrived += estimate > 0 ? 1 : 0;
-  }
-  total /= static_cast<double>(probes);
-  // Where bounds prune nothing, blind draws are far cheaper than descents.
-  if (constexpr std::size_t too_few = 5; arrived < too_few && !scattered_) {
-    constexpr std::size_t draws = 1'000'000;
-    std::size_t hits = 0;
-    for (std::size_t i = 0; i < draws; ++i) hits += draw(rng) ? 1U : 0U;
-    if (hits > arrived) total = bound * free * static_cast<double>(hits) / draws;
-  }
-  return {std::max(1.0, std::round(total)), false};
 }
 
 std::optional<Point> Space::draw(Rng& rng) const {
@@ -254,7 +218,8 @@ Genes Space::genes_at(const Point& point) const {
 
 std::optional<Point> Space::point_of(const Genes& genes) const {
   Point point = closest(genes);
-  return genes_at(point) == genes ? std::optional(std::move(point)) : std::nullopt;
+  const auto same = [](const auto& a, const auto& b) { return a.first == b.first && same_value(a.second, b.second); };
+  return std::ranges::equal(genes_at(point), genes, same) ? std::optional(std::move(point)) : std::nullopt;
 }
 
 Point Space::closest(const Genes& genes) const {
@@ -265,7 +230,7 @@ Point Space::closest(const Genes& genes) const {
     const bool numeric = !gene.symbolic() && parse_integer(wanted).has_value();
     const std::int64_t number = parse_integer(wanted).value_or(0);
     const auto distance = [&](const GeneValue& value) {
-      if (!numeric) return value.symbol == wanted ? 0.0 : 1.0;
+      if (!numeric) return value.symbol == wanted ? 0.0 : same_value(value.symbol, wanted) ? 0.5 : 1.0;
       if (number == value.number) return -1.0;
       return std::abs(std::asinh(static_cast<double>(value.number)) -
                       std::asinh(static_cast<double>(number)));

@@ -31,6 +31,11 @@ struct Constraint {
 struct SpaceSize {
   double valid = 0;
   bool exact = true;
+  /// Where no estimate can be trusted, the count is very likely in this range. Otherwise both are 0.
+  double least = 0;
+  double most = 0;
+
+  SpaceSize& operator+=(const SpaceSize& other);
 };
 
 class Space {
@@ -47,7 +52,7 @@ class Space {
   [[nodiscard]] const std::optional<Point>& origin() const { return origin_; }
   /// Of an empty space: the first constraint that, with those before it, leaves nothing.
   [[nodiscard]] std::optional<Constraint> culprit() const;
-  /// Exact up to a million combinations, and an estimate beyond.
+  /// Exact up to a million combinations. Beyond, it may be an estimate or a range.
   [[nodiscard]] SpaceSize size() const;
 
   /// Whether valid points are rare, and bounds do not lead to them, as with a remainder of many genes. Each
@@ -93,6 +98,10 @@ class Space {
   [[nodiscard]] std::array<std::int64_t, max_genes> numbers_at(const Point& point) const;
   [[nodiscard]] std::vector<std::uint16_t> nearest_first(std::size_t gene, std::uint16_t value) const;
   [[nodiscard]] bool easily_found() const;
+  /// Genes of the constraints with fewest genes go first, so that a walk finds a dead end early.
+  [[nodiscard]] std::vector<std::size_t> tightest_first() const;
+  /// Nothing if it takes more than `steps`.
+  [[nodiscard]] std::optional<double> count(std::size_t steps) const;
   /// Shuffles `order` first.
   std::optional<Point> walk_at_random(std::vector<std::size_t>& order, std::size_t steps, Rng& rng) const;
   /// Also finds out whether the space is scattered.

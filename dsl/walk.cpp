@@ -23,17 +23,36 @@ std::optional<Point> Space::Walk::find(std::vector<std::size_t> order, const Val
   return run(order, values, [](const Point&) { return true; });
 }
 
-double Space::Walk::probe(Rng& rng) {
-  auto order = indices<std::size_t>(point_.size());
+double Space::Walk::count(const std::vector<std::size_t>& order, std::size_t steps) {
+  steps_ = steps;
+  double found = 0;
+  run(order, [&](std::size_t gene, const Point&) { return space_.ascending_[gene]; },
+      [&](const Point&) {
+        ++found;
+        return false;
+      });
+  return found;
+}
+
+double Space::Walk::probe(std::vector<std::size_t> order, Rng& rng, std::size_t& steps) {
+  constexpr std::size_t enough = 16;
   plan_sifting(order);
   double estimate = 1;
   for (const auto gene : std::span(order).first(order.size() - sifted_genes_)) {
     close(gene);
+    // Values are tried in a random order, until enough are possible to tell their share.
     auto values = space_.ascending_[gene];
-    std::erase_if(values, [&](std::uint16_t value) { return !assign(gene, value); });
-    if (values.empty()) return 0;
-    estimate *= static_cast<double>(values.size());
-    assign(gene, rng.pick(values));
+    std::size_t tried = 0;
+    std::size_t good = 0;
+    for (; tried < values.size() && good < enough; ++tried) {
+      std::swap(values[tried], values[tried + rng.below(values.size() - tried)]);
+      if (assign(gene, values[tried])) std::swap(values[good++], values[tried]);
+    }
+    steps += tried;
+    if (good == 0) return 0;
+    estimate *= good < enough ? static_cast<double>(good)
+                              : static_cast<double>(values.size() * (enough - 1)) / static_cast<double>(tried - 1);
+    assign(gene, values.front());
   }
   double ends = 0;
   descend(
@@ -43,6 +62,7 @@ double Space::Walk::probe(Rng& rng) {
         ++ends;
         return false;
       });
+  steps += SIZE_MAX - steps_;
   return estimate * ends;
 }
 

@@ -26,6 +26,8 @@ struct DeviceInfo {
   Target target;
   std::int64_t memory_bytes = 0;
   std::int64_t l2_bytes = 0;
+  /// Of the newest CUDA that the driver knows.
+  int cuda_major = 0;
 
   [[nodiscard]] bool emulated() const { return ordinal == cpu_device; }
 };
@@ -34,6 +36,11 @@ struct DeviceInfo {
 inline std::size_t evicted_bytes(const DeviceInfo& device) {
   return 3 * static_cast<std::size_t>(device.l2_bytes);
 }
+
+/// There is a GPU, but the toolkit's code does not run on it or on its driver.
+struct UnusableGpu : MachineError {
+  using MachineError::MachineError;
+};
 
 /// A kernel failed to load, launch or finish. The device may be unusable from here on.
 struct DeviceFault : std::runtime_error {

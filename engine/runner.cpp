@@ -7,6 +7,7 @@
 #include "engine/build.hpp"
 #include "engine/judge/shrinking.hpp"
 #include "engine/judge/testbed.hpp"
+#include "engine/support.hpp"
 #include "engine/wire.hpp"
 
 namespace warpsmith {
@@ -25,6 +26,7 @@ bool machines_fault(const Reply& reply) {
 Runner::Runner(CompilerPool& compilers, int ordinal, const Target& emulated)
     : compilers_(compilers), identity_{ordinal, emulated} {
   device_ = expect<DeviceInfo>(ask(identity_));
+  if (!device_.emulated()) check_support(device_, compilers.toolchain());
 }
 
 Reply Runner::exchange(const Request& request) {

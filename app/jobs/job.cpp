@@ -252,6 +252,24 @@ std::string why_empty(const Space& space, const Shape& shape, const std::optiona
                      target ? " on " + target->name() : "");
 }
 
+namespace {
+
+void refuse_old_card(const Entry& entry, const Target& card) {
+  for (const char* name : {"sm_80", "sm_90"}) {
+    const Target newer = Target::named(name);
+    const auto serves = [&](const Template& kernel) {
+      Target same_but_newer = card;
+      same_but_newer.arch = newer.arch;
+      return space_of(kernel, entry.shape, same_but_newer, entry.narrowing).origin().has_value();
+    };
+    if (card.arch >= newer.arch || std::ranges::none_of(entry.templates, serves)) continue;
+    fail(entry.where, fmt::format("the templates of {} here ({}) need {} at least, and the card is {}; use a newer card, "
+                                  "or add a template for this one", entry.op.name, join(names_of(entry.templates), ", "), name, card.name()));
+  }
+}
+
+}  // namespace
+
 std::vector<Space> Entry::spaces(const std::optional<Target>& target) const {
   std::vector<Space> all;
   all.reserve(templates.size());
@@ -261,11 +279,14 @@ std::vector<Space> Entry::spaces(const std::optional<Target>& target) const {
   const auto place = [](const Space& space) { return space.culprit().value_or(Constraint{}).where; };
   const auto blamed =
       std::ranges::find_if(all, [&](const Space& space) { return place(space).file == where.file; });
-  if (blamed == all.end() && op.lineage.size() > 1 && std::ranges::all_of(templates, &Template::shipped)) {
+  if (blamed == all.end() && target) refuse_old_card(*this, *target);
+  const bool of_family = op.lineage.size() > 1 && std::ranges::all_of(templates, &Template::shipped);
+  if (blamed == all.end() && (of_family || all.size() > 1)) {
     std::string causes;
     for (std::size_t i = 0; i < all.size(); ++i)
       causes += fmt::format("; in {}, {}", templates[i].name, why_empty(all[i], shape, target));
-    fail(op.where, fmt::format("no template of its family can serve {}{}", op.name, causes));
+    fail(of_family ? op.where : place(all.front()),
+         fmt::format("no template {}can serve {}{}", of_family ? "of its family " : "", op.name, causes));
   }
   const Space& space = blamed != all.end() ? *blamed : all.front();
   fail(place(space), why_empty(space, shape, target));

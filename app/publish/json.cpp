@@ -24,7 +24,8 @@ Json point_json(const FrontPoint& point, const Setting& setting) {
 
 Json size_json(const SpaceSize& size) {
   return {{"size", size.valid < 0x1p63 ? Json(static_cast<std::int64_t>(size.valid)) : Json(size.valid)},
-          {"estimate", !size.exact}};
+          {"estimate", !size.exact},
+          {"range", size.most > 0 ? Json::array({size.least, size.most}) : Json()}};
 }
 Json device_json(const std::string& name, const Target& target) {
   return {{"name", name}, {"arch", target.name()}};

@@ -12,7 +12,7 @@ std::int64_t export_template(const Corpus& corpus, const std::string& what, cons
   const auto leaders = show_corpus(corpus, what).leaders;
   if (leaders.size() != 1)
     fail({}, fmt::format("there are {} winners; name the one that you want by its id", leaders.size()));
-  write_bytes(output, corpus.stored_template(leaders.front().best.template_hash).source.text);
+  write_output(output, corpus.stored_template(leaders.front().best.template_hash).source.text);
   return 1;
 }
 
@@ -48,12 +48,8 @@ std::int64_t export_outcomes(const Corpus& corpus, const std::string& what, cons
                          "name an operator, or the id of any outcome of the one that you want",
                          settings.size()));
   }
-  const auto records = corpus.records(settings.front().key());
-  if (name.ends_with(".json")) {
-    write_bytes(output, as_t4(settings.front(), records));
-  } else {
-    export_recording(output, settings.front(), records);
-  }
+  if (name.ends_with(".json")) return export_t4(output, corpus, settings.front());
+  export_recording(output, settings.front(), corpus.records(settings.front().key()));
   return written;
 }
 

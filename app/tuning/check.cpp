@@ -50,6 +50,8 @@ class Checkers {
                         own.name(), options.arch->name()));
       }
       idle_.push_back(std::move(checker));
+    } catch (const UnusableGpu& error) {
+      if (!options.compile_only) throw with_emulator_hint(error);
     } catch (const MachineError&) {
       if (options.device && !options.compile_only) throw;
     }
@@ -77,8 +79,7 @@ void plan_entry(const Entry& entry, const CheckOptions& options, std::uint64_t s
       report.variants.push_back({entry.name, kernel.name, std::move(genes), entry.shape, std::move(outcome)});
       tasks.push_back({&entry, &kernel});
     };
-    const SpaceSize size = spaces[i].size();
-    report.space = {report.space.valid + size.valid, report.space.exact && size.exact};
+    report.space += spaces[i].size();
     auto point = spaces[i].origin();
     if (!point) add({}, Outcome::failure(Status::skipped, why_empty(spaces[i], entry.shape, report.target)));
     Population population(spaces[i]);

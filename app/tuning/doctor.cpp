@@ -12,6 +12,7 @@
 namespace warpsmith {
 
 Checkup doctor(const Session& session, int device) {
+  constexpr int ampere = 80;
   Checkup checkup;
   const auto attempt = [&](const char* part, const char* consequence,
                            const std::function<std::string()>& probe) {
@@ -33,13 +34,18 @@ Checkup doctor(const Session& session, int device) {
     compiles(Backend::gpu);
     return compilers.toolchain().compiler;
   });
-  attempt("emulator", "Kernels cannot be checked on the CPU; install g++, or set WARPSMITH_CXX", [&] {
+  attempt("emulator", "Kernels cannot be checked on the CPU", [&] {
     compiles(Backend::cpu_traced);
     return host_compiler();
   });
   if (device != cpu_device) {
-    attempt("GPU", "'check' uses the emulator, and 'tune' needs --replay", [&] {
+    attempt("GPU", "'check' can use the emulator, and 'tune' needs --replay", [&] {
       Runner runner(compilers, device);
+      if (const DeviceInfo& found = runner.device(); found.target.arch < ampere) {
+        checkup.findings.push_back({"card", false,
+            fmt::format("{} is {}. The library's GEMMs and attention need sm_{} (Ampere) or later; tune those on a newer "
+                        "card. Other operators and your own kernels can be tuned here", found.name, found.target.name(), ampere)});
+      }
       checkup.ceilings = runner.ceilings();
       const DeviceInfo& gpu = checkup.gpu.emplace(runner.device());
       return fmt::format("{} ({}, {} SMs, {} MiB of L2, {} GiB; driver for {})", gpu.name, gpu.target.name(),

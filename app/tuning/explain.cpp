@@ -121,7 +121,8 @@ void keep_template(Entry& entry, const std::string& name) {
   const auto index = find_name(names, name);
   if (!index)
     fail({}, fmt::format("{} has no template '{}'{}", entry.op.name, name, suggestion(name, names)));
-  entry.templates = {Template(entry.templates[*index])};
+  Template kept = std::move(entry.templates[*index]);
+  entry.templates.assign(1, kept);
 }
 
 }  // namespace

@@ -58,7 +58,7 @@ Mutation mutate(const Session& session, const MutateOptions& options) {
   for (const auto& exchange : rewrite.exchanges) Journal(corpus).store(exchange);
   if (rewrite.accepted) {
     corpus.add(StoredTemplate::of(*rewrite.accepted));
-    write_bytes(options.output, rewrite.accepted->source().text);
+    write_output(options.output, rewrite.accepted->source().text);
   }
   return {rewrite.accepted ? options.output.string() : "",
           device.emulated() ? "" : device.name,

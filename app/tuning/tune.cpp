@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "app/tuning/campaign/keeping.hpp"
+#include "corpus/recording.hpp"
 
 namespace warpsmith {
 namespace {
@@ -68,6 +69,7 @@ TuneResult tune(const Session& session, const TuneOptions& options) {
   const bool replayed = !tuning.replay.empty();
   if (replayed && !tuning.record.empty())
     fail({}, "--record needs measured times, so it cannot go with --replay");
+  if (!tuning.record.empty()) check_room_for_recording(tuning.record, job.entries.size());
   if (tuning.strategy) strategy_named({*tuning.strategy, {}});
 
   // Whatever can be refused quickly is refused before any reference is computed or any file is made.

@@ -51,7 +51,7 @@ std::string first_error(const std::string& log) {
       parse_integer(line.substr(open + 1, close - open - 1))) {
     line.erase(close, 1)[open] = ':';
   }
-  return normalise_text(std::string(trimmed(line).substr(0, longest)));
+  return std::string(cut_short(normalise_text(std::string(trimmed(line))), longest));
 }
 
 Binary compile(const Installation& installation, const Program& program) {

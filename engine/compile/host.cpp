@@ -1,6 +1,7 @@
 // CUDA source to a shared library for the emulator, with the host's C++ compiler.
 #include <fmt/format.h>
 
+#include "base/errors.hpp"
 #include "base/process.hpp"
 #include "engine/compile/compilers.hpp"
 
@@ -10,7 +11,9 @@ std::string host_compiler() {
   return environment("WARPSMITH_CXX").value_or(fs::exists(WARPSMITH_BUILD_CXX) ? WARPSMITH_BUILD_CXX : "c++");
 }
 
-Binary compile_for_emulator(const Installation& installation, const Program& program) {
+namespace {
+
+Binary run_compiler(const Installation& installation, const Program& program) {
   const TemporaryFolder folder;
   const fs::path source = folder.path() / "generated.cpp";
   const fs::path library = folder.path() / "generated.so";
@@ -63,6 +66,22 @@ Binary compile_for_emulator(const Installation& installation, const Program& pro
       return {.image = read_bytes(library).value_or("")};
   }
   return {Status::compile_error, first_error(read_bytes(log).value_or(""))};
+}
+
+}  // namespace
+
+Binary compile_for_emulator(const Installation& installation, const Program& program) {
+  try {
+    Binary binary = run_compiler(installation, program);
+    if (binary.status == Status::ok) return binary;
+    // The source is at fault only if the compiler can do without it.
+    const Binary bare = run_compiler(installation, {"#include \"warpsmith.cuh\"\n", program.backend, program.target});
+    if (bare.status == Status::ok) return binary;
+    throw MachineError(bare.reason);
+  } catch (const MachineError& error) {
+    throw MachineError(fmt::format("the host's compiler, {}, cannot compile for the emulator ({}); install g++ 12 or "
+                                   "later, or set WARPSMITH_CXX", host_compiler(), error.what()));
+  }
 }
 
 }  // namespace warpsmith

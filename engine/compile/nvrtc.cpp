@@ -64,7 +64,11 @@ std::int64_t largest_before(const std::string& log, const std::string& unit) {
 
 Toolchain nvrtc_toolchain(const Installation& installation) {
   const auto [major, minor] = version();
-  return {fmt::format("NVRTC {}.{}", major, minor), usual_options, runtime_hash(installation)};
+  int count = 0;
+  NVRTC(nvrtcGetNumSupportedArchs)(&count);
+  std::vector<int> architectures(static_cast<std::size_t>(count));
+  NVRTC(nvrtcGetSupportedArchs)(architectures.data());
+  return {fmt::format("NVRTC {}.{}", major, minor), usual_options, runtime_hash(installation), architectures};
 }
 
 Binary compile_with_nvrtc(const Installation& installation, const Program& program) {

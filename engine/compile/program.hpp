@@ -47,8 +47,8 @@ struct Toolchain {
   std::string options;
   /// A hash of the prelude and the judge's kernels.
   std::string runtime;
-
-  bool operator==(const Toolchain&) const = default;
+  /// That it compiles for, as in `Target`, from the oldest.
+  std::vector<int> architectures;
 };
 
 }  // namespace warpsmith

@@ -57,6 +57,7 @@ DeviceInfo describe_gpu(int ordinal) {
                  attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)},
       .memory_bytes = static_cast<std::int64_t>(memory),
       .l2_bytes = attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
+      .cuda_major = version / 1000,
   };
 }
 

@@ -19,12 +19,13 @@ class GpuModule final : public Module {
   GpuModule(const std::string& image, const Device& device)
       : device_(device), has_state_(image.find(".nv.global") != std::string::npos) {
     CUDA_CALL(cuModuleLoadData, &module_, image.data());
-    // The driver would otherwise load each function at its first launch, which may be a timed one.
-    unsigned count = 0;
-    CUDA_CALL(cuModuleGetFunctionCount, &count, module_);
-    std::vector<CUfunction> functions(count);
-    if (count > 0) CUDA_CALL(cuModuleEnumerateFunctions, functions.data(), count, module_);
-    for (auto* const function : functions) CUDA_CALL(cuFuncLoad, function);
+    // The driver would otherwise load each function at its first launch, which may be a timed one. A function's
+    // section is named after it; the driver refuses those that are no kernels.
+    constexpr std::string_view code = ".text.";
+    for (auto at = image.find(code); at != std::string::npos; at = image.find(code, at + 1)) {
+      CUfunction function = nullptr;
+      CUDA_UNCHECKED(cuModuleGetFunction)(&function, module_, &image[at + code.size()]);
+    }
   }
   ~GpuModule() override { unload_(module_); }
   GpuModule(const GpuModule&) = delete;
@@ -134,7 +135,9 @@ class Gpu final : public Device {
     release();
     CUDA_CALL(cuEventSynchronize, end_);
     float milliseconds = 0;
-    CUDA_CALL(cuEventElapsedTime, &milliseconds, start_, end_);
+    // By its plain name, because the header's form of it needs a driver for CUDA 12.8.
+    static const auto elapsed = cuda::driver().symbol<decltype(&cuEventElapsedTime)>("cuEventElapsedTime");
+    cuda::check(elapsed(&milliseconds, start_, end_));
     return milliseconds * 1000.0;
   }
 

@@ -114,13 +114,14 @@ void check_cupti(int result, const char* call) {
 
 MetricSet::MetricSet(const std::string& chip, Depth depth) : host_(open_host(chip)) {
   // Each call that adds metrics starts a pass of its own, so names are tried on an object that is thrown
-  // away.
-  const auto probe = open_host(chip);
+  // away. After one refusal it refuses every name.
+  auto probe = open_host(chip);
   const auto exists = [&](const char* name) {
     try {
       add_metrics(probe.get(), {name});
       return true;
     } catch (const MachineError&) {
+      probe = open_host(chip);
       return false;
     }
   };

@@ -72,6 +72,7 @@ inline int encode_tensor_map(TensorMap& encoded, const Map& map, const Placed& a
                              Int element_bytes) {
   // The driver takes a swizzle and a promotion by their places in these lists, and refuses any other number.
   const auto place = [](std::array<Int, 4> known, Int bytes) {
+    // NOLINTNEXTLINE(modernize-use-ranges): an export is C++17.
     const auto found = static_cast<int>(std::find(known.begin(), known.end(), bytes) - known.begin());
     return found < 4 ? found : -1;
   };
@@ -100,7 +101,8 @@ inline int encode_tensor_map(TensorMap& encoded, const Map& map, const Placed& a
 struct Loaded {
   Loaded(const Kernel& kernel, const void* image) {
     void* module = nullptr;
-    WARPSMITH_CALL(cuModuleLoadData, &module, image);
+    check_driver(WARPSMITH_TRY(cuModuleLoadData, &module, image),
+                 "loading a kernel (manifest.json names the oldest driver that can)");
     for (const auto& launch : kernel.launches) {
       check_driver(find_kernel(functions.emplace_back(), module, launch.entry.c_str(), launch.shared_bytes),
                    "cuModuleGetFunction");

@@ -124,6 +124,7 @@ struct Formula {
 };
 
 inline bool all_hold(const std::vector<Formula>& conditions, const std::vector<Int>& dims) {
+  // NOLINTNEXTLINE(modernize-use-ranges): an export is C++17.
   return std::all_of(conditions.begin(), conditions.end(),
                      [&](const Formula& condition) { return condition.at(dims).value_or(0) != 0; });
 }

@@ -118,7 +118,7 @@ class Export(Case):
             self.assertIn("cannot be the name", self.call("export", "-o", "out", "--name", name, code=2))
         self.assertFalse((self.folder / "out").exists())
 
-        self.shipped()
+        self.assertRegex(self.call("export", "-o", "out"), "needs this NVIDIA driver: R5(25|80) or later")
         own = self.write("out/mine.hpp", "// a user's")
         self.assertIn("would be overwritten", self.call("export", "-o", "out", "--name", "mine", code=2))
         self.assertEqual(own.read_text(), "// a user's")

@@ -1,11 +1,16 @@
 """Needs the cluster that .ci/slurm.sh starts."""
 
+import json
+import re
 import subprocess
 import time
 
-from support import Case
+from support import ROOT, Case
 
 NAME = '\'; touch pwned; "$(touch pwned)" `touch pwned`\n#SBATCH --hold'
+
+
+MANUALS_OPTIONS = json.loads(re.search(r"^  options: (.*)", (ROOT / "docs/sweeps.md").read_text(), re.M)[1])
 
 
 def slurm(*command):
@@ -26,11 +31,13 @@ class Slurm(Case):
         sweep = {
             "sweep": ["shapes.yaml", "named.yaml"],
             "budget": 12000,
-            "slurm": {"tasks": 2, "options": ["--time=10"]},
+            "slurm": {"tasks": 2, "options": MANUALS_OPTIONS},
         }
         arguments = ["sweep", self.write(f"{NAME}.yaml", sweep), "--replay", "recordings", "--strategy", "random"]
         submitted = self.call(*arguments, "--slurm", "--json")["slurm"]
         task = f"{submitted['array']}_0"
+
+        self.assertIn("CPUs/Task=4", slurm("scontrol", "show", "job", task))
 
         def first_task():
             return [sweep for sweep in self.call("status", "--json")["sweeps"] if sweep["id"].endswith("0of2")]
@@ -47,3 +54,16 @@ class Slurm(Case):
         self.assertEqual(self.query("SELECT count(*) FROM results WHERE best != ''"), [(4,)])
         self.assertIn((NAME,), self.query("SELECT name FROM sweeps WHERE state = 'done'"))
         self.assertFalse(list(self.folder.rglob("pwned")))
+
+    def test_a_refusal_leaves_nothing_behind(self):
+        self.record([2], values=2)
+        self.write("job.yaml", {"operator": "triple", "shape": {"M": 2}})
+        for options, cause in [
+            ([], "this site refuses the job"),
+            ([*MANUALS_OPTIONS, "--hold", "--comment=no dependents"], "were cancelled"),
+        ]:
+            self.write("night.yaml", {"sweep": ["job.yaml"], "budget": 4, "slurm": {"tasks": 1, "options": options}})
+            before = set(self.folder.rglob("*"))
+            self.assertIn(cause, self.call("sweep", "night.yaml", "--replay", "recordings", "--slurm", code=3))
+            self.assertEqual(set(self.folder.rglob("*")), before)
+            self.assertEqual(slurm("squeue", "--noheader"), "")

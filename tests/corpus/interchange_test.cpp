@@ -4,6 +4,7 @@
 #include "app/publish/outcomes.hpp"
 #include "app/tuning/reproduce.hpp"
 #include "corpus/transfer.hpp"
+#include "engine/compile/compilers.hpp"
 #include "tests/session.hpp"
 #include "tests/support.hpp"
 
@@ -79,6 +80,50 @@ TEST_CASE_METHOD(Exchange, "what is exported as T4 or as a recording reads back 
     CHECK((back.operator_name == "transpose" && back.device == "card"));
     CHECK(import_file(scratch / name, corpus) == 0);
     CHECK(show_corpus(reader(corpus), "").leaders.at(0).best.outcome.time_us == 500);
+  }
+}
+
+TEST_CASE_METHOD(Exchange, "a time in T4 has the unit of its measurement, or else of its file") {
+  const auto time_us = [&](const std::string& about, const std::string& measurement) {
+    return read_results(scratch.write("t4.json", R"({"metadata": {)" + about + R"(}, "results": [{"configuration": {"A": 1},
+        "invalidity": "correct", "objectives": ["Total"], "times": {"runtimes": [30, 50]}, "measurements": [)" + measurement + "]}]}"))
+        .rows.at(0).time_us;
+  };
+  CHECK(time_us("", R"({"name": "Total", "value": 50, "unit": "Microseconds"})") == 50);
+  CHECK(time_us(R"("timeunit": "seconds")", R"({"name": "time", "value": 2})") == 2e6);
+  CHECK(time_us(R"("timeunit": "us")", "") == 40);
+  CHECK(time_us("", "") == 40'000);
+  CHECK_CONTAINS(input_error([&] { time_us(R"("timeunit": "ticks")", ""); }), "unknown unit of time 'ticks'");
+}
+
+TEST_CASE_METHOD(Exchange, "failures in a newer cache, large sizes and KTT's own results are read") {
+  const ForeignResults newer = read_results(scratch.write("new.json", R"({"problem_size": [3e9],
+      "tune_params_keys": ["A"], "cache": {"1": {"A": 1, "__error__": "CompilationFailedConfig"}}})"));
+  CHECK((newer.shape.at("size0") == 3'000'000'000 && newer.rows.at(0).status == Status::compile_error));
+  const ForeignResults ktt = read_results(scratch.write("ktt.json", R"({"Results": [
+      {"KernelName": "k", "Status": "Ok", "TotalDuration": 7000, "Configuration": [{"Name": "A", "Value": 4}]},
+      {"KernelName": "k", "Status": "ValidationFailed", "Configuration": [{"Name": "A", "Value": 8}]}],
+      "Metadata": {"Device": "card", "TimeUnit": "Nanoseconds"}})"));
+  CHECK((ktt.device == "card" && ktt.operator_name == "k" && near(ktt.rows.at(0).time_us, 7)));
+  CHECK((ktt.rows.at(0).genes.at("A") == "4" && ktt.rows.at(1).status == Status::wrong));
+}
+
+TEST_CASE("the files that were once misread are read as meant") {
+  const auto cases = shared_data("cases/faults");
+  if (!cases) return;
+  const auto rows = [&](const char* file) { return read_results(*cases / file).rows; };
+  CHECK(rows("t4-time-unit/results.json").at(0).time_us == 50);
+  CHECK(rows("t4-time-unit/results.json").at(1).time_us == 40);
+  CHECK(rows("cache-with-failure/cache.json").size() == 2);
+  CHECK(rows("ktt-results/results.json").at(0).time_us == 50);
+}
+
+TEST_CASE("a long message is cut between characters") {
+  std::string log = "k.cu(1): error: ";
+  for (int i = 0; i < 300; ++i) log += "€";
+  for (const char* shift : {"", "x", "xx"}) {
+    const std::string cut = first_error(shift + log);
+    CHECK((cut.size() < log.size() && cut.ends_with("€") && normalise_text(cut) == cut));
   }
 }
 

@@ -37,6 +37,21 @@ TEST_CASE("a huge and sparse space is sampled and sized without being listed") {
   CHECK(seen.size() > 95);
 }
 
+TEST_CASE("a space of divisors is sized within a factor of two") {
+  const Space space = lettered_space(3, 4096, {"4096 % B == 0", "(4096 / B) % A == 0", "B % C == 0"});
+  CHECK((space.size().valid > 455 / 2.0 && space.size().valid < 455 * 2));
+  CHECK(space.size().most == 0);
+}
+
+TEST_CASE("a size that cannot be estimated is given as a range that holds it") {
+  std::string sum = "0";
+  for (char gene = 'A'; gene < 'A' + 20; ++gene) sum += std::string(" + ") + gene;
+  const SpaceSize size = lettered_space(20, 512, {sum + " <= 600"}).size();
+  double ways = 1;
+  for (int i = 0; i < 20; ++i) ways *= (600.0 - i) / (i + 1);
+  CHECK((size.least <= ways && ways <= size.most));
+}
+
 TEST_CASE("points that bounds cannot lead to are still sampled, repaired and counted") {
   const std::string sum = "(A + 11*B + 121*C + 1331*D + 4641*E + 1051*F + 1561*G + 7171*H + 8881*I + 7691*J)";
   for (const auto& rules : {std::vector<std::string>{sum + " % 100003 == 7"},

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "dsl/json.hpp"
+#include "engine/compile/pool.hpp"
 #include "engine/cuda/metrics.hpp"
 #include "tests/support.hpp"
 
@@ -34,6 +35,12 @@ TEST_CASE("the quick counters take one pass, and the chips have all of the deep 
     INFO(chip);
     CHECK(MetricSet(chip, Depth::quick).passes() == 1);
     CHECK(MetricSet(chip, Depth::deep).missing().empty());
+  }
+  // These lack the first name of the first counter. Only CUDA 13 knows both.
+  if (CompilerPool(workers()).toolchain().compiler < "NVRTC 13") return;
+  for (const char* chip : {"GB202", "GB20B"}) {
+    INFO(chip);
+    CHECK(MetricSet(chip, Depth::deep).missing().size() <= 4);
   }
 }
 

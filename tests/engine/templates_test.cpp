@@ -45,7 +45,7 @@ TEST_CASE("valid variants are easy to find in the library's spaces") {
 
 TEST_CASE("each row of the shipped table is a variant of its template, and the nearest to its own setting") {
   std::size_t rows = 0;
-  read_table(source_folder() / "corpus/tuned.csv", [&](const TableRow& row) {
+  read_table(read_data_file(source_folder() / "corpus/tuned.csv"), [&](const TableRow& row) {
     if (rows++ == 0) return;
     const Operator op = library().find_operator({row.cells.at(2), {}}, {});
     Setting setting{.device = row.cells.at(0), .operator_name = op.name};

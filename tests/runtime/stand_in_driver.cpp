@@ -1,6 +1,6 @@
 // Stands in for libcuda.so.1. It runs nothing, and writes down what it is asked. It is compiled against the
 // toolkit's own header, so the launcher's copies of the driver's numbers and structures are held to the real
-// ones.
+// ones. STAND_IN_ARCH (75) and STAND_IN_CUDA (12040) make it another card and another driver.
 #include <cuda.h>
 
 #include <atomic>
@@ -42,6 +42,11 @@ std::string listed(const Value* values, unsigned count) {
   return text;
 }
 
+int setting(const char* variable, int otherwise) {
+  const char* text = std::getenv(variable);
+  return text != nullptr ? std::atoi(text) : otherwise;
+}
+
 std::uintptr_t number(const void* handle) { return reinterpret_cast<std::uintptr_t>(handle); }
 
 }  // namespace
@@ -60,6 +65,11 @@ const char* stand_in_journal(bool silence) {
 }
 
 CUresult cuGetErrorString(CUresult /*error*/, const char** text) { return give(text, "invalid argument"); }
+CUresult cuInit(unsigned /*flags*/) { return CUDA_SUCCESS; }
+CUresult cuDriverGetVersion(int* version) { return give(version, setting("STAND_IN_CUDA", CUDA_VERSION)); }
+CUresult cuDeviceGetCount(int* count) { return give(count, 1); }
+CUresult cuDeviceGet(CUdevice* device, int ordinal) { return give(device, ordinal); }
+CUresult cuDeviceTotalMem(size_t* bytes, CUdevice /*device*/) { return give(bytes, size_t{1} << 34U); }
 CUresult cuCtxGetCurrent(CUcontext* context) { return give(context, reinterpret_cast<CUcontext>(1)); }
 CUresult cuCtxGetId(CUcontext /*context*/, unsigned long long* id) { return give(id, 1U); }
 CUresult cuCtxGetDevice(CUdevice* device) { return give(device, 0); }
@@ -72,8 +82,11 @@ CUresult cuPointerGetAttribute(void* value, CUpointer_attribute which, CUdevicep
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice /*device*/) {
   if (which == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) return give(value, 114);
-  if (which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) return give(value, 9);
-  return which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? give(value, 0) : CUDA_ERROR_INVALID_VALUE;
+  if (which == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) return give(value, 1 << 16);
+  if (which == CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE) return give(value, 1 << 22);
+  const int arch = setting("STAND_IN_ARCH", 90);
+  if (which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) return give(value, arch / 10);
+  return which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? give(value, arch % 10) : CUDA_ERROR_INVALID_VALUE;
 }
 
 // Streams from 1,000 on are being captured.
@@ -139,8 +152,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, voi
     if (config->attrs[i].id != CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) return CUDA_ERROR_INVALID_VALUE;
     more += " cluster " + listed(&config->attrs[i].value.clusterDim.x, 3);
   }
-  const char* wanted = std::getenv("STAND_IN_ARGUMENTS");
-  for (int i = 0; wanted != nullptr && i < std::atoi(wanted); ++i)
+  for (int i = 0; i < setting("STAND_IN_ARGUMENTS", 0); ++i)
     more += (i == 0 ? " with " : " ") + std::to_string(*static_cast<int*>(arguments[i]));
   return note(reinterpret_cast<const char*>(function), "grid", listed(&config->gridDimX, 3), "block",
               listed(&config->blockDimX, 3), "on", std::to_string(number(config->hStream)) + more);

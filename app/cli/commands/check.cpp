@@ -26,6 +26,7 @@ Json as_json(const CheckReport& report) {
 }
 
 std::string variant_count(const SpaceSize& size) {
+  if (size.most > 0) return fmt::format("between {:.2g} and {:.2g}", size.least, size.most);
   return size.exact ? fmt::format("{:.0f}", size.valid) : fmt::format("about {:.2g}", size.valid);
 }
 std::string as_text(const CheckReport& report) {

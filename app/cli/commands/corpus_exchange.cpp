@@ -38,7 +38,7 @@ const Registered<CorpusMergeCommand> corpus_merge_command("corpus merge",
 class CorpusImportCommand final : public Command {
  public:
   void declare(Flags& flags) override {
-    flags.path("file", "FILE", "T4 results, a Kernel Tuner cache or a recording", file_).required();
+    flags.path("file", "FILE", "T4 or KTT results, a Kernel Tuner cache or a recording", file_).required();
     flags.text("--operator", "NAME", "The operator that they are hints for", operator_name_);
     flags.text("--card", "NAME", "The GPU that they were measured on", card_);
   }
@@ -48,7 +48,7 @@ class CorpusImportCommand final : public Command {
     if (!operator_name_.empty()) results.operator_name = operator_name_;
     if (!card_.empty()) results.device = card_;
     Corpus corpus(console.corpus, Corpus::Access::write);
-    return moved(import_results(corpus, results), std::ssize(results.rows),
+    return moved(import_results(corpus, results), static_cast<std::int64_t>(results.rows.size()),
                  fmt::format("added to {}, as hints for operator {} from {}", console.corpus.string(),
                              results.operator_name, results.device));
   }

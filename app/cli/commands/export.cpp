@@ -23,7 +23,7 @@ class ExportCommand final : public Command {
     options_.output = fs::absolute(options_.output);
     const Package package = export_kernels(console.session().installation, options_);
 
-    Json json{{"folder", options_.output.string()}, {"name", package.name}};
+    Json json{{"folder", options_.output.string()}, {"name", package.name}, {"driver", package.driver()}};
     Rows rows{{"operator", "shape", "for", "time", "variant"}};
     for (const auto* variant : package.variants()) {
       const Setting& setting = variant->setting;
@@ -32,8 +32,9 @@ class ExportCommand final : public Command {
                       format_time(variant->record.outcome.time_us), variant_name(variant->record)});
     }
     return {json,
-            fmt::format("{0}{1} has the CMake target {2}, the header {2}.hpp and the Python package {2}.\n",
-                        format_table(rows), options_.output.string(), package.name)};
+            fmt::format("{0}{1} has the CMake target {2}, the header {2}.hpp and the Python package {2}.\n"
+                        "It needs this NVIDIA driver: {3}.\n",
+                        format_table(rows), options_.output.string(), package.name, package.driver())};
   }
 
  private:

@@ -14,6 +14,11 @@ class ReportCommand final : public Command {
   }
 
   Answer run(Console& console) override {
+    if (output_.empty()) {
+      output_ = "report.html";
+      if (fs::is_regular_file(output_) && !is_report(output_))
+        fail({}, "report.html is no earlier report, and would be overwritten; name a file with -o");
+    }
     const std::size_t entries =
         write_report(console.session().installation, Corpus(console.corpus, Corpus::Access::read), output_);
     return {{{"file", output_.string()}, {"entries", entries}},
@@ -21,7 +26,7 @@ class ReportCommand final : public Command {
   }
 
  private:
-  fs::path output_ = "report.html";
+  fs::path output_;
 };
 
 const Registered<ReportCommand> report_command("report", "Write the corpus as one HTML page");

@@ -67,7 +67,7 @@ class Parser {
 
   [[noreturn]] void expected(const std::string& what) const {
     fail(token_, fmt::format("expected {}, but found {}", what,
-                             text_.empty() ? "the end" : "'" + text_.substr(0, 40) + "'"));
+                             text_.empty() ? "the end" : fmt::format("'{}'", cut_short(text_, 40))));
   }
 
   bool accept(std::string_view text) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "dsl/json.hpp"
+#include "engine/support.hpp"
 
 namespace warpsmith {
 namespace {
@@ -78,10 +79,17 @@ std::string Package::launch_table() const {
   return launcher::table_text(std::move(table));
 }
 
+std::string Package::driver() const {
+  std::vector<std::string_view> cubins;
+  for (const auto* variant : variants()) cubins.emplace_back(variant->code.image);
+  return least_driver_for(cubins);
+}
+
 std::string Package::manifest() const {
   Json json{
       {"format", 1},
       {"name", name},
+      {"driver", driver()},
       {"build",
        fmt::format("c++ -std=c++17 -O2 -shared -fPIC -I. runtime/c_interface.cpp -ldl -o {}/libkernels.so",
                    name)},

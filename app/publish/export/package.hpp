@@ -30,6 +30,8 @@ struct Package {
   /// In the order in which the launch table numbers their cubins.
   [[nodiscard]] std::vector<const ExportedVariant*> variants() const;
   [[nodiscard]] std::string launch_table() const;
+  /// The oldest that loads every cubin, as in "R580 or later".
+  [[nodiscard]] std::string driver() const;
   /// For the Python package.
   [[nodiscard]] std::string manifest() const;
 };

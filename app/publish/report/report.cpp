@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <fstream>
 #include <set>
 #include <span>
 
@@ -154,6 +155,12 @@ std::string unfinished(const Corpus& corpus) {
 
 }  // namespace
 
+bool is_report(const fs::path& file) {
+  std::string start(1024, '\0');
+  std::ifstream(file).read(start.data(), std::ssize(start));
+  return start.find("<title>warpsmith report</title>") != std::string::npos;
+}
+
 std::size_t write_report(const Installation& installation, const Corpus& corpus, const fs::path& output) {
   if (fs::exists(output) && fs::equivalent(corpus.database().name(), output))
     fail({}, "the report would replace the corpus");
@@ -171,7 +178,7 @@ std::size_t write_report(const Installation& installation, const Corpus& corpus,
   }
   html += unfinished(corpus);
   for (const auto& item : items) html += section_of(corpus, item.result, item.seen, item.anchor);
-  write_bytes(output, html + "</body></html>\n");
+  write_output(output, html + "</body></html>\n");
   return items.size();
 }
 

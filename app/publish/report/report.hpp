@@ -9,4 +9,7 @@ namespace warpsmith {
 /// Returns how many entries it shows.
 std::size_t write_report(const Installation& installation, const Corpus& corpus, const fs::path& output);
 
+/// Whether `write_report` wrote it.
+bool is_report(const fs::path& file);
+
 }  // namespace warpsmith

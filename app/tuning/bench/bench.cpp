@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "app/tuning/bench/replays.hpp"
+
 namespace warpsmith {
 
 Bench live_bench(CompilerPool& compilers, RunnerPool& runners) {
@@ -12,8 +14,8 @@ Bench live_bench(CompilerPool& compilers, RunnerPool& runners) {
 }
 
 Bench replay_bench(CompilerPool& compilers, const fs::path& recordings) {
-  return {[&compilers, recordings](const Entry& entry, const LiveOptions& live) {
-            return replay_evaluator(entry, compilers, recordings, live.seed);
+  return {[replays = std::make_shared<Replays>(compilers, recordings)](const Entry& entry, const LiveOptions& live) {
+            return replay_evaluator(entry, replays, live.seed);
           },
           1, 0, true};
 }

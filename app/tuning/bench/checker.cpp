@@ -34,9 +34,15 @@ std::string shrunk_note(const Shape& asked, const Shape& checked) {
                      describe(checked));
 }
 
+MachineError with_emulator_hint(const UnusableGpu& error) {
+  return MachineError{fmt::format("{}. With --device cpu, the emulator is used instead", error.what())};
+}
+
 Checker open_checker(CompilerPool& compilers, std::optional<int> device, const Target& emulated) {
   try {
     return {compilers, device.value_or(0), emulated};
+  } catch (const UnusableGpu& error) {
+    throw with_emulator_hint(error);
   } catch (const MachineError&) {
     if (device) throw;
     return {compilers, cpu_device, emulated};

@@ -37,6 +37,8 @@ class Checker {
   std::map<std::string, Problem> problems_;
 };
 
+MachineError with_emulator_hint(const UnusableGpu& error);
+
 /// On `device`; given none, on the first GPU if there is one, else on the emulator.
 Checker open_checker(CompilerPool& compilers, std::optional<int> device, const Target& emulated);
 

@@ -54,8 +54,9 @@ struct LiveOptions {
 std::unique_ptr<Evaluator> live_evaluator(const Entry& entry, CompilerPool& compilers, RunnerPool& runners,
                                           const LiveOptions& options);
 
-/// Picks the entry's recording from those at `path`. It verifies on the emulator.
-std::unique_ptr<Evaluator> replay_evaluator(const Entry& entry, CompilerPool& compilers, const fs::path& path,
+class Replays;
+/// It verifies on the emulator.
+std::unique_ptr<Evaluator> replay_evaluator(const Entry& entry, const std::shared_ptr<Replays>& replays,
                                             std::uint64_t seed);
 
 }  // namespace warpsmith

@@ -5,32 +5,17 @@
 #include <algorithm>
 
 #include "app/tuning/bench/evaluator.hpp"
+#include "app/tuning/bench/replays.hpp"
 #include "base/text.hpp"
-#include "corpus/recording.hpp"
 
 namespace warpsmith {
 namespace {
 
-Recording recording_for(const Entry& entry, const fs::path& path) {
-  const auto paths = recordings_at(path);
-  std::vector<std::string> others;
-  for (const auto& candidate : paths) {
-    const auto label = read_label(candidate);
-    // Without a label there is only the user's word, which naming the file gives.
-    if (label ? label->operator_name == entry.op.name && label->shape == entry.shape : candidate == path)
-      return read_recording(candidate);
-    if (label) others.push_back(fmt::format("{} at {}", label->operator_name, describe(label->shape)));
-  }
-  fail(entry.where,
-       fmt::format("{} has no recording of {} at {}{}", path.string(), entry.op.name, describe(entry.shape),
-                   others.empty() ? "" : "; it has " + join(others, ", ")));
-}
-
 class ReplayEvaluator final : public Evaluator {
  public:
-  ReplayEvaluator(const Entry& entry, CompilerPool& compilers, const Recording& recording, std::uint64_t seed)
+  ReplayEvaluator(const Entry& entry, std::shared_ptr<Replays> replays, const Recording& recording, std::uint64_t seed)
       : entry_(entry),
-        compilers_(compilers),
+        replays_(std::move(replays)),
         label_(recording.label.value_or(
             RecordingLabel{.device = "an unnamed GPU", .compiler = "an unnamed compiler"})),
         seed_(seed) {
@@ -64,9 +49,11 @@ class ReplayEvaluator final : public Evaluator {
   Counters count(const Finalist& variant, Depth /*depth*/) override { return row_of(variant).counters; }
 
   Outcome verify(const Finalist& variant) override {
-    if (!emulator_) emulator_.emplace(compilers_, cpu_device, label_.target);
-    const Shape shape = shape_to_check(emulator_->runner().device(), entry_, *variant.kernel, variant.genes);
-    Outcome outcome = emulator_->check_shrunk(entry_, *variant.kernel, variant.genes, seed_);
+    Shape shape;
+    Outcome outcome = replays_->on_emulator(entry_, label_.target, [&](Checker& emulator) {
+      shape = shape_to_check(emulator.runner().device(), entry_, *variant.kernel, variant.genes);
+      return emulator.check_shrunk(entry_, *variant.kernel, variant.genes, seed_);
+    });
     const std::string note =
         outcome.status == Status::skipped
             ? fmt::format("template {} was not verified here: it {}", variant.kernel->name, outcome.reason)
@@ -111,34 +98,33 @@ class ReplayEvaluator final : public Evaluator {
         const auto index = find_name(names, column);
         genes[index ? names[*index] : column] = value;
       }
-      const auto named = genes.extract(Recording::template_column);
+      const auto named = genes.extract(template_column);
       if (named && named.mapped() != kernel.name) continue;
       // A gene that is newer than the recording keeps its default.
       for (const auto& gene : space.genes()) genes.emplace(gene.name, gene.values.front().text());
       const auto point = space.point_of(genes);
       if (!point || !space.valid(*point)) continue;
       points.push_back(*point);
-      rows_.emplace(std::pair(kernel.name, std::move(genes)), row);
+      rows_.emplace(std::pair(kernel.name, space.genes_at(*point)), row);
     }
     spaces_.push_back(space.restricted_to(points));
   }
 
   const Entry& entry_;
-  CompilerPool& compilers_;
+  std::shared_ptr<Replays> replays_;
   RecordingLabel label_;
   std::uint64_t seed_;
   Setting setting_;
   std::vector<Space> spaces_;
   std::vector<std::string> notes_;
   std::map<std::pair<std::string, Genes>, RecordedRow> rows_;
-  std::optional<Checker> emulator_;
 };
 
 }  // namespace
 
-std::unique_ptr<Evaluator> replay_evaluator(const Entry& entry, CompilerPool& compilers, const fs::path& path,
+std::unique_ptr<Evaluator> replay_evaluator(const Entry& entry, const std::shared_ptr<Replays>& replays,
                                             std::uint64_t seed) {
-  return std::make_unique<ReplayEvaluator>(entry, compilers, recording_for(entry, path), seed);
+  return std::make_unique<ReplayEvaluator>(entry, replays, replays->recording_for(entry), seed);
 }
 
 }  // namespace warpsmith

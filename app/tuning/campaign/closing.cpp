@@ -210,8 +210,7 @@ EntryResult close_campaign(Campaign& campaign, bool hurried) {
                      .notes = campaign.evaluator().notes()};
   for (std::size_t i = 0; i < campaign.ledger().spaces().size(); ++i) {
     const Space& space = campaign.ledger().spaces()[i];
-    const SpaceSize size = space.size();
-    result.space = {result.space.valid + size.valid, result.space.exact && size.exact};
+    result.space += space.size();
     if (!space.origin())
       result.notes.push_back(fmt::format("template {} was skipped: {}", campaign.ledger().templates()[i].name,
                                          why_empty(space, entry.shape, result.setting.target)));

@@ -123,7 +123,7 @@ Completion Provider::ask(const std::string& prompt) {
                                                          : ask_server(prompt, settings_.reply_tokens);
   } catch (const MachineError& error) {
     constexpr std::size_t longest = 400;
-    throw ProviderDown(normalise_text(redacted(error.what()).substr(0, longest)));
+    throw ProviderDown(std::string(cut_short(normalise_text(redacted(error.what())), longest)));
   }
   completion.text = redacted(std::move(completion.text));
   if (completion.input_tokens == 0) completion.input_tokens = input;

@@ -106,7 +106,7 @@ Rewrite request_rewrite(Provider& provider, const Library& library, const Brief&
     }
     prompt = fmt::format(
         "{}\nYour last reply was:\n{}\n\nIt was rejected: {}\nReply with the whole template, corrected.\n",
-        opening, reply.text.substr(0, longest_quoted), exchange.rejection);
+        opening, cut_short(reply.text, longest_quoted), exchange.rejection);
   }
   return rewrite;
 }

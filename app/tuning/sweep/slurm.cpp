@@ -23,20 +23,89 @@ std::string shell_words(const std::vector<std::string>& words) {
   return line;
 }
 
-// Returns the job's id.
-std::string sbatch(std::vector<std::string> options, const fs::path& script) {
+using Options = std::vector<std::string>;
+
+Options operator+(Options first, const Options& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+struct Response {
+  bool accepted;
+  /// The job's id, or why there is none.
+  std::string text;
+};
+
+Response sbatch(const Options& options, const fs::path& script) {
   const TemporaryFolder folder;
   const ChildOptions streams{.own_group = false,
                              .output = folder.path() / "output",
                              .errors = folder.path() / "errors",
                              .with_keys = true};
-  options.insert(options.begin(), {"sbatch", "--parsable", "--requeue", "--open-mode=append",
-                                   "--chdir=" + script.parent_path().string()});
-  options.push_back(script);
-  if (Child(options, streams).wait() != 0)
-    throw MachineError(fmt::format("sbatch refused: {}", trimmed(read_bytes(streams.errors).value_or(""))));
+  const Options usual{"sbatch", "--parsable", "--requeue", "--open-mode=append", "--ntasks=1",
+                      "--chdir=" + script.parent_path().string()};
+  if (Child(usual + options + Options{script}, streams).wait() != 0)
+    return {false, std::string(trimmed(read_bytes(streams.errors).value_or("")))};
   const std::string answer = read_bytes(streams.output).value_or("");
-  return answer.substr(0, answer.find_first_of(";\n"));
+  return {true, answer.substr(0, answer.find_first_of(";\n"))};
+}
+
+bool names_any(const std::string& option, std::initializer_list<const char*> words) {
+  const std::string name = option.substr(0, option.find('='));
+  return std::ranges::any_of(words, [&](const char* word) { return name.find(word) != std::string::npos; });
+}
+
+// Compiling sets the tuner's pace, and Slurm's default is one core.
+Options with_cores(const Options& options, const fs::path& script) {
+  const auto chooses_cores = [](const std::string& option) { return names_any(option, {"cpus-per", "exclusive"}); };
+  for (int cores = 8; cores > 1 && std::ranges::none_of(options, chooses_cores); cores /= 2) {
+    Options more = options + Options{fmt::format("--cpus-per-task={}", cores)};
+    if (sbatch(more + Options{"--test-only"}, script).accepted) return more;
+  }
+  return options;
+}
+
+// The merge needs the account and the partition. It takes a GPU only where a partition insists on that, and
+// it also runs after tasks that failed.
+Response submit_merge(const Options& own, const std::string& array, const fs::path& script) {
+  const auto attempt = [&](const Options& options) {
+    return sbatch(Options{"--job-name=warpsmith-merge", "--output=merge.log"} + options +
+                      Options{"--dependency=afterany:" + array}, script);
+  };
+  Options without_gpus = own;
+  std::erase_if(without_gpus, [](const std::string& option) { return names_any(option, {"gpu", "gres", "tres-per"}); });
+  const Response response = attempt(without_gpus);
+  return response.accepted || without_gpus == own ? response : attempt(own);
+}
+
+void write_scripts(const fs::path& program, const Submission& submission, const fs::path& file, const fs::path& corpus,
+                   const Options& flags, const Options& shards) {
+  write_bytes(
+      submission.folder / "task.sh",
+      fmt::format(
+          "#!/bin/sh\nexec{}{} --task \"$SLURM_ARRAY_TASK_ID/{}\" --corpus{}\"$SLURM_ARRAY_TASK_ID.db\"\n",
+          shell_words({program, "sweep", fs::absolute(file)}), shell_words(flags), submission.tasks,
+          shell_words({submission.folder / "shard"})));
+  write_bytes(submission.folder / "merge.sh",
+              fmt::format("#!/bin/sh\nexec{}{}\n",
+                          shell_words({program, "corpus", "merge", "--corpus", fs::absolute(corpus)}),
+                          shell_words(shards)));
+}
+
+// Either both jobs are queued, or neither.
+void queue(Submission& submission, const Options& own) {
+  const fs::path script = submission.folder / "task.sh";
+  const Options array{"--job-name=warpsmith", "--output=task%a.log", fmt::format("--array=0-{}", submission.tasks - 1)};
+  const Response tasks = sbatch(with_cores(array + own, script), script);
+  if (!tasks.accepted) throw MachineError("sbatch refused: " + tasks.text);
+  submission.array = tasks.text;
+  const Response merge = submit_merge(own, tasks.text, submission.folder / "merge.sh");
+  if (!merge.accepted) {
+    const bool cancelled = Child({"scancel", tasks.text}, {.own_group = false, .with_keys = true}).wait() == 0;
+    throw MachineError(fmt::format("sbatch refused the job that merges the results: {}. The tasks, job {}, {}", merge.text,
+                                   tasks.text, cancelled ? "were cancelled" : "could not be cancelled"));
+  }
+  submission.merge = merge.text;
 }
 
 }  // namespace
@@ -48,39 +117,24 @@ Submission submit(const fs::path& program, const SweepPlan& plan, const fs::path
   Submission submission{.tasks = std::min(plan.tasks, plan.entries()),
                         .folder = slurm_folder(corpus) / plan.id};
   while (plan.share(submission.tasks - 1, submission.tasks).entries() == 0) --submission.tasks;
+  std::vector<fs::path> made{corpus, slurm_folder(corpus), submission.folder};
+  std::erase_if(made, [](const fs::path& path) { return fs::exists(fs::symlink_status(path)); });
 
   // Each shard starts with all that the corpus knows.
   static_cast<void>(Corpus(corpus, Corpus::Access::write));
-  std::vector<std::string> shards;
+  Options shards;
   for (std::size_t task = 0; task < submission.tasks; ++task) {
     shards.push_back(submission.folder / fmt::format("shard{}.db", task));
     if (!fs::exists(shards.back())) Corpus(shards.back(), Corpus::Access::write).merge(corpus);
   }
-
-  write_bytes(
-      submission.folder / "task.sh",
-      fmt::format(
-          "#!/bin/sh\nexec{}{} --task \"$SLURM_ARRAY_TASK_ID/{}\" --corpus{}\"$SLURM_ARRAY_TASK_ID.db\"\n",
-          shell_words({program, "sweep", fs::absolute(file)}), shell_words(flags), submission.tasks,
-          shell_words({submission.folder / "shard"})));
-  write_bytes(submission.folder / "merge.sh",
-              fmt::format("#!/bin/sh\nexec{}{}\n",
-                          shell_words({program, "corpus", "merge", "--corpus", fs::absolute(corpus)}),
-                          shell_words(shards)));
-
-  std::vector<std::string> options{"--job-name=warpsmith", "--output=task%a.log",
-                                   fmt::format("--array=0-{}", submission.tasks - 1)};
-  options.insert(options.end(), plan.slurm_options.begin(), plan.slurm_options.end());
-  submission.array = sbatch(options, submission.folder / "task.sh");
-  // The merge needs the account and the partition, but no GPU. It also runs after tasks that failed.
-  options = {"--job-name=warpsmith-merge", "--output=merge.log"};
-  for (const auto& option : plan.slurm_options) {
-    const std::string name = option.substr(0, option.find('='));
-    if (name.find("gpu") == std::string::npos && name.find("gres") == std::string::npos)
-      options.push_back(option);
+  write_scripts(program, submission, file, corpus, flags, shards);
+  try {
+    queue(submission, plan.slurm_options);
+  } catch (const MachineError&) {
+    std::error_code ignored;
+    for (const auto& path : made) fs::remove_all(path, ignored);
+    throw;
   }
-  options.push_back("--dependency=afterany:" + submission.array);
-  submission.merge = sbatch(options, submission.folder / "merge.sh");
   return submission;
 }
 

@@ -15,7 +15,7 @@ struct Submission {
 };
 
 /// `flags` are passed on to each task's `warpsmith sweep`. Throws MachineError if sbatch is missing or
-/// refuses.
+/// refuses; nothing is then left in the queue, and no new file.
 Submission submit(const fs::path& program, const SweepPlan& plan, const fs::path& file,
                   const fs::path& corpus, const std::vector<std::string>& flags);
 

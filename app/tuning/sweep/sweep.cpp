@@ -10,7 +10,7 @@
 namespace warpsmith {
 namespace {
 
-// By the cards' name. A GPU beyond the first that cannot be opened ends the list.
+// By the cards' name. Beyond the first GPU, one that the toolkit does not serve is left out.
 std::map<std::string, RunnerPool> open_gpus(CompilerPool& compilers, std::optional<int> only) {
   std::map<std::string, RunnerPool> pools;
   const auto add = [&](Runner runner) {
@@ -18,9 +18,14 @@ std::map<std::string, RunnerPool> open_gpus(CompilerPool& compilers, std::option
     pools[name].add(std::move(runner));
   };
   add(open_gpu_runner(compilers, only.value_or(0)));
-  try {
-    for (int ordinal = 1; !only; ++ordinal) add({compilers, ordinal});
-  } catch (const MachineError&) {  // NOLINT(bugprone-empty-catch)
+  for (int ordinal = 1; !only; ++ordinal) {
+    try {
+      add({compilers, ordinal});
+    } catch (const UnusableGpu&) {
+      continue;
+    } catch (const MachineError&) {
+      break;
+    }
   }
   return pools;
 }
