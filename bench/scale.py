@@ -55,7 +55,9 @@ def measure(entries: int) -> list[list[object]]:
 
 def cost(what: str, *arguments: object) -> list[object]:
     start = time.perf_counter()
-    with subprocess.Popen([WARPSMITH, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        [WARPSMITH, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status != 0:
         sys.exit(f"{what} failed")

@@ -28,11 +28,15 @@ constexpr const char* store_outcome =
        WHERE inconclusive OR status NOT IN ('wrong', 'crash'))";
 
 std::string evidence_of(const Outcome& outcome) {
-  return dumped({{"samples", outcome.samples},     {"worst", outcome.worst},
-                      {"checks", outcome.checks},       {"below_floor", outcome.below_floor},
-                      {"resources", outcome.resources}, {"code_hash", outcome.code_hash},
-                      {"seed", outcome.seed},           {"counters", outcome.counters},
-                      {"disturbed", outcome.disturbed}});
+  return dumped({{"samples", outcome.samples},
+                 {"worst", outcome.worst},
+                 {"checks", outcome.checks},
+                 {"below_floor", outcome.below_floor},
+                 {"resources", outcome.resources},
+                 {"code_hash", outcome.code_hash},
+                 {"seed", outcome.seed},
+                 {"counters", outcome.counters},
+                 {"disturbed", outcome.disturbed}});
 }
 
 void store_with(sql::Statement& statement, const Record& record, const std::string& evidence,
@@ -252,8 +256,10 @@ std::vector<Record> Corpus::records(const std::string& setting_key, std::int64_t
                       setting_key, most));
 }
 
-void Corpus::for_each_time(const std::string& setting_key, const std::function<void(const Record&)>& visit) const {
-  auto rows = database_.query(fmt::format("{} WHERE setting = ? ORDER BY time_us NULLS LAST", select_records), setting_key);
+void Corpus::for_each_time(const std::string& setting_key,
+                           const std::function<void(const Record&)>& visit) const {
+  auto rows = database_.query(fmt::format("{} WHERE setting = ? ORDER BY time_us NULLS LAST", select_records),
+                              setting_key);
   while (rows.step()) visit(undamaged([&] { return read_record(rows, false); }));
 }
 

@@ -32,10 +32,17 @@ std::string t4_result(const Record& record) {
 std::string csv_row(const Setting& setting, const Record& record) {
   const Outcome& outcome = record.outcome;
   const auto number = [&](double value) { return outcome.ok() ? fmt::format("{:.6g}", value) : ""; };
-  std::vector<std::string> cells{record.id, name_of(setting.source), setting.device, setting.operator_name,
-                       describe(setting.shape), record.template_name, describe(record.genes),
-                       name_of(outcome.status), number(outcome.time_us), number(outcome.error),
-                       outcome.reason};
+  std::vector<std::string> cells{record.id,
+                                 name_of(setting.source),
+                                 setting.device,
+                                 setting.operator_name,
+                                 describe(setting.shape),
+                                 record.template_name,
+                                 describe(record.genes),
+                                 name_of(outcome.status),
+                                 number(outcome.time_us),
+                                 number(outcome.error),
+                                 outcome.reason};
   for (auto& cell : cells) {
     if (cell.find_first_of("=+-@\t\r") == 0) cell.insert(0, "'");
   }
@@ -47,16 +54,16 @@ std::string csv_row(const Setting& setting, const Record& record) {
 std::int64_t export_t4(const fs::path& path, const Corpus& corpus, const Setting& setting) {
   auto now = corpus.database().query("SELECT strftime('%Y-%m-%dT%H:%M:%SZ')");
   now.step();
-  const Json about{{"timeunit", "milliseconds"}, {"operator", setting.operator_name},
-                   {"shape", setting.shape},     {"device", setting.device},
-                   {"source", setting.source},   {"autotuner", "warpsmith"},
-                   {"compute_api", "CUDA"},      {"platform", "NVIDIA CUDA"},
-                   {"timestamp", now.text()}};
+  const Json about{
+      {"timeunit", "milliseconds"}, {"operator", setting.operator_name}, {"shape", setting.shape},
+      {"device", setting.device},   {"source", setting.source},          {"autotuner", "warpsmith"},
+      {"compute_api", "CUDA"},      {"platform", "NVIDIA CUDA"},         {"timestamp", now.text()}};
   std::int64_t written = 0;
   write_output(path, [&](std::ostream& file) {
     file << R"({"schema_version":"1.0.0","metadata":)" << dumped(about) << R"(,"results":[)";
     corpus.for_each_time(setting.key(), [&](const Record& record) {
-      if (record.outcome.status != Status::skipped) file << (written++ > 0 ? ",\n" : "\n") << t4_result(record);
+      if (record.outcome.status != Status::skipped)
+        file << (written++ > 0 ? ",\n" : "\n") << t4_result(record);
     });
     file << "\n]}\n";
   });

@@ -20,7 +20,8 @@ struct Malformed : std::runtime_error {
 using RowReader = std::function<std::optional<RecordedRow>(const Json&)>;
 
 std::string value_text(const std::string& name, const Json& value) {
-  if (value.is_structured()) throw Malformed(fmt::format("the value of '{}' is not a number or a string", name));
+  if (value.is_structured())
+    throw Malformed(fmt::format("the value of '{}' is not a number or a string", name));
   if (value.is_boolean()) return value.get<bool>() ? "1" : "0";
   return plain_value(value.is_string() ? value.get<std::string>() : value.dump());
 }
@@ -32,9 +33,16 @@ bool is_time(const Json& value) {
 
 // The Kernel Tuner project's own files spell milliseconds with one l.
 std::optional<double> microseconds_in(const std::string& unit) {
-  static const std::map<std::string, double> units{
-      {"ns", 1e-3},          {"nanoseconds", 1e-3}, {"us", 1},  {"µs", 1},       {"microseconds", 1}, {"ms", 1e3},
-      {"milliseconds", 1e3}, {"miliseconds", 1e3},  {"s", 1e6}, {"seconds", 1e6}};
+  static const std::map<std::string, double> units{{"ns", 1e-3},
+                                                   {"nanoseconds", 1e-3},
+                                                   {"us", 1},
+                                                   {"µs", 1},
+                                                   {"microseconds", 1},
+                                                   {"ms", 1e3},
+                                                   {"milliseconds", 1e3},
+                                                   {"miliseconds", 1e3},
+                                                   {"s", 1e6},
+                                                   {"seconds", 1e6}};
   const auto found = units.find(lowercase(unit));
   return found == units.end() ? std::nullopt : std::optional(found->second);
 }
@@ -82,7 +90,8 @@ double t4_time_us(const Json& result, const std::string& file_unit) {
     const std::string unit = measurement.value("unit", "");
     const Json value = measurement.value("value", Json());
     if (!is_time(value)) continue;
-    if (lowercase(name) == "time") return value.get<double>() * microseconds_per(unit.empty() ? file_unit : unit);
+    if (lowercase(name) == "time")
+      return value.get<double>() * microseconds_per(unit.empty() ? file_unit : unit);
     if (objective_us == 0 && std::find(objectives.begin(), objectives.end(), name) != objectives.end())
       objective_us = value.get<double>() * microseconds_in(unit).value_or(0);
   }
@@ -111,9 +120,10 @@ RowReader open_ktt(const Json& header, ForeignResults& results) {
   const Json& about = header.at("Metadata");
   results.device = about.value("Device", "");
   return [&results, unit = microseconds_per(about.at("TimeUnit"))](const Json& result) {
-    static const std::vector<std::string> names{"Ok", "CompilationFailed", "ValidationFailed", "ComputationFailed",
-                                                "DeviceLimitsExceeded"};
-    constexpr std::array statuses{Status::ok, Status::compile_error, Status::wrong, Status::crash, Status::crash};
+    static const std::vector<std::string> names{"Ok", "CompilationFailed", "ValidationFailed",
+                                                "ComputationFailed", "DeviceLimitsExceeded"};
+    constexpr std::array statuses{Status::ok, Status::compile_error, Status::wrong, Status::crash,
+                                  Status::crash};
     RecordedRow row{.status = statuses.at(position_among(names, result, "Status"))};
     for (const auto& pair : result.at("Configuration")) {
       const std::string name = pair.at("Name");
@@ -135,7 +145,8 @@ struct Format {
   const char* key;
   RowReader (*open)(const Json& header, ForeignResults& results);
 };
-constexpr std::array formats{Format{"cache", open_cache}, Format{"results", open_t4}, Format{"Results", open_ktt}};
+constexpr std::array formats{Format{"cache", open_cache}, Format{"results", open_t4},
+                             Format{"Results", open_ktt}};
 
 // Python writes these for times that failed. Each is replaced by as many characters, so that positions hold.
 void replace_non_numbers(std::string& text) {
@@ -145,7 +156,8 @@ void replace_non_numbers(std::string& text) {
     if (quoted && text[at] == '\\') ++at;
     if (quoted || (text[at] != 'N' && text[at] != 'I')) continue;
     for (const std::string_view word : {"NaN", "Infinity"}) {
-      if (text.compare(at, word.size(), word) == 0) text.replace(at, word.size(), fmt::format("{:{}}", "0", word.size()));
+      if (text.compare(at, word.size(), word) == 0)
+        text.replace(at, word.size(), fmt::format("{:{}}", "0", word.size()));
     }
   }
 }
@@ -169,7 +181,8 @@ std::pair<Json, const Format*> read_header(const std::string& text) {
   return {std::move(header), format};
 }
 
-void for_each_result(const std::string& text, const char* key, const std::function<void(const Json&)>& visit) {
+void for_each_result(const std::string& text, const char* key,
+                     const std::function<void(const Json&)>& visit) {
   bool within = false;
   std::ignore = Json::parse(text, [&](int depth, Json::parse_event_t event, const Json& parsed) {
     if (depth == 1 && event == Json::parse_event_t::key) within = parsed == key;

@@ -89,7 +89,8 @@ std::optional<RecordingLabel> read_label(const fs::path& recording) {
 Recording read_recording(const fs::path& path, const std::optional<WantedRows>& wanted) {
   Recording recording{.path = path, .label = read_label(path)};
   const Source source = read_data_file(path);
-  recording.columns = read_recorded_rows(source, wanted, [&](RecordedRow row) { recording.rows.push_back(std::move(row)); });
+  recording.columns =
+      read_recorded_rows(source, wanted, [&](RecordedRow row) { recording.rows.push_back(std::move(row)); });
   recording.hash = fingerprint({source->text});
   return recording;
 }
@@ -99,8 +100,9 @@ void check_room_for_recording(const fs::path& path, std::size_t parts) {
     const fs::path table = recording_part(path, i);
     const fs::path label = label_path(table);
     if (is_label(label) || !(fs::exists(label) || (i > 0 && fs::exists(table)))) continue;
-    fail({}, fmt::format("{} is from no earlier recording, and would be overwritten; give the recording another name",
-                         (fs::exists(label) ? label : table).string()));
+    fail({}, fmt::format(
+                 "{} is from no earlier recording, and would be overwritten; give the recording another name",
+                 (fs::exists(label) ? label : table).string()));
   }
 }
 

@@ -18,7 +18,8 @@ struct Column {
 };
 
 struct Layout {
-  explicit Layout(const TableRow& header) : width(header.cells.size()), error(find_name(header.cells, error_column)) {
+  explicit Layout(const TableRow& header)
+      : width(header.cells.size()), error(find_name(header.cells, error_column)) {
     std::set<std::string> seen;
     for (const auto& name : header.cells) {
       if (!name.empty() && !seen.insert(name).second)
@@ -26,7 +27,8 @@ struct Layout {
     }
     const auto status_at = find_name(header.cells, "status");
     const auto time_at = find_name(header.cells, "time_ms");
-    if (!status_at || !time_at) fail(header.where, "a recording's header needs the columns 'status' and 'time_ms'");
+    if (!status_at || !time_at)
+      fail(header.where, "a recording's header needs the columns 'status' and 'time_ms'");
     status = *status_at;
     time = *time_at;
     for (std::size_t i = 0; i < width; ++i) {
@@ -62,7 +64,8 @@ struct Layout {
     static const std::vector<std::string> statuses{"ok", "compile_error", "wrong", "runtime_error"};
     const auto found = find_name(statuses, row.cells[status]);
     if (!found)
-      fail(row.where, fmt::format("unknown status '{}'{}", row.cells[status], suggestion(row.cells[status], statuses)));
+      fail(row.where,
+           fmt::format("unknown status '{}'{}", row.cells[status], suggestion(row.cells[status], statuses)));
     recorded.status = static_cast<Status>(*found);
     if (recorded.status != Status::ok) return recorded;
     recorded.time_us = 1000 * parse_real(row.cells[time]).value_or(0);
@@ -71,7 +74,8 @@ struct Layout {
     if (error) {
       recorded.error = parse_real(row.cells[*error]).value_or(-1);
       if (recorded.error < 0)
-        fail(row.where, fmt::format("{} is '{}', not a number such as 0.002", error_column, row.cells[*error]));
+        fail(row.where,
+             fmt::format("{} is '{}', not a number such as 0.002", error_column, row.cells[*error]));
     }
     for (const auto& [position, name] : counters) {
       if (const auto value = parse_real(row.cells[position])) recorded.counters[name] = *value;
@@ -98,7 +102,9 @@ class Distinct {
 };
 
 Layout for_job(Layout layout, const WantedRows& wanted) {
-  layout.set_aside([&](const Column& column) { return column.name != template_column && !find_name(wanted.genes, column.name); });
+  layout.set_aside([&](const Column& column) {
+    return column.name != template_column && !find_name(wanted.genes, column.name);
+  });
   return layout;
 }
 
@@ -117,8 +123,7 @@ Layout with_remarks_after_results(const Layout& all, const Source& source) {
 
 }  // namespace
 
-std::vector<std::string> read_recorded_rows(const Source& source,
-                                            const std::optional<WantedRows>& wanted,
+std::vector<std::string> read_recorded_rows(const Source& source, const std::optional<WantedRows>& wanted,
                                             const std::function<void(RecordedRow)>& visit) {
   std::optional<Layout> layout;
   Distinct rows;
@@ -132,7 +137,8 @@ std::vector<std::string> read_recorded_rows(const Source& source,
     RecordedRow recorded = layout->read(std::move(row));
     any = true;
     const auto named = recorded.genes.find(template_column);
-    if (wanted && named != recorded.genes.end() && std::ranges::count(wanted->templates, named->second) == 0) return;
+    if (wanted && named != recorded.genes.end() && std::ranges::count(wanted->templates, named->second) == 0)
+      return;
     if (!rows.add(recorded)) {
       const std::string remarks = join(layout->remarks, ", ");
       fail(where, "this configuration has a row already" +

@@ -121,7 +121,8 @@ std::vector<std::size_t> Space::tightest_first() const {
 
 void Space::find_origin() {
   Walk walk(*this);
-  origin_ = walk.find(tightest_first(), [&](std::size_t gene, const Point&) { return nearest_first(gene, 0); }, 300'000);
+  origin_ = walk.find(
+      tightest_first(), [&](std::size_t gene, const Point&) { return nearest_first(gene, 0); }, 300'000);
   if (!origin_ && !walk.ran_out()) return;
   scattered_ = !easily_found();
   Rng rng(0);
@@ -218,7 +219,9 @@ Genes Space::genes_at(const Point& point) const {
 
 std::optional<Point> Space::point_of(const Genes& genes) const {
   Point point = closest(genes);
-  const auto same = [](const auto& a, const auto& b) { return a.first == b.first && same_value(a.second, b.second); };
+  const auto same = [](const auto& a, const auto& b) {
+    return a.first == b.first && same_value(a.second, b.second);
+  };
   return std::ranges::equal(genes_at(point), genes, same) ? std::optional(std::move(point)) : std::nullopt;
 }
 

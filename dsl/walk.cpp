@@ -26,7 +26,8 @@ std::optional<Point> Space::Walk::find(std::vector<std::size_t> order, const Val
 double Space::Walk::count(const std::vector<std::size_t>& order, std::size_t steps) {
   steps_ = steps;
   double found = 0;
-  run(order, [&](std::size_t gene, const Point&) { return space_.ascending_[gene]; },
+  run(
+      order, [&](std::size_t gene, const Point&) { return space_.ascending_[gene]; },
       [&](const Point&) {
         ++found;
         return false;
@@ -50,8 +51,9 @@ double Space::Walk::probe(std::vector<std::size_t> order, Rng& rng, std::size_t&
     }
     steps += tried;
     if (good == 0) return 0;
-    estimate *= good < enough ? static_cast<double>(good)
-                              : static_cast<double>(values.size() * (enough - 1)) / static_cast<double>(tried - 1);
+    estimate *= good < enough
+                    ? static_cast<double>(good)
+                    : static_cast<double>(values.size() * (enough - 1)) / static_cast<double>(tried - 1);
     assign(gene, values.front());
   }
   double ends = 0;

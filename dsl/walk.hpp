@@ -30,7 +30,8 @@ class Space::Walk {
   /// One valid point, within about the work of trying `steps` values. `order` has every gene, and `values`
   /// does not read the point.
   std::optional<Point> find(std::vector<std::size_t> order, const Values& values, std::size_t steps);
-  /// Knuth's estimate of the number of valid points, from one random descent. It adds to `steps` the values that it tried.
+  /// Knuth's estimate of the number of valid points, from one random descent. It adds to `steps` the values
+  /// that it tried.
   double probe(std::vector<std::size_t> order, Rng& rng, std::size_t& steps);
   /// Of the valid combinations of these genes, as far as `steps` reach.
   double count(const std::vector<std::size_t>& order, std::size_t steps);

@@ -10,8 +10,8 @@ namespace warpsmith {
 /// For one thread at a time.
 class Runner {
  public:
-  /// `emulated` is the GPU that the emulator stands in for. Throws MachineError if there is no such device, and
-  /// UnusableGpu if there is one that cannot run our code.
+  /// `emulated` is the GPU that the emulator stands in for. Throws MachineError if there is no such device,
+  /// and UnusableGpu if there is one that cannot run our code.
   Runner(CompilerPool& compilers, int ordinal, const Target& emulated = {});
 
   [[nodiscard]] const DeviceInfo& device() const { return device_; }

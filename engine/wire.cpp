@@ -60,7 +60,8 @@ void from_json(const Json& json, Operator& op) {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Program, source, backend, target, options, kernel, own_options)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Binary, status, reason, image, resources, entry, inconclusive)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Toolchain, compiler, options, runtime, architectures)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, ordinal, name, driver, target, memory_bytes, l2_bytes, cuda_major)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, ordinal, name, driver, target, memory_bytes, l2_bytes,
+                                   cuda_major)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ceilings, copy_bandwidth, read_bandwidth, flops, l2_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Floor, time_us, bound)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Traffic, read, written)

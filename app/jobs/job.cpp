@@ -263,8 +263,10 @@ void refuse_old_card(const Entry& entry, const Target& card) {
       return space_of(kernel, entry.shape, same_but_newer, entry.narrowing).origin().has_value();
     };
     if (card.arch >= newer.arch || std::ranges::none_of(entry.templates, serves)) continue;
-    fail(entry.where, fmt::format("the templates of {} here ({}) need {} at least, and the card is {}; use a newer card, "
-                                  "or add a template for this one", entry.op.name, join(names_of(entry.templates), ", "), name, card.name()));
+    fail(entry.where,
+         fmt::format("the templates of {} here ({}) need {} at least, and the card is {}; use a newer card, "
+                     "or add a template for this one",
+                     entry.op.name, join(names_of(entry.templates), ", "), name, card.name()));
   }
 }
 

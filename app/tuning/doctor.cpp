@@ -42,9 +42,12 @@ Checkup doctor(const Session& session, int device) {
     attempt("GPU", "'check' can use the emulator, and 'tune' needs --replay", [&] {
       Runner runner(compilers, device);
       if (const DeviceInfo& found = runner.device(); found.target.arch < ampere) {
-        checkup.findings.push_back({"card", false,
-            fmt::format("{} is {}. The library's GEMMs and attention need sm_{} (Ampere) or later; tune those on a newer "
-                        "card. Other operators and your own kernels can be tuned here", found.name, found.target.name(), ampere)});
+        checkup.findings.push_back(
+            {"card", false,
+             fmt::format("{} is {}. The library's GEMMs and attention need sm_{} (Ampere) or later; tune "
+                         "those on a newer "
+                         "card. Other operators and your own kernels can be tuned here",
+                         found.name, found.target.name(), ampere)});
       }
       checkup.ceilings = runner.ceilings();
       const DeviceInfo& gpu = checkup.gpu.emplace(runner.device());

@@ -75,12 +75,15 @@ Binary compile_for_emulator(const Installation& installation, const Program& pro
     Binary binary = run_compiler(installation, program);
     if (binary.status == Status::ok) return binary;
     // The source is at fault only if the compiler can do without it.
-    const Binary bare = run_compiler(installation, {"#include \"warpsmith.cuh\"\n", program.backend, program.target});
+    const Binary bare =
+        run_compiler(installation, {"#include \"warpsmith.cuh\"\n", program.backend, program.target});
     if (bare.status == Status::ok) return binary;
     throw MachineError(bare.reason);
   } catch (const MachineError& error) {
-    throw MachineError(fmt::format("the host's compiler, {}, cannot compile for the emulator ({}); install g++ 12 or "
-                                   "later, or set WARPSMITH_CXX", host_compiler(), error.what()));
+    throw MachineError(
+        fmt::format("the host's compiler, {}, cannot compile for the emulator ({}); install g++ 12 or "
+                    "later, or set WARPSMITH_CXX",
+                    host_compiler(), error.what()));
   }
 }
 

@@ -19,8 +19,8 @@ class GpuModule final : public Module {
   GpuModule(const std::string& image, const Device& device)
       : device_(device), has_state_(image.find(".nv.global") != std::string::npos) {
     CUDA_CALL(cuModuleLoadData, &module_, image.data());
-    // The driver would otherwise load each function at its first launch, which may be a timed one. A function's
-    // section is named after it; the driver refuses those that are no kernels.
+    // The driver would otherwise load each function at its first launch, which may be a timed one. A
+    // function's section is named after it; the driver refuses those that are no kernels.
     constexpr std::string_view code = ".text.";
     for (auto at = image.find(code); at != std::string::npos; at = image.find(code, at + 1)) {
       CUfunction function = nullptr;

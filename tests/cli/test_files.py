@@ -24,7 +24,11 @@ class Outputs(Case):
             self.call(*command)
 
     def test_links_and_pipes_are_written_through(self):
-        for name, command in [("all.csv", ("corpus", "export")), ("t4.json", ("corpus", "export")), ("r.html", ("report",))]:
+        for name, command in [
+            ("all.csv", ("corpus", "export")),
+            ("t4.json", ("corpus", "export")),
+            ("r.html", ("report",)),
+        ]:
             path, target = self.folder / name, self.write("target", "old")
             path.symlink_to(target)
             self.call(*command, "-o", name)

@@ -44,7 +44,9 @@ class Machines(Case):
         env = machine(STAND_IN_ARCH=75)
         self.assertRegex(self.finding("card", env)["detail"], "X is sm_75.* need sm_80 .* on a newer card")
         for name in ("check", "tune"):
-            self.assertIn("need sm_80 at least, and the card is sm_75; use a newer", self.call(name, GEMM, env=env, code=2))
+            self.assertIn(
+                "need sm_80 at least, and the card is sm_75; use a newer", self.call(name, GEMM, env=env, code=2)
+            )
 
     def test_a_broken_host_compiler_is_named(self):
         broken = self.write("cxx", "#!/bin/sh\necho 'fatal error: cannot execute cc1plus' >&2; exit 1\n")

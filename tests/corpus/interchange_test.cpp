@@ -85,9 +85,12 @@ TEST_CASE_METHOD(Exchange, "what is exported as T4 or as a recording reads back 
 
 TEST_CASE_METHOD(Exchange, "a time in T4 has the unit of its measurement, or else of its file") {
   const auto time_us = [&](const std::string& about, const std::string& measurement) {
-    return read_results(scratch.write("t4.json", R"({"metadata": {)" + about + R"(}, "results": [{"configuration": {"A": 1},
-        "invalidity": "correct", "objectives": ["Total"], "times": {"runtimes": [30, 50]}, "measurements": [)" + measurement + "]}]}"))
-        .rows.at(0).time_us;
+    return read_results(scratch.write("t4.json", R"({"metadata": {)" + about +
+                                                     R"(}, "results": [{"configuration": {"A": 1},
+        "invalidity": "correct", "objectives": ["Total"], "times": {"runtimes": [30, 50]}, "measurements": [)" +
+                                                     measurement + "]}]}"))
+        .rows.at(0)
+        .time_us;
   };
   CHECK(time_us("", R"({"name": "Total", "value": 50, "unit": "Microseconds"})") == 50);
   CHECK(time_us(R"("timeunit": "seconds")", R"({"name": "time", "value": 2})") == 2e6);

@@ -43,7 +43,8 @@ TEST_CASE("remarks are no parameters, and a job reads only its own templates' ro
   const Scratch scratch;
   const fs::path remarks = scratch.write("a.csv", "T,status,time_ms,note\n32.0,ok,1,fast\n64.0,ok,2,\n");
   CHECK(read_recording(remarks).rows.at(0).genes == Genes{{"T", "32"}});
-  const fs::path two = scratch.write("b.csv", "template,T,U,status,time_ms\na,1,,ok,1\nb,,1,ok,2\nb,,2,ok,3\n");
+  const fs::path two =
+      scratch.write("b.csv", "template,T,U,status,time_ms\na,1,,ok,1\nb,,1,ok,2\nb,,2,ok,3\n");
   CHECK(read_recording(two).rows.size() == 3);
   CHECK(read_recording(two, WantedRows{{"T"}, {"a"}}).rows.size() == 1);
 }
@@ -56,7 +57,8 @@ TEST_CASE("each mistake in a recording has its message") {
       {"T,T,status,time_ms\n", "there twice"},
       {"T,status,time_ms\n8,fine,1\n", "space.csv:2:1: error: unknown status 'fine'"},
       {"T,status,time_ms\n8,ok,nan\n", "not a positive number"},
-      {"T,status,time_ms,counter:relative_l2_error\n8,ok,1,n/a\n", "space.csv:2:1: error: counter:relative_l2_error is 'n/a'"},
+      {"T,status,time_ms,counter:relative_l2_error\n8,ok,1,n/a\n",
+       "space.csv:2:1: error: counter:relative_l2_error is 'n/a'"},
       {"T,status,time_ms\n8,ok,1,5\n", "4 fields"},
       {"T,status,time_ms\n8,ok,1\n8,ok,2\n", "space.csv:3:1: error: this configuration has a row already"},
   };

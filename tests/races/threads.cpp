@@ -8,7 +8,8 @@ namespace warpsmith {
 
 void with_threads(std::size_t /*threads*/, const std::function<void()>& work) { work(); }
 
-void for_each_index(std::size_t count, std::size_t /*threads*/, const std::function<void(std::size_t)>& work) {
+void for_each_index(std::size_t count, std::size_t /*threads*/,
+                    const std::function<void(std::size_t)>& work) {
   std::vector<std::future<void>> running;
   for (std::size_t i = 0; i < count; ++i) running.push_back(std::async(std::launch::async, work, i));
   for (auto& each : running) each.get();

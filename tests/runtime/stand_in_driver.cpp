@@ -86,7 +86,8 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice /*d
   if (which == CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE) return give(value, 1 << 22);
   const int arch = setting("STAND_IN_ARCH", 90);
   if (which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) return give(value, arch / 10);
-  return which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? give(value, arch % 10) : CUDA_ERROR_INVALID_VALUE;
+  return which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? give(value, arch % 10)
+                                                               : CUDA_ERROR_INVALID_VALUE;
 }
 
 // Streams from 1,000 on are being captured.

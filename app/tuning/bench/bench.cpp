@@ -14,7 +14,8 @@ Bench live_bench(CompilerPool& compilers, RunnerPool& runners) {
 }
 
 Bench replay_bench(CompilerPool& compilers, const fs::path& recordings) {
-  return {[replays = std::make_shared<Replays>(compilers, recordings)](const Entry& entry, const LiveOptions& live) {
+  return {[replays = std::make_shared<Replays>(compilers, recordings)](const Entry& entry,
+                                                                       const LiveOptions& live) {
             return replay_evaluator(entry, replays, live.seed);
           },
           1, 0, true};

@@ -13,7 +13,8 @@ namespace {
 
 class ReplayEvaluator final : public Evaluator {
  public:
-  ReplayEvaluator(const Entry& entry, std::shared_ptr<Replays> replays, const Recording& recording, std::uint64_t seed)
+  ReplayEvaluator(const Entry& entry, std::shared_ptr<Replays> replays, const Recording& recording,
+                  std::uint64_t seed)
       : entry_(entry),
         replays_(std::move(replays)),
         label_(recording.label.value_or(

@@ -31,7 +31,8 @@ Recording Replays::recording_for(const Entry& entry) const {
                    others.empty() ? "" : "; it has " + join(others, ", ")));
 }
 
-Outcome Replays::on_emulator(const Entry& entry, const Target& target, const std::function<Outcome(Checker&)>& work) {
+Outcome Replays::on_emulator(const Entry& entry, const Target& target,
+                             const std::function<Outcome(Checker&)>& work) {
   const std::scoped_lock lock(mutex_);
   if (!emulator_ || emulated_ != &entry) emulator_.emplace(compilers_, cpu_device, target);
   emulated_ = &entry;

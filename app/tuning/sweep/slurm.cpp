@@ -42,8 +42,9 @@ Response sbatch(const Options& options, const fs::path& script) {
                              .output = folder.path() / "output",
                              .errors = folder.path() / "errors",
                              .with_keys = true};
-  const Options usual{"sbatch", "--parsable", "--requeue", "--open-mode=append", "--ntasks=1",
-                      "--chdir=" + script.parent_path().string()};
+  const Options usual{"sbatch",     "--parsable",
+                      "--requeue",  "--open-mode=append",
+                      "--ntasks=1", "--chdir=" + script.parent_path().string()};
   if (Child(usual + options + Options{script}, streams).wait() != 0)
     return {false, std::string(trimmed(read_bytes(streams.errors).value_or("")))};
   const std::string answer = read_bytes(streams.output).value_or("");
@@ -57,7 +58,9 @@ bool names_any(const std::string& option, std::initializer_list<const char*> wor
 
 // Compiling sets the tuner's pace, and Slurm's default is one core.
 Options with_cores(const Options& options, const fs::path& script) {
-  const auto chooses_cores = [](const std::string& option) { return names_any(option, {"cpus-per", "exclusive"}); };
+  const auto chooses_cores = [](const std::string& option) {
+    return names_any(option, {"cpus-per", "exclusive"});
+  };
   for (int cores = 8; cores > 1 && std::ranges::none_of(options, chooses_cores); cores /= 2) {
     Options more = options + Options{fmt::format("--cpus-per-task={}", cores)};
     if (sbatch(more + Options{"--test-only"}, script).accepted) return more;
@@ -70,16 +73,18 @@ Options with_cores(const Options& options, const fs::path& script) {
 Response submit_merge(const Options& own, const std::string& array, const fs::path& script) {
   const auto attempt = [&](const Options& options) {
     return sbatch(Options{"--job-name=warpsmith-merge", "--output=merge.log"} + options +
-                      Options{"--dependency=afterany:" + array}, script);
+                      Options{"--dependency=afterany:" + array},
+                  script);
   };
   Options without_gpus = own;
-  std::erase_if(without_gpus, [](const std::string& option) { return names_any(option, {"gpu", "gres", "tres-per"}); });
+  std::erase_if(without_gpus,
+                [](const std::string& option) { return names_any(option, {"gpu", "gres", "tres-per"}); });
   const Response response = attempt(without_gpus);
   return response.accepted || without_gpus == own ? response : attempt(own);
 }
 
-void write_scripts(const fs::path& program, const Submission& submission, const fs::path& file, const fs::path& corpus,
-                   const Options& flags, const Options& shards) {
+void write_scripts(const fs::path& program, const Submission& submission, const fs::path& file,
+                   const fs::path& corpus, const Options& flags, const Options& shards) {
   write_bytes(
       submission.folder / "task.sh",
       fmt::format(
@@ -95,15 +100,18 @@ void write_scripts(const fs::path& program, const Submission& submission, const 
 // Either both jobs are queued, or neither.
 void queue(Submission& submission, const Options& own) {
   const fs::path script = submission.folder / "task.sh";
-  const Options array{"--job-name=warpsmith", "--output=task%a.log", fmt::format("--array=0-{}", submission.tasks - 1)};
+  const Options array{"--job-name=warpsmith", "--output=task%a.log",
+                      fmt::format("--array=0-{}", submission.tasks - 1)};
   const Response tasks = sbatch(with_cores(array + own, script), script);
   if (!tasks.accepted) throw MachineError("sbatch refused: " + tasks.text);
   submission.array = tasks.text;
   const Response merge = submit_merge(own, tasks.text, submission.folder / "merge.sh");
   if (!merge.accepted) {
-    const bool cancelled = Child({"scancel", tasks.text}, {.own_group = false, .with_keys = true}).wait() == 0;
-    throw MachineError(fmt::format("sbatch refused the job that merges the results: {}. The tasks, job {}, {}", merge.text,
-                                   tasks.text, cancelled ? "were cancelled" : "could not be cancelled"));
+    const bool cancelled =
+        Child({"scancel", tasks.text}, {.own_group = false, .with_keys = true}).wait() == 0;
+    throw MachineError(
+        fmt::format("sbatch refused the job that merges the results: {}. The tasks, job {}, {}", merge.text,
+                    tasks.text, cancelled ? "were cancelled" : "could not be cancelled"));
   }
   submission.merge = merge.text;
 }
