@@ -1,0 +1,35 @@
+"""Runs a member's default variant on the emulator, with tensors that go through files."""
+
+from __future__ import annotations
+
+import tempfile
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from . import program
+from .kernels import Dims, Routine, Tensors, empty_outputs
+from .member import Entry, Member
+from .workload import Workload
+
+
+def _mapped(path: Path, like: Any) -> Any:
+    return torch.from_file(str(path), shared=True, size=like.numel(), dtype=like.dtype).view(like.shape)
+
+
+def on_emulator(member: Member) -> Routine:
+    def routine(tensors: Tensors, dims: Dims) -> Sequence[Any]:
+        outputs = empty_outputs(member, dims, next(iter(tensors.values())))
+        with tempfile.TemporaryDirectory(prefix="warpsmith-") as folder:
+            job = Workload(Counter([Entry(member, tuple(dims.items()))])).save(folder)
+            for name, tensor in tensors.items():
+                _mapped(Path(folder, f"{name}.bin"), tensor).copy_(tensor)
+            program.run("run", job, device="cpu", tensors=folder)
+            for (name, _), output in zip(member.outputs, outputs, strict=True):
+                output.copy_(_mapped(Path(folder, f"{name}.bin"), output))
+        return outputs
+
+    return routine

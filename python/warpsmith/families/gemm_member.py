@@ -1,0 +1,143 @@
+"""Writes the member of `gemm` for a product and its epilogue, or for several that are stacked."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+
+from ..member import Member
+from .epilogues import Epilogue, Side
+from .formulas import ACTIVATIONS, Formula, formula, has_turn, hook_lines, rebuilt, terms, torch_expression, uses
+
+_WEIGHTS = " ~ normal(0, 0.02)"
+_LINEAR = ("+", "-", "*", "neg", "turn")
+
+
+def is_stacked(side: Side) -> bool:
+    """In a stack, each piece has its own input of this kind."""
+    return "N" in side.extents
+
+
+def _declaration(name: str, side: Side, width: str = "N") -> str:
+    extents = ", ".join(width if extent == "N" else extent for extent in side.extents) or "1"
+    drawn = " ~ uniform(-1, 1)" if name in ("cosines", "sines") else ""
+    return f"in {'f32' if side.wide else 'T'} {name}[{extents}]{drawn};"
+
+
+def _element(name: str, side: Side, column: str) -> str:
+    indices = {"M": "m", "N": column, "D": f"{column} % D"}
+    return f"{name}({', '.join(indices[extent] for extent in side.extents) or 0})"
+
+
+def _statements(piece: Epilogue) -> list[str]:
+    leaves = {"sum": "sum", "other": "other", "sum'": "other"}
+    for name, side in piece.sides.items():
+        leaves |= {name: _element(name, side, "n"), f"{name}'": _element(name, side, "partner")}
+
+    def at_partner(term: Formula) -> Formula:
+        return formula(f"{term.head}'") if term.head in leaves else term
+
+    def turned(term: Formula) -> Formula:
+        return formula("turn", rebuilt(term.parts[0], at_partner)) if term.head == "turn" else term
+
+    lines = hook_lines(rebuilt(piece.formula, turned), leaves)
+    if any("partner" in line for line in lines):
+        lines.insert(0, "const int partner = n % D < PAIR ? n + PAIR : n - PAIR;")
+    return lines
+
+
+def _hook(pieces: Sequence[Epilogue], widths: Sequence[str]) -> tuple[str, ...]:
+    if all(piece.formula is formula("sum") for piece in pieces):
+        return ()
+    lines: list[str] = []
+    for index, (piece, following) in enumerate(itertools.pairwise(pieces), start=1):
+        if piece.formula is not following.formula:
+            end = " - ".join(["N", *widths[index:]])
+            lines += [f"if (n < {end}) {{", *(f"  {line}" for line in _statements(piece)), "}"]
+    lines += _statements(pieces[-1])
+    if len(lines) == 1:
+        return (f"epilogue y[m, n] {{ {lines[0]} }}",)
+    return ("\n".join(["epilogue y[m, n] {", *(f"  {line}" for line in lines), "}"]),)
+
+
+def _baseline(piece: Epilogue, weights: Sequence[str], suffix: str) -> str:
+    """What the model runs. A bias goes into `F.linear`, where cuBLASLt adds it."""
+    heads = ".unflatten(-1, (-1, D))" if piece.period else ""
+    broadcasts = {("M",): "[:, None, None]" if heads else "[:, None]", ("M", "D"): "[:, None]"}
+    leaves = {
+        name: name + (suffix + heads if is_stacked(side) else broadcasts.get(side.extents, ""))
+        for name, side in piece.sides.items()
+    }
+    root = piece.formula
+    for product, weight in zip(("sum", "other"), weights, strict=False):
+        leaves[product] = f"F.linear(x, {weight}){heads}"
+        for name, side in piece.sides.items():
+            biased = formula("+", formula(product), formula(name))
+            if side.extents == ("N",) and not side.wide and biased in terms(root) and uses(root)[biased.parts[0]] == 1:
+                leaves[f"{product}+"] = f"F.linear(x, {weight}, {name}{suffix}){heads}"
+                root = rebuilt(root, lambda term: formula(f"{product}+") if term is biased else term)  # noqa: B023
+    ending = ".flatten(1)" if heads else ""
+    if any(side.wide for side in piece.sides.values()):
+        ending += ".to(x.dtype)"
+    text = torch_expression(root, leaves)
+    return f"({text}){ending}" if ending else text
+
+
+def _features(pieces: Sequence[Epilogue]) -> list[str]:
+    """Words for what is folded in, in the order that it is computed."""
+    words = {name: name for name in (*ACTIVATIONS, "bias")} | {"r": "residual", "factor": "scale", "turn": "rope"}
+    heads = [term.head for piece in pieces for term in terms(piece.formula)]
+    return list(dict.fromkeys(words[head] for head in heads if head in words and isinstance(head, str)))
+
+
+def weight_names(pieces: Sequence[Epilogue], transposed: bool) -> list[str]:
+    if len(pieces) > 1:
+        return [f"w{index}" for index in range(len(pieces))]
+    return ["gate", "up"] if len(pieces[0].products) > 1 else ["stored" if transposed else "w"]
+
+
+def gemm_member(pieces: Sequence[Epilogue], type_declaration: str, transposed: bool) -> Member:
+    stacked, gated = len(pieces) > 1, len(pieces[0].products) > 1
+    turns = any(has_turn(piece.formula) for piece in pieces)
+    weights = weight_names(pieces, transposed)
+    later = [f"N{index}" for index in range(1, len(pieces))]
+    widths = [" - ".join(["N", *later]), *later]
+
+    lines = [type_declaration]
+    if stacked:
+        lines.append(f"dims {', '.join(f'{width} = 1024' for width in later)};")
+    if any(piece.period for piece in pieces):
+        lines += ["dims D = 128;", f"require {' && '.join(f'{width} % D == 0' for width in ['N', *later])};"]
+    if transposed:
+        lines += [f"in T stored[K, N]{_WEIGHTS};", "view w[n, k] = stored[k, n];"]
+    else:
+        lines += [f"in T {name}[{width}, K]{_WEIGHTS};" for name, width in zip(weights, itertools.cycle(widths))]
+    if len(weights) > 1:
+        lines.append(f"view w = {', '.join(weights)};")
+    for name, side in {name: side for piece in pieces for name, side in piece.sides.items()}.items():
+        if stacked and is_stacked(side):
+            lines += [_declaration(f"{name}{index}", side, width) for index, width in enumerate(widths)]
+            lines.append(f"view {name} = {', '.join(f'{name}{index}' for index in range(len(pieces)))};")
+        else:
+            lines.append(_declaration(name, side))
+    if gated or turns:
+        lines.append(f"let PAIR = {'N' if gated else 'D / 2'};")
+    # The baseline rounds at each step, and must pass too. A curve magnifies the rounding of a huge sum.
+    steps = [term.head for piece in pieces for term in terms(piece.formula) if term.parts]
+    if len(steps) > 1:
+        lines.append(f"tolerance {'4e-2' if turns else '2e-2'};")
+    if gated or not set(steps) <= set(_LINEAR):
+        lines.append("stress 1;")
+
+    if stacked:
+        parts = [_baseline(piece, [weights[index]], str(index)) for index, piece in enumerate(pieces)]
+        baseline = f"torch.cat([{', '.join(parts)}], 1)"
+    else:
+        baseline = _baseline(pieces[0], ["stored.t()"] if transposed else weights, "")
+    features = _features(pieces)
+    label, summary = ("linear", "A product") if not gated else ("gated", "Two products, of which one gates the other")
+    if stacked:
+        label, summary = "projections", f"{len(pieces)} products of one input, side by side"
+    summary += f", with {', '.join(features)}." if features else "."
+    outputs = (("y", ("M", "N")),)
+    return Member("_".join([label, *features]), "gemm", summary, tuple(lines), _hook(pieces, widths), baseline, outputs)

@@ -1,0 +1,1 @@
+"""Reading and rewriting ATen graphs, as Inductor has them: functional, and with its decompositions."""

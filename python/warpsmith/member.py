@@ -1,0 +1,55 @@
+"""A generated member of one of the library's families, and an entry: such a member at one shape."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import textwrap
+from dataclasses import dataclass, field
+from functools import cached_property
+
+_BASELINE_WIDTH = 100
+
+
+@dataclass(frozen=True)
+class Member:
+    """Its text holds no sizes, so that one member serves every layer and every model that computes the same."""
+
+    label: str
+    family: str
+    summary: str
+    declarations: tuple[str, ...]
+    hooks: tuple[str, ...]
+    baseline: str  # a Python expression that computes the same with PyTorch
+    outputs: tuple[tuple[str, tuple[str, ...]], ...]  # each one's name, and the dims that are its extents
+    parameters: tuple[tuple[str, float], ...] = ()
+
+    @cached_property
+    def _body(self) -> str:
+        pieces = textwrap.wrap(self.baseline, _BASELINE_WIDTH, drop_whitespace=False, break_on_hyphens=False)
+        baseline = "baseline torch " + f"\n{'':15}".join(map(json.dumps, pieces)) + ";"
+        parameters = [f"param f32 {name} = {value!r};" for name, value in self.parameters]
+        paragraphs = ["\n".join([*self.declarations, *parameters, baseline]), *self.hooks]
+        return textwrap.indent("\n\n".join(paragraphs), "  ")
+
+    @cached_property
+    def name(self) -> str:
+        """The corpus and an export know a member by its name, so that changes with its text."""
+        return f"{self.label}_{hashlib.sha256((self.family + self._body).encode()).hexdigest()[:8]}"
+
+    @property
+    def text(self) -> str:
+        return f"// {self.summary}\nop {self.name} : {self.family} {{\n{self._body}\n}}\n"
+
+
+@dataclass(frozen=True)
+class Entry:
+    member: Member
+    shape: tuple[tuple[str, int], ...] = field(compare=False)
+    _unordered: frozenset[tuple[str, int]] = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_unordered", frozenset(self.shape))
+
+    def __str__(self) -> str:
+        return " ".join([self.member.name, *(f"{dim}={size}" for dim, size in self.shape)])

@@ -1,0 +1,133 @@
+"""Tunes what the corpus lacks, and chooses the matches whose kernels were measured to beat PyTorch."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+
+from . import program
+from .corpus import read_speedups
+from .errors import RejectedError
+from .exports import load_export
+from .graph.match import Match
+from .kernels import Dims, Routine, Tensors, by_pytorch
+from .member import Entry
+from .options import Options
+from .survey import Survey
+from .workload import Workload
+
+log = logging.getLogger("warpsmith")
+
+# An entry's final timing takes seconds, which one with less than this share of a graph's work cannot repay.
+_LEAST_SHARE = 0.005
+# A measurement speaks for the sizes within this factor of its own.
+_NEAR = 1.25
+
+
+class NoGainError(Exception):
+    """Says why a whole graph is left to Inductor."""
+
+
+@dataclass
+class Selection:
+    routines: dict[Match, Routine] = field(default_factory=dict)
+    # The shapes at which each kernel was measured, and whether it won there.
+    measured: dict[Match, dict[Entry, bool]] = field(default_factory=dict)
+
+
+def wins_at(match: Match, dims: Dims, measured: dict[Entry, bool]) -> bool:
+    """Whether the kernel won at the nearest measured shape, and that is near."""
+
+    def distance(entry: Entry) -> float:
+        factor = 1.0
+        for dim, size in entry.shape:
+            if size != dims[dim]:
+                factor *= max(size / dims[dim], dims[dim] / size) if dim in match.varying else float("inf")
+        return factor
+
+    nearest = min(measured, key=distance)
+    return measured[nearest] and distance(nearest) <= _NEAR
+
+
+def card_of(device: Any) -> str:
+    if device.type != "cuda":
+        raise NoGainError(f"its tensors are on the device {device.type!r}, not on a GPU")
+    name: str = torch.cuda.get_device_name(device)
+    if torch.version.hip or torch.cuda.get_device_capability(device) < (8, 0):
+        raise NoGainError(f"the kernels need an NVIDIA GPU of sm_80 or later, which the {name} is not")
+    return name
+
+
+def _tune(entries: Counter[Entry], options: Options, device: Any) -> None:
+    print(f"warpsmith: tuning {len(entries)} operators for {options.budget}, into {options.corpus}", file=sys.stderr)
+    # The program needs memory of its own on the GPU.
+    torch.cuda.empty_cache()
+    with tempfile.TemporaryDirectory(prefix="warpsmith-") as folder, contextlib.suppress(RejectedError):
+        gpu = device.index if options.gpu is None else options.gpu
+        program.tune(Workload(entries).save(folder), budget=options.budget, corpus=options.corpus, device=gpu, progress=True)
+
+
+def _with_fallback(entry: Entry, routine: Routine) -> Routine:
+    """A variant need not cover sizes that it was not tuned at. The launcher then refuses before it launches."""
+    tuned, fallback = dict(entry.shape), by_pytorch(entry.member)
+
+    def guarded(tensors: Tensors, dims: Dims) -> Sequence[Any]:
+        try:
+            return routine(tensors, dims)
+        except RuntimeError:
+            if dims == tuned:
+                raise
+            return fallback(tensors, dims)
+
+    return guarded
+
+
+def select(survey: Survey, matches: Sequence[Match], device: Any, options: Options) -> Selection:
+    card = card_of(device)
+    calls, work = Counter(map(survey.entry, matches)), survey.work()
+    members = {match.member for match in matches}
+    speedups = read_speedups(options.corpus, card, members)
+    dominant = [entry for entry, own in work.most_common() if entry in calls and own >= _LEAST_SHARE * work.total()]
+    lacking = Counter({entry: calls[entry] for entry in dominant if entry not in speedups})
+    if lacking and options.budget:
+        _tune(lacking, options, device)
+        speedups = read_speedups(options.corpus, card, members)
+    won = {entry: (speedup or 0) > 1 for entry, speedup in speedups.items()}
+    for entry in calls:
+        if entry in speedups and speedups[entry] is not None:
+            log.info("%s: at least %.3f times PyTorch's speed", entry, speedups[entry])
+        else:
+            log.info("%s: %s", entry, "no verified variant was timed against PyTorch" if entry in won else "not tuned")
+
+    chosen = [match for match in matches if won.get(survey.entry(match))]
+    # Against a norm that Inductor would fuse with the work before it, nothing was measured.
+    replaced = {node for match in chosen for node in match.replaces}
+    chosen = [match for match in chosen if match.fuses_with is None or match.fuses_with in replaced]
+    selection = Selection()
+    for match in chosen:
+        own = [entry for entry in won if entry.member == match.member]
+        dynamic = not all(isinstance(size, int) for size in match.dims.values())
+        selection.measured[match] = {entry: won[entry] for entry in (own if dynamic else [survey.entry(match)])}
+    winners = [entry for entry in won if won[entry] and any(entry in each for each in selection.measured.values())]
+    exported = load_export(winners, options.corpus) if winners else {}
+
+    routines: dict[Entry, Routine] = {}
+    for match in matches:
+        entry = survey.entry(match)
+        if match in selection.measured:
+            selection.routines[match] = routines.setdefault(entry, _with_fallback(entry, exported[match.member]))
+        elif match.spares_mask and speedups.get(entry) is not None:
+            selection.routines[match] = routines.setdefault(entry, by_pytorch(match.member))
+    if not selection.routines:
+        if all(entry not in won for entry in calls):
+            raise NoGainError(f"{options.corpus} has no results for its operators on the {card}")
+        raise NoGainError(f"no kernel was measured to be faster than PyTorch's on the {card}")
+    return selection
