@@ -16,6 +16,7 @@ from torch._inductor.custom_graph_pass import CustomGraphPass
 
 from .emulator import on_emulator
 from .errors import InputError, InternalError, MachineError
+from .families.attention_forms import misleads_inductor
 from .graph.markers import add_markers, remove_markers
 from .graph.nodes import size_of, tensor
 from .graph.rewrite import rewrite
@@ -80,6 +81,8 @@ class _Swap(CustomGraphPass):  # type: ignore[misc]
             except (NoGainError, MachineError, InternalError) as error:
                 _say_once(str(error))
         remove_markers(graph)
+        if any(map(misleads_inductor, graph.nodes)):
+            torch._inductor.config.pattern_matcher = False
 
 
 def _needs_gradients(module: Any) -> bool:
@@ -114,10 +117,13 @@ def compile_graph(
         _say_once("it needs gradients; for inference, call the model under torch.no_grad()")
         return compile_fx(module, inputs, config_patches=settings.inductor)
 
+    # The pass may change this setting, which is restored because it is named here.
+    patches = {"pattern_matcher": torch._inductor.config.pattern_matcher} | settings.inductor
+
     def compiled_with(swap: _Swap) -> Any:
         # A hit in this cache would skip the pass, and its key knows nothing of the corpus.
         with torch._functorch.config.patch(enable_autograd_cache=False):
-            return compile_fx(module, inputs, config_patches=settings.inductor | {"joint_custom_pre_pass": swap})
+            return compile_fx(module, inputs, config_patches=patches | {"joint_custom_pre_pass": swap})
 
     add_markers(module)
     compiled = compiled_with(swap := _Swap(settings))

@@ -207,8 +207,6 @@ def match_attention(attention: Attention, projections: dict[Node, Projection], m
         # PyTorch's kernels for masks do not all take grouped heads, so a model repeats them.
         if dims["H"] != dims["HKV"]:
             writer.tensors[1:] = [f"{each}.repeat_interleave(H // HKV, 1)" for each in writer.tensors[1:]]
-        else:
-            writer.lines.append("require H == HKV;")
         spares_mask = False
     else:
         options += [f"is_causal={band is not None}", "enable_gqa=H != HKV"]

@@ -79,6 +79,11 @@ def follows_softmax(node: Node) -> bool:
     return operation(node) is aten.bmm and _softmax(node.args[0])[0] is not None
 
 
+def misleads_inductor(node: Node) -> bool:
+    """Inductor's own patterns take a softmax over any axis for an attention's, and then give a wrong result."""
+    return follows_softmax(node) and not reduces_rows(_softmax(node.args[0])[1], aten.sum)
+
+
 def _read_scores(scores: Any, attention: Attention) -> Node:
     """Goes back through the masks, the bias and the scale, and returns the product before them."""
     scale = 1.0

@@ -1,0 +1,74 @@
+"""Unmodified models from transformers, with padded batches, on the emulator."""
+
+import copy
+
+from compiling import Compiling, torch
+from support import need
+
+import warpsmith
+
+transformers = need("transformers")
+transformers.logging.set_verbosity_error()
+
+SIZES = {"hidden_size": 128, "num_hidden_layers": 1, "num_attention_heads": 2, "vocab_size": 128}
+DECODER = SIZES | {"intermediate_size": 128, "num_key_value_heads": 1}
+
+
+def build(kind, family=transformers.AutoModel, **settings):
+    config = transformers.AutoConfig.for_model(kind, **settings)
+    model = family.from_config(config, dtype=torch.bfloat16).eval()
+    # A new model's biases are 0 and its norms' weights 1, and its attention is nearly uniform, which would hide faults.
+    for parameter in model.parameters():
+        parameter += torch.randn_like(parameter) * (0.3 if parameter.dim() == 1 else 0.08)
+    return model
+
+
+class Models(Compiling):
+    def check_model(self, model, left, **ran):
+        ids, mask = torch.randint(128, (3, 11)), torch.ones(3, 11, dtype=torch.long)
+        mask[0, 7:] = mask[2, :4] = 0
+
+        def hidden(module):
+            return module(ids, attention_mask=mask, use_cache=False).last_hidden_state[mask.bool()].float()
+
+        exact, eager, ours = map(hidden, (copy.deepcopy(model).float(), model, self.compiled(model)))
+        self.assert_close(ours, eager)
+        self.assertLess((ours - exact).norm(), 1.1 * (eager - exact).norm())
+        self.assertEqual(dict(self.ran), ran)
+
+        # No product, attention or norm is left, and a model without weights gives the same kernels.
+        workload = warpsmith.capture(model.to("meta"), ids.to("meta"), attention_mask=mask.to("meta"), use_cache=False)
+        self.assertEqual([leftover.what for leftover in workload.refused], left)
+        self.assertEqual({entry.member for entry in workload.entries}, self.members)
+
+    def test_llama(self):
+        # The product that is left gives the rotary angles, in f32.
+        kernels = {"rmsnorm": 3, "projections_rope": 1, "attention_masked_causal": 1, "gated_silu": 1}
+        self.check_model(build("llama", **DECODER), [], **kernels, linear_residual=2)
+
+    def test_qwen(self):
+        kernels = {"rmsnorm": 3, "projections_bias_rope": 1, "attention_masked_causal": 1, "gated_silu": 1}
+        self.check_model(build("qwen2", **DECODER), [], **kernels, linear_residual=2)
+
+    def test_bert(self):
+        kernels = {"layernorm": 3, "projections_bias": 1, "attention_masked": 1, "linear_bias_residual": 2}
+        model = build("bert", **SIZES, intermediate_size=128)
+        self.check_model(model, [], **kernels, linear_bias_gelu=1, linear_bias_tanh=1)
+
+    def test_gpt2(self):
+        kernels = {"layernorm": 3, "linear_bias": 1, "attention_masked_causal": 1, "linear_bias_residual": 2}
+        self.check_model(build("gpt2", **SIZES, n_inner=128), [], **kernels, linear_bias_gelu_tanh=1)
+
+    def test_decoding_changes_the_cache_as_eager_does(self):
+        self.emulated = False
+        model = build("llama", transformers.AutoModelForCausalLM, **DECODER)
+        prompt, tokens = torch.randint(128, (2, 5)), torch.randint(128, (2, 2, 1))
+
+        def decode(step):
+            cache = transformers.StaticCache(model.config, max_cache_len=16)
+            model(prompt, past_key_values=cache)
+            logits = [step(token, past_key_values=cache).logits for token in tokens]
+            return logits, cache.layers[0].keys, cache.layers[0].values
+
+        self.assert_close(decode(self.compiled(model)), decode(model))
+        self.assertEqual((self.ran["projections_rope"], self.ran["attention_masked"]), (2, 2))
