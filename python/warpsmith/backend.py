@@ -17,6 +17,7 @@ from torch._inductor.custom_graph_pass import CustomGraphPass
 from .emulator import on_emulator
 from .errors import InputError, InternalError, MachineError
 from .families.attention_forms import misleads_inductor
+from .families.norms import fix_epsilons
 from .graph.markers import add_markers, remove_markers
 from .graph.nodes import size_of, tensor
 from .graph.rewrite import rewrite
@@ -125,6 +126,7 @@ def compile_graph(
         with torch._functorch.config.patch(enable_autograd_cache=False):
             return compile_fx(module, inputs, config_patches=patches | {"joint_custom_pre_pass": swap})
 
+    fix_epsilons(module)
     add_markers(module)
     compiled = compiled_with(swap := _Swap(settings))
     if all(isinstance(size, int) for match in swap.selection.measured for size in match.dims.values()):

@@ -46,7 +46,7 @@ class Survey:
                     check_product(node)
                     self._check_sizes((*shape(node), *shape(node.args[-1])))
                     products.append(node)
-            elif operation(node) in (aten.bmm, aten.baddbmm):
+            elif operation(node) in (aten.bmm, aten.baddbmm) and shape(node.args[-1])[1] != 1:
                 self._refuse(node, "product", "it is batched, and no part of an attention that was matched")
 
         taken: set[Node] = set()

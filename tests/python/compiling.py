@@ -1,6 +1,7 @@
 """Compiles through the back end, and sees which kernels run."""
 
 import functools
+import logging
 from collections import Counter
 from unittest import mock
 
@@ -36,6 +37,7 @@ class Compiling(Case):
         backend._say_once.cache_clear()
         self.ran, self.members = Counter(), set()
         self.enter(torch.no_grad())
+        self.enter(mock.patch.object(backend.log, "handlers", [logging.NullHandler()]))
         self.enter(mock.patch.object(backend, "on_emulator", self.watched))
         self.inductor = backend.compile_fx
         quick = functools.partial(backend.compile_fx, inner_compile=without_code_generation)

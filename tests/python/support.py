@@ -1,6 +1,7 @@
 """What the tests of the Python package share. They need no PyTorch until they import `compiling`."""
 
 import importlib.util
+import json
 import os
 import sys
 import tempfile
@@ -10,6 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.setdefault("WARPSMITH", str(ROOT / "build/bin/warpsmith")))
 os.environ["CUDA_VISIBLE_DEVICES"] = ""
+CARD = "a made-up card"
 sys.path.insert(0, str(ROOT / "python"))
 
 
@@ -32,3 +34,28 @@ class Case(unittest.TestCase):
         value = context.__enter__()
         self.addCleanup(context.__exit__, None, None, None)
         return value
+
+    def record(self, operator, shape, ours_us, pytorch_us):
+        """Makes up the times of a norm's default variant and of PyTorch, for `tune --replay`."""
+        path = self.folder / "recordings" / f"{operator}-{shape['M']}.csv"
+        path.parent.mkdir(exist_ok=True)
+        heading = "THREADS,ROWS,V,HOLD,status,time_ms,counter:relative_l2_error"
+        path.write_text(f"{heading}\n256,1,8,1,ok,{ours_us / 1000},0.002\n")
+        baseline = {"name": "torch.compile", "kind": "library", "full_precision": True, "error": 0.002}
+        label = {
+            "format": 1,
+            "device": CARD,
+            "target": {"arch": 90, "sms": 132, "shared_limit": 232448},
+            "compiler": "none",
+            "operator_name": operator,
+            "operator_hash": "",
+            "shape": shape,
+            "templates": {},
+            "fixed": {},
+            "baselines": [baseline | {"time_us": pytorch_us}],
+            "noise": 0,
+            "floor_us": 1,
+            "bound": "memory",
+            "roofline": {"bytes": 1000, "flops": 0, "bandwidth": 1e9, "peak_flops": 1e9},
+        }
+        path.with_suffix(".json").write_text(json.dumps(label))

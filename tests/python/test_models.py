@@ -24,7 +24,7 @@ def build(kind, family=transformers.AutoModel, **settings):
 
 
 class Models(Compiling):
-    def check_model(self, model, left, **ran):
+    def check_model(self, model, **ran):
         ids, mask = torch.randint(128, (3, 11)), torch.ones(3, 11, dtype=torch.long)
         mask[0, 7:] = mask[2, :4] = 0
 
@@ -38,26 +38,25 @@ class Models(Compiling):
 
         # No product, attention or norm is left, and a model without weights gives the same kernels.
         workload = warpsmith.capture(model.to("meta"), ids.to("meta"), attention_mask=mask.to("meta"), use_cache=False)
-        self.assertEqual([leftover.what for leftover in workload.refused], left)
+        self.assertFalse(workload.refused)
         self.assertEqual({entry.member for entry in workload.entries}, self.members)
 
     def test_llama(self):
-        # The product that is left gives the rotary angles, in f32.
         kernels = {"rmsnorm": 3, "projections_rope": 1, "attention_masked_causal": 1, "gated_silu": 1}
-        self.check_model(build("llama", **DECODER), [], **kernels, linear_residual=2)
+        self.check_model(build("llama", **DECODER), **kernels, linear_residual=2)
 
     def test_qwen(self):
         kernels = {"rmsnorm": 3, "projections_bias_rope": 1, "attention_masked_causal": 1, "gated_silu": 1}
-        self.check_model(build("qwen2", **DECODER), [], **kernels, linear_residual=2)
+        self.check_model(build("qwen2", **DECODER), **kernels, linear_residual=2)
 
     def test_bert(self):
         kernels = {"layernorm": 3, "projections_bias": 1, "attention_masked": 1, "linear_bias_residual": 2}
         model = build("bert", **SIZES, intermediate_size=128)
-        self.check_model(model, [], **kernels, linear_bias_gelu=1, linear_bias_tanh=1)
+        self.check_model(model, **kernels, linear_bias_gelu=1, linear_bias_tanh=1)
 
     def test_gpt2(self):
         kernels = {"layernorm": 3, "linear_bias": 1, "attention_masked_causal": 1, "linear_bias_residual": 2}
-        self.check_model(build("gpt2", **SIZES, n_inner=128), [], **kernels, linear_bias_gelu_tanh=1)
+        self.check_model(build("gpt2", **SIZES, n_inner=128), **kernels, linear_bias_gelu_tanh=1)
 
     def test_decoding_changes_the_cache_as_eager_does(self):
         self.emulated = False

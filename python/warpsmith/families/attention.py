@@ -136,9 +136,9 @@ class _Writer:
         self.inputs["bias"], extents, indices, subscript = self._broadcast([bias], bias)
         self.lines.append(f"in {'T' if dtype(bias) == narrow else 'f32'} bias[{extents}];")
         self.hooks.append(
-            "// A model's lowest finite number must stay finite when the kernel scales it.\n"
+            "// The kernels take a score of -1e30 for a hidden key, but a softmax does not.\n"
             f"score[b, h, i, j] {{\n  const real added = bias({indices});\n"
-            "  return score + (added == -INFINITY ? added : max(added, real(-1e30)));\n}"
+            "  return score + (added == -INFINITY ? added : max(added, real(-1e29)));\n}"
         )
         self.features.append("biased")
         return f"bias[{subscript}].to(torch.{str(narrow).removeprefix('torch.')})"

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from torch.fx import Node
+from torch.fx.experimental.symbolic_shapes import guard_float
 
 from ..graph.match import Call, Match, Recipe, RefusedError, Result, nodes_in, reshaped, type_declaration
 from ..graph.nodes import (
@@ -82,6 +83,15 @@ def is_root_of_norm(node: Node) -> bool:
         return False
     spread = behind(_under_root(node)[0], is_conversion, lambda each: operation(each) is operator.getitem)
     return operation(spread) in _REDUCTIONS
+
+
+def fix_epsilons(module: Any) -> None:
+    """With `dynamic=True`, Dynamo makes every float an input. This guards on those that go under a square root."""
+    for node in module.graph.nodes:
+        if isinstance(value := node.meta.get("example_value"), torch.SymFloat) and value.node.hint is not None:
+            sums = (user for user in node.users if user.target is operator.add)
+            if any(root.target in (torch.rsqrt, torch.sqrt, "rsqrt", "sqrt") for each in sums for root in each.users):
+                guard_float(value)
 
 
 def _only_user(node: Node, taken: set[Node]) -> Node | None:

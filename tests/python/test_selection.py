@@ -1,0 +1,139 @@
+"""The back end's path for a GPU: the real `tune`, corpus, `export` and launcher, between two stand-ins.
+
+The times come from made-up recordings, and the driver only writes down what it is asked to launch.
+"""
+
+import ctypes
+import os
+import shlex
+import sys
+from unittest import mock
+
+from compiling import Compiling, random, torch
+from support import CARD, PROGRAM
+
+import warpsmith
+from warpsmith import corpus, exports, selection
+
+F = torch.nn.functional
+DRIVER = PROGRAM.parents[1] / "tests/stand-in/libcuda.so.1"
+
+
+def norm(x, weight):
+    return F.rms_norm(x, (64,), weight, 1e-5)
+
+
+def load_for_cpu_tensors(entries, path):
+    routines = exports.load_export(entries, path)
+    for name, package in list(sys.modules.items()):
+        if name.startswith("warpsmith_export"):
+            package._on_gpu = lambda _device, work: work(7)
+    return routines
+
+
+class Selection(Compiling):
+    def setUp(self):
+        if not DRIVER.exists():
+            self.skipTest(f"there is no {DRIVER}; build the target stand-in-driver")
+        super().setUp()
+        self.driver = ctypes.CDLL(str(DRIVER))
+        self.driver.stand_in_journal.restype = ctypes.c_char_p
+        self.launches()
+        self.weight = random(64)
+        [entry] = warpsmith.capture(norm, random(8, 64), self.weight).entries
+        self.name = entry.member.name
+
+        self.log, script = self.folder / "commands", self.folder / "program"
+        log, program, recordings = (shlex.quote(str(path)) for path in (self.log, PROGRAM, self.folder / "recordings"))
+        script.write_text(
+            f'#!/bin/sh\necho "$1" >> {log}\n'
+            f'[ "$1" = tune ] && set -- "$@" --replay {recordings}\nexec {program} "$@"\n'
+        )
+        script.chmod(0o755)
+        self.enter(mock.patch.dict(os.environ, WARPSMITH=str(script)))
+        self.enter(mock.patch.object(corpus, "SOURCE", "replayed"))
+        self.enter(mock.patch.object(selection, "card_of", lambda _device: CARD))
+        self.enter(mock.patch.object(selection, "load_export", load_for_cpu_tensors))
+        self.enter(mock.patch("sys.stderr"))
+
+    def commands(self):
+        """Those that were run since the last look."""
+        self.log.touch()
+        commands = self.log.read_text().split()
+        self.log.unlink()
+        return commands
+
+    def launches(self):
+        return [line for line in self.driver.stand_in_journal(False).decode().splitlines() if " grid " in line]
+
+    def compiled(self, function=norm, dynamic=False, **options):
+        torch._dynamo.reset()
+        options = {"corpus": self.folder / "corpus.db", "budget": 1} | options
+        return torch.compile(function, backend="warpsmith", options=options, dynamic=dynamic)
+
+    def test_a_winner_is_tuned_once_and_launched_on_the_current_stream(self):
+        self.record(self.name, {"M": 8, "N": 64}, ours_us=5, pytorch_us=6)
+        for expected in (["tune", "export"], ["export"]):
+            self.assertEqual(self.compiled()(random(2, 4, 64), self.weight).shape, (2, 4, 64))
+            self.assertEqual(self.commands(), expected)
+            [launch] = self.launches()
+            self.assertIn(f"{self.name}_rows grid 8,1,1 block 256,1,1 on 7", launch)
+
+        # Inductor would have fused this norm with the tanh, which the measurement says nothing about.
+        self.compiled(lambda x: norm(x.tanh(), self.weight))(random(8, 64))
+        self.assertEqual(self.launches(), [])
+
+    def test_a_loser_is_tuned_once_and_left(self):
+        self.record(self.name, {"M": 8, "N": 64}, ours_us=6, pytorch_us=5)
+        x = random(8, 64)
+        with self.assertLogs("warpsmith", "WARNING") as said:
+            for expected in (["tune"], []):
+                self.assert_close(self.compiled()(x, self.weight), norm(x, self.weight))
+                self.assertEqual(self.commands(), expected)
+        self.assertEqual(len(said.output), 1)
+        self.assertIn("no kernel was measured to be faster", said.output[0])
+
+    def test_dynamic_sizes_get_the_kernel_only_near_where_it_won(self):
+        for rows, ours_us in ((22, 9), (40, 5), (20, 5)):
+            self.record(self.name, {"M": rows, "N": 64}, ours_us, pytorch_us=6)
+            x = random(rows, 64)
+            torch._dynamo.mark_dynamic(x, 0)
+            compiled = self.compiled(dynamic=None)
+            compiled(x, self.weight)
+        self.launches()
+        for rows, launches in ((20, 1), (17, 1), (45, 1), (23, 0), (30, 0), (3, 0), (500, 0)):
+            x = random(rows, 64)
+            result = compiled(x, self.weight)
+            self.assertEqual(len(self.launches()), launches, rows)
+            if not launches:
+                self.assert_close(result, norm(x, self.weight))
+        self.assertEqual(self.commands().count("tune"), 3)
+
+    def test_an_attention_that_loses_is_still_spared_a_mask_that_hides_nothing(self):
+        def attend(q):
+            return F.scaled_dot_product_attention(q, q, q, torch.ones(8, 8, dtype=torch.bool))
+
+        q = random(1, 2, 8, 64)
+        [entry] = warpsmith.capture(attend, q).entries
+        self.enter(mock.patch.object(selection, "read_speedups", lambda *_: {entry: 0.9}))
+        self.enter(mock.patch.object(selection, "by_pytorch", self.watched))
+        self.emulated = False
+        self.assert_close(self.compiled(attend)(q), attend(q))
+        self.assertEqual(self.ran, {"attention": 1})
+        self.assertNotIn("attn_mask", entry.member.baseline)
+
+    def test_nothing_is_tuned_with_a_budget_of_0_and_a_failure_leaves_the_graph(self):
+        x = random(8, 64)
+        with self.assertLogs("warpsmith", "WARNING") as said:
+            self.assert_close(self.compiled(budget=0)(x, self.weight), norm(x, self.weight))
+            self.assertEqual(self.commands(), [])
+            # The real program finds no GPU.
+            with mock.patch.dict(os.environ, WARPSMITH=str(PROGRAM)):
+                self.assert_close(self.compiled()(x, self.weight), norm(x, self.weight))
+        self.assertIn("has no results for its operators", said.output[0])
+        self.assertIn("GPU", said.output[1])
+
+    def test_a_file_that_is_no_corpus_is_refused(self):
+        (self.folder / "corpus.db").write_text("some notes")
+        with self.assertRaisesRegex(torch._dynamo.exc.BackendCompilerFailed, "cannot read the corpus"):
+            self.compiled()(random(8, 64), self.weight)
