@@ -6,15 +6,24 @@ namespace warpsmith {
 
 std::vector<fs::path> toolkit_folders() {
   std::vector<fs::path> folders;
-  for (const std::string& root :
-       {environment("CUDA_HOME").value_or(""), environment("CUDA_PATH").value_or(""),
-        std::string(WARPSMITH_CUDA_FOLDER), std::string("/usr/local/cuda")}) {
-    if (root.empty()) continue;
-    folders.push_back(fs::path(root) / "lib64");
-    folders.push_back(fs::path(root) / "lib");
-    folders.push_back(fs::path(root) / "extras" / "CUPTI" / "lib64");
-  }
+  const auto add = [&](const std::optional<std::string>& root, std::initializer_list<const char*> parts) {
+    if (!root || root->empty()) return;
+    for (const char* part : parts) folders.push_back(fs::path(*root) / part);
+  };
+  const auto toolkit = {"lib64", "lib", "extras/CUPTI/lib64"};
+  add(environment("CUDA_HOME"), toolkit);
+  add(environment("CUDA_PATH"), toolkit);
+  // The wheels of CUDA 13 share a folder, and those of CUDA 12 have one each.
+  add(environment("WARPSMITH_NVIDIA_WHEELS"), {"cu13/lib", "cuda_nvrtc/lib", "cuda_cupti/lib", "cublas/lib"});
+  add(WARPSMITH_CUDA_FOLDER, toolkit);
+  add("/usr/local/cuda", toolkit);
   return folders;
+}
+
+std::vector<fs::path> toolkit_headers(const fs::path& libraries) {
+  const fs::path root = libraries / "..";
+  if (libraries.parent_path().filename() != "cuda_nvrtc") return {root / "include", root / "include/cccl"};
+  return {root / "../cuda_runtime/include", root / "../cuda_cccl/include", root / "../cuda_nvcc/include"};
 }
 
 std::vector<std::string> toolkit_names(const std::string& library) {

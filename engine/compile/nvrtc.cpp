@@ -20,7 +20,8 @@ const SharedLibrary& library() {
     return nvrtc;
   } catch (const MachineError& error) {
     throw MachineError(
-        fmt::format("NVRTC is missing ({}); install the CUDA Toolkit, or set CUDA_HOME", error.what()));
+        fmt::format("NVRTC is missing ({}); install the CUDA Toolkit or warpsmith[cu13], or set CUDA_HOME",
+                    error.what()));
   }
 }
 
@@ -76,9 +77,9 @@ Binary compile_with_nvrtc(const Installation& installation, const Program& progr
   static const SharedLibrary builtins(
       {fmt::format("libnvrtc-builtins.so.{}.{}", version().first, version().second)}, {library().folder()});
   auto options = options_for(program);
-  const fs::path headers = library().folder() / ".." / "include";
-  for (const auto& folder : {installation.kernels(), installation.runtime(), headers, headers / "cccl"})
-    options.push_back("--include-path=" + folder.string());
+  auto folders = toolkit_headers(library().folder());
+  folders.insert(folders.begin(), {installation.kernels(), installation.runtime()});
+  for (const auto& folder : folders) options.push_back("--include-path=" + folder.string());
   std::vector<const char*> pointers;
   pointers.reserve(options.size());
   for (const auto& option : options) pointers.push_back(option.c_str());

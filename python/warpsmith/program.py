@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import json
 import os
 import signal
@@ -44,9 +45,11 @@ def find_program() -> Path:
 
 
 def environment() -> dict[str, str]:
-    """The program times this Python's PyTorch. It does not get WARPSMITH, which may name this package's script."""
-    inherited = {name: value for name, value in os.environ.items() if name != "WARPSMITH"}
-    return {"WARPSMITH_PYTHON": sys.executable} | inherited
+    """The program gets this Python's PyTorch and CUDA wheels, but not WARPSMITH, which may name our script."""
+    defaults = {"WARPSMITH_PYTHON": sys.executable}
+    if (wheels := importlib.util.find_spec("nvidia")) and wheels.submodule_search_locations:
+        defaults["WARPSMITH_NVIDIA_WHEELS"] = next(iter(wheels.submodule_search_locations))
+    return defaults | {name: value for name, value in os.environ.items() if name != "WARPSMITH"}
 
 
 def _why_rejected(document: Document) -> str:
