@@ -13,7 +13,7 @@
   }
 // clang-format off
 WS_REAL1(sqrt) WS_REAL1(rsqrt) WS_REAL1(cbrt)  WS_REAL1(expm1) WS_REAL1(log) WS_REAL1(log2)
-WS_REAL1(log10) WS_REAL1(log1p) WS_REAL1(sin) WS_REAL1(cos) WS_REAL1(tan) WS_REAL1(atan) WS_REAL1(sinh)
+WS_REAL1(log10) WS_REAL1(log1p) WS_REAL1(tan) WS_REAL1(atan) WS_REAL1(sinh)
 WS_REAL1(cosh) WS_REAL1(erfc) WS_REAL1(fabs) WS_REAL1(floor) WS_REAL1(ceil) WS_REAL1(trunc)
 WS_REAL1(round) WS_REAL1(rint)
 WS_REAL2(pow) WS_REAL2(fmax) WS_REAL2(fmin) WS_REAL2(fmod) WS_REAL2(copysign)
@@ -56,6 +56,25 @@ WS_INLINE real exp2(A x) {
 template <class A>
 WS_INLINE real exp(A x) {
   return sizeof(real) == 4 ? exp2(real(x) * 1.44269504f) : ::exp(real(x));
+}
+
+// The same angle, between -pi and pi. The library's sine would put a long rare path into each element's code.
+WS_INLINE float within_a_turn(float angle) {
+  const float turns = ::rintf(angle * 0.159154943f);
+  return ::fmaf(turns, 1.74845553e-7f, ::fmaf(turns, -6.28318548f, angle));
+}
+
+template <class A>
+WS_INLINE real sin(A x) {
+  if constexpr (sizeof(real) == 8) return ::sin(real(x));
+  const float angle = within_a_turn(float(x));
+  return fabs(angle) < real(0.1) ? angle * (1 - angle * angle / 6) : __sinf(angle);
+}
+
+template <class A>
+WS_INLINE real cos(A x) {
+  if constexpr (sizeof(real) == 8) return ::cos(real(x));
+  return __cosf(within_a_turn(float(x)));
 }
 
 template <class A>

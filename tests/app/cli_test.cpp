@@ -58,7 +58,7 @@ TEST_CASE("exit codes tell rejection from bad input from a machine that lacks so
       {{"tune", quickstart(), "--strategy", "best"}, 2, "unknown strategy"},
       {{"tune", scratch / "absent.yaml"}, 2, "cannot read"},
       {{"tune", source_folder() / "configs/gemm.yaml", "--replay", recordings()}, 2, "no recording of gemm"},
-      {{"check", hopper, "--arch", "sm_80"}, 2, "ARCH == 90"},
+      {{"check", hopper, "--arch", "sm_80"}, 2, "need sm_90 at least"},
       {{"check", hopper, "--variants", "-1"}, 2, "--variants takes"},
       {{"reproduce", "abc", "--corpus", scratch / "absent.db"}, 2, "no corpus"},
       {{"tune", quickstart(), "--corpus", scratch / "new.db"}, 3, "--replay"},

@@ -161,7 +161,7 @@ class Released(Case):
         softmax = self.call("corpus", "show", "softmax", "--json")["results"][0]["best"]["id"]
         again = self.call("reproduce", softmax, "--json")
         self.assertTrue(again["ok"])
-        self.assertEqual(again["same_code"], not any(each.startswith("compiler") for each in again["differences"]))
+        self.assertTrue(any("prelude" in each for each in again["differences"]))
 
     def test_templates_that_were_copied_out_compile_against_todays_helpers(self):
         archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASE, "templates"], capture_output=True)

@@ -65,7 +65,7 @@ class Replays(Case):
         self.record([8], 2)
         self.write("recordings/m8.csv", "note,A,B,status,time_ms\n,1.0,1.0,ok,2\nthe best,2.0,1.0,ok,1\n")
         result = self.call("tune", "plain.kern", "--replay", "recordings", "--json")
-        self.assertEqual(result["entries"][0]["best"]["genes"], {"A": 2, "B": 1})
+        self.assertEqual(result["results"][0]["best"]["genes"], {"A": 2, "B": 1})
 
     def test_a_sweep_keeps_few_workers_however_many_entries_it_has(self):
         rows = range(2, 12)

@@ -66,10 +66,12 @@ class Machines(Case):
     def test_no_function_is_asked_for_that_a_driver_for_cuda_12_0_lacks(self):
         headers = re.search(r"^CUDA_INCLUDE_DIR:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)[1]
         types = re.findall(r"\*PFN_(cu\w+?)_v(\d+)\)", Path(headers, "cudaTypedefs.h").read_text())
-        programs = [BUILD / "libexec/warpsmith-worker", BUILD / "lib/libwarpsmith_runtime.so"]
-        text = subprocess.run(["strings", *programs], capture_output=True, text=True, check=True).stdout
-        asked = set(re.findall(r"^(cu[A-Z][A-Za-z0-9]+)(_v2)?$", text, re.M))
-        self.assertIn(("cuLaunchKernelEx", ""), asked)
-        for name, second in asked:
+        renamed = set(re.findall(r"#define (cu\w+) .*_v2\b", Path(headers, "cuda.h").read_text()))
+        engine = "".join(path.read_text() for path in (ROOT / "engine").rglob("*.[ch]pp"))
+        launcher = "".join(path.read_text() for path in (ROOT / "runtime").rglob("*.[ch]pp"))
+        asked = {(name, "_v2" * (name in renamed)) for name in re.findall(r"CUDA_[A-Z]+\(\s*(cu\w+)", engine)}
+        asked |= set(re.findall(r'"(cu[A-Z][A-Za-z0-9]+)(_v2)?"', engine + launcher))
+        self.assertLessEqual({("cuLaunchKernelEx", ""), ("cuMemAlloc", "_v2")}, asked)
+        for name, second in asked - {("cuBLASLt", "")}:
             versions = sorted(int(version) for each, version in types if each == name)
             self.assertLessEqual(versions[-1 if second else 0], 12000, name + second)
