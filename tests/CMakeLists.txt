@@ -6,7 +6,8 @@ target_include_directories(stand-in-driver SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
 set_target_properties(stand-in-driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/stand-in)
 
-add_library(catch-main OBJECT EXCLUDE_FROM_ALL catch2_main.cpp)
+# An archive is linked last, so its copies of inline functions do not displace those under ThreadSanitizer.
+add_library(catch-main STATIC EXCLUDE_FROM_ALL catch2_main.cpp)
 target_compile_options(catch-main PRIVATE -O0)
 target_include_directories(catch-main PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(catch-main PRIVATE Catch2::Catch2)
@@ -54,6 +55,10 @@ foreach(module ${modules})
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
   set_tests_properties("the command line: ${name}" PROPERTIES TIMEOUT 900 ENVIRONMENT "${environment}")
 endforeach()
+
+add_test(NAME "the Python package" COMMAND sh -c [[exec "${WARPSMITH_TEST_PYTHON:-$0}" -B -m unittest]]
+  ${Python3_EXECUTABLE} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/python)
+set_tests_properties("the Python package" PROPERTIES TIMEOUT 1200 COST 100 ENVIRONMENT "${environment}")
 
 # scripts/fuzz links and runs these. Other builds only compile them, so that they stay current.
 add_library(fuzzers OBJECT EXCLUDE_FROM_ALL fuzz/dsl_fuzzer.cpp fuzz/python_fuzzer.cpp)
