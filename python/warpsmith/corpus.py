@@ -36,7 +36,9 @@ def read_speedups(corpus: Path, card: str, members: Iterable[Member]) -> dict[En
         return speedups
     try:
         with closing(sqlite3.connect(f"{corpus.absolute().as_uri()}?mode=ro", uri=True)) as database:
-            kind, version = (database.execute(f"PRAGMA {key}").fetchone()[0] for key in ("application_id", "user_version"))
+            kind, version = (
+                database.execute(f"PRAGMA {key}").fetchone()[0] for key in ("application_id", "user_version")
+            )
             if kind != _APPLICATION_ID or version > _FORMAT:
                 raise InputError(f"{corpus} is not a corpus that this version of warpsmith can read")
             # An older corpus has no generated members, and `tune` migrates it.

@@ -18,7 +18,7 @@ from .workload import Workload
 _MOST_GRAPHS = 4096
 
 
-class _WholeGraph(Exception):  # noqa: N818
+class _WholeGraph(Exception):
     """Stops a model before its one graph runs."""
 
 

@@ -72,7 +72,9 @@ def _tune(entries: Counter[Entry], options: Options, device: Any) -> None:
     torch.cuda.empty_cache()
     with tempfile.TemporaryDirectory(prefix="warpsmith-") as folder, contextlib.suppress(RejectedError):
         gpu = device.index if options.gpu is None else options.gpu
-        program.tune(Workload(entries).save(folder), budget=options.budget, corpus=options.corpus, device=gpu, progress=True)
+        program.tune(
+            Workload(entries).save(folder), budget=options.budget, corpus=options.corpus, device=gpu, progress=True
+        )
 
 
 def _with_fallback(entry: Entry, routine: Routine) -> Routine:

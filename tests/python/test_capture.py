@@ -3,10 +3,9 @@
 import json
 import subprocess
 
+import warpsmith
 from compiling import random, torch
 from support import PROGRAM, Case
-
-import warpsmith
 
 F = torch.nn.functional
 

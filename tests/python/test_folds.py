@@ -1,8 +1,7 @@
 """What is folded into a kernel, and the near misses that must not be."""
 
-from compiling import Compiling, random, torch
-
 import warpsmith
+from compiling import Compiling, random, torch
 
 F = torch.nn.functional
 
@@ -36,7 +35,9 @@ class Products(Refusing):
         def layer(x, w, v, a, b):
             return F.linear(x, v, b) * F.gelu(F.linear(x, w, a))
 
-        self.check(layer, *(each.half() for each in (self.x, self.w, self.v, self.bias, random(128))), gated_bias_gelu=1)
+        self.check(
+            layer, *(each.half() for each in (self.x, self.w, self.v, self.bias, random(128))), gated_bias_gelu=1
+        )
 
     def test_rope_with_a_table_that_the_batch_shares(self):
         def layer(x, w, cosines, sines):
@@ -157,7 +158,9 @@ class Attention(Refusing):
         self.check(lambda: attend(q[:, :, :5], k, v, is_causal=True), attention_causal=1)
         self.check(lambda: attend(q, k, v, torch.ones(12, 12, dtype=torch.bool)), attention=1)
         self.check(lambda: attend(q, k, v, torch.ones(12, 12, dtype=torch.bool).tril(1)), attention_masked=1)
-        self.check(lambda: self.written_out(lambda scores: scores.masked_fill(~data, -torch.inf))[0], attention_masked=1)
+        self.check(
+            lambda: self.written_out(lambda scores: scores.masked_fill(~data, -torch.inf))[0], attention_masked=1
+        )
         # Heads that are tiled are not in the order of grouped heads.
         wide = random(2, 4, 12, 64)
         self.check(lambda: attend(wide, k.repeat(1, 2, 1, 1), v.repeat(1, 2, 1, 1)), attention=1)

@@ -2,10 +2,9 @@
 
 import copy
 
+import warpsmith
 from compiling import Compiling, torch
 from support import need
-
-import warpsmith
 
 transformers = need("transformers")
 transformers.logging.set_verbosity_error()

@@ -5,9 +5,8 @@ import subprocess
 import sys
 from unittest import mock
 
-from support import PROGRAM, ROOT, Case
-
 import warpsmith
+from support import PROGRAM, ROOT, Case
 from warpsmith import program
 
 

@@ -9,10 +9,9 @@ import shlex
 import sys
 from unittest import mock
 
+import warpsmith
 from compiling import Compiling, random, torch
 from support import CARD, PROGRAM
-
-import warpsmith
 from warpsmith import corpus, exports, selection
 
 F = torch.nn.functional

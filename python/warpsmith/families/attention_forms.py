@@ -11,12 +11,10 @@ from torch.fx import Node
 
 from ..graph.match import RefusedError
 from ..graph.nodes import (
-    TYPE_NAMES,
     argument,
     aten,
     behind,
     dtype,
-    is_cast,
     is_conversion,
     is_copy,
     is_reshape,

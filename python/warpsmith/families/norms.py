@@ -12,7 +12,6 @@ from torch.fx.experimental.symbolic_shapes import guard_float
 
 from ..graph.match import Call, Match, Recipe, RefusedError, Result, nodes_in, reshaped, type_declaration
 from ..graph.nodes import (
-    TYPE_NAMES,
     ancestors,
     argument,
     aten,
