@@ -92,7 +92,7 @@ double t4_time_us(const Json& result, const std::string& file_unit) {
     if (!is_time(value)) continue;
     if (lowercase(name) == "time")
       return value.get<double>() * microseconds_per(unit.empty() ? file_unit : unit);
-    if (objective_us == 0 && std::find(objectives.begin(), objectives.end(), name) != objectives.end())
+    if (objective_us == 0 && std::ranges::find(objectives, Json(name)) != objectives.end())
       objective_us = value.get<double>() * microseconds_in(unit).value_or(0);
   }
   if (objective_us > 0) return objective_us;

@@ -99,7 +99,8 @@ void check_room_for_recording(const fs::path& path, std::size_t parts) {
   for (std::size_t i = 0; i < parts; ++i) {
     const fs::path table = recording_part(path, i);
     const fs::path label = label_path(table);
-    if (is_label(label) || !(fs::exists(label) || (i > 0 && fs::exists(table)))) continue;
+    const bool taken = fs::exists(label) || (i > 0 && fs::exists(table));
+    if (!taken || is_label(label)) continue;
     fail({}, fmt::format(
                  "{} is from no earlier recording, and would be overwritten; give the recording another name",
                  (fs::exists(label) ? label : table).string()));

@@ -143,7 +143,7 @@ Explanation explain_measured(const Entry& entry, const Genes& genes, Evaluator& 
   for (auto& earlier : corpus.matching(record.id)) {
     if (!earlier.outcome.condemned()) continue;
     record = std::move(earlier);
-    explanation.notes.push_back(
+    explanation.notes.emplace_back(
         "this is the verdict that the corpus holds. A run that passed would not clear it, "
         "so the variant was not run again; change the template");
     return explanation;

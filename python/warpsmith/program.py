@@ -36,7 +36,7 @@ def find_program() -> Path:
         if not _is_executable(Path(named)):
             raise MachineError(f"WARPSMITH is {named!r}, which is not a program; correct it, or unset it")
         return Path(named).absolute()
-    for folder in (Path(__file__).parent / "bin", *os.get_exec_path()):
+    for folder in (str(Path(__file__).parent / "bin"), *os.get_exec_path()):
         path = Path(folder, "warpsmith")
         # A script of that name is this package's own, and would only come back here.
         if _is_executable(path) and not _is_script(path):

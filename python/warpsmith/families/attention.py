@@ -189,7 +189,8 @@ def match_attention(attention: Attention, projections: dict[Node, Projection], m
     for name, node in zip("qkv", (query, key, value), strict=True):
         writer.add_tensor(name, behind(node, lambda each: is_copy(each) and is_view(each)), projections)
 
-    band, parts = Band() if attention.causal else None, []
+    band = Band() if attention.causal else None
+    parts: list[Node] = []
     if attention.mask is not None:
         found, parts = masks.split(attention.mask, attention.mask_hides, dims["S"], writer.size("KEYS"))
         if band and found:

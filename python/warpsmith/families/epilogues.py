@@ -170,7 +170,7 @@ class _Region:
 
     def _accepts(self, operand: Any, node: Node, order: Order) -> bool:
         if (constant := number(operand)) is not None:
-            return abs(constant) <= _LARGEST_F32
+            return bool(abs(constant) <= _LARGEST_F32)
         side = self.side(operand, shape(node), order)
         return side is not None and self._repeats_with(side.period)
 

@@ -118,7 +118,8 @@ def _match(pieces: Sequence[Epilogue], projections: dict[Node, Projection]) -> M
     x, transposed = _factors(products[0])[0], _is_transposed(products[0])
     (rows, depth), widths = shape(x), [shape(piece.products[0])[1] for piece in pieces]
     dims = {"M": rows, "N": sum(widths), "K": depth} | {f"N{i}": width for i, width in enumerate(widths) if i}
-    dims |= {"D": piece.period for piece in pieces if piece.period}
+    if periods := [piece.period for piece in pieces if piece.period]:
+        dims["D"] = periods[-1]
 
     inputs = {"x": reshaped(x, rows, depth)}
     for name, product in zip(weight_names(pieces, transposed), products, strict=True):
