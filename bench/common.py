@@ -80,6 +80,21 @@ def write_job(path: Path, **keys: object) -> Path:
     return path
 
 
+def shipped_winners(prefix: Path) -> list[Json]:
+    """A workload's entry for each problem in an installation's shipped table, held to the first card's winner."""
+
+    def pairs(text: str) -> dict[str, str]:
+        return dict(word.split("=") for word in text.split())
+
+    entries: dict[str, Json] = {}
+    for row in csv.DictReader((prefix / "share/warpsmith/tuned.csv").read_text().splitlines()):
+        name = f"{row['operator']} {row['shape']}"
+        shape = {dim: int(value) for dim, value in pairs(row["shape"]).items()}
+        entry = {"operator": row["operator"], "shape": shape, "templates": row["template"]}
+        entries.setdefault(name, {"name": name, **entry, "space": pairs(row["genes"])})
+    return list(entries.values())
+
+
 def variant(point: Json) -> str:
     return " ".join([point["template"], *(f"{name}={value}" for name, value in point["genes"].items())])
 

@@ -7,7 +7,6 @@ Each variant is the H100's winner in the other installation's shipped table.
 
 from __future__ import annotations
 
-import csv
 import importlib
 import statistics
 import subprocess
@@ -17,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from common import PREFIX, Json, from_nothing, table, write_job
+from common import PREFIX, Json, from_nothing, shipped_winners, table, write_job
 from stopwatch import interleaved_us
 
 SIDE = 4096
@@ -32,20 +31,6 @@ SHAPES = {
     "attention": HEADS,
     "attention_causal": HEADS,
 }
-
-
-def pairs(text: str) -> dict[str, str]:
-    return dict(word.split("=") for word in text.split())
-
-
-def entries_of(prefix: Path) -> list[Json]:
-    entries: dict[str, Json] = {}
-    for row in csv.DictReader((prefix / "share/warpsmith/tuned.csv").read_text().splitlines()):
-        shape = {dim: int(value) for dim, value in pairs(row["shape"]).items()}
-        if "H100" in row["device"] and SHAPES.get(row["operator"]) == shape:
-            entry = {"operator": row["operator"], "templates": row["template"], "space": pairs(row["genes"])}
-            entries[row["operator"]] = {**entry, "shape": shape}
-    return [entries[operator] for operator in SHAPES]
 
 
 def exported(prefix: Path, entries: list[Json], folder: Path, name: str) -> Any:
@@ -77,7 +62,7 @@ def main() -> None:
     if len(sys.argv) != 2:
         raise SystemExit(__doc__)
     other = Path(sys.argv[1]).resolve()
-    entries = entries_of(other)
+    entries = [entry for entry in shipped_winners(other) if SHAPES.get(entry["operator"]) == entry["shape"]]
     rows = []
     with from_nothing() as folder:
         builds = {"other": exported(other, entries, folder, "other"), "own": exported(PREFIX, entries, folder, "own")}
