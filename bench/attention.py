@@ -93,7 +93,7 @@ def further_arguments(case: Case) -> list[Any]:
 def main() -> None:
     entries = [{"name": c.name(), "operator": c.operator, "templates": "hopper", "shape": c.shape()} for c in CASES]
     with from_nothing() as folder, ThreadPoolExecutor(1) as pool:
-        job = write_job(folder / "job.yaml", workload=entries, torch=False, timing="cold", search={"budget": "60s"})
+        job = write_job(folder / "job.yaml", workload=entries, torch=False, timing="cold", search={"budget": "50s"})
         # PyTorch compiles its kernels during the search.
         tuning = pool.submit(run, "tune", job, *paths_and_options()[1])
         prepared = [prepare(case) for case in CASES]
