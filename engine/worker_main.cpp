@@ -1,6 +1,7 @@
 // warpsmith-worker: the process in which candidates are compiled or run, so that it can die in the tuner's
 // place.
 #include <fmt/format.h>
+#include <malloc.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -107,11 +108,19 @@ class Worker {
   Torch torch_;
 };
 
+// Each compilation would otherwise hand its memory back, and the next would fault it in again.
+void keep_freed_memory() {
+  constexpr int mebibyte = 1 << 20;
+  mallopt(M_TRIM_THRESHOLD, 256 * mebibyte);
+  mallopt(M_MMAP_THRESHOLD, 32 * mebibyte);
+}
+
 [[noreturn]] void serve(bool compiles) {
   const rlimit no_core_files{0, 0};
   setrlimit(RLIMIT_CORE, &no_core_files);
   // The GPU's worker must never wait for a core behind the compilers.
   if (compiles) setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 5);
+  if (compiles) keep_freed_memory();
 
   const Channel channel(Channel::inherited);
   // A worker leads its own process group, so this also ends any compiler or Python that it started.

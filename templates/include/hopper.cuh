@@ -357,12 +357,13 @@ WS_INLINE void store_matrices(Stored* row, const float* sums) {
 
 // The output tiles of one block in a cluster of `Down` by `Across` blocks. Blocks in a row share their rows
 // of x, and those in a column their rows of w, so each loads a part and sends it to the others.
-template <int TileM, int TileN, int Down, int Across, int Group>
+template <int TileM, int TileN, int Down, int Across, int Group = 1>
 class ClusterTiles {
  public:
-  WS_INLINE ClusterTiles(int m, int n)
+  WS_INLINE ClusterTiles(int m, int n, int group = Group)
       : rows_((m - 1) / (TileM * Down) + 1),
         columns_((n - 1) / (TileN * Across) + 1),
+        group_(group),
         down_(Down == 1 ? 0 : rank_in_cluster() % Down),
         across_(Across == 1 ? 0 : rank_in_cluster() / Down) {}
 
@@ -371,7 +372,7 @@ class ClusterTiles {
   WS_INLINE void for_each(Work work) const {
     for (int index = blockIdx.x / (Down * Across); index < rows_ * columns_;
          index += gridDim.x / (Down * Across)) {
-      const int2 tile = grouped_tile<Group>(index, rows_, columns_);
+      const int2 tile = grouped_tile(index, rows_, columns_, group_);
       work((tile.x * Down + down_) * TileM, (tile.y * Across + across_) * TileN);
     }
   }
@@ -414,5 +415,5 @@ class ClusterTiles {
   }
 
  private:
-  int rows_, columns_, down_, across_;
+  int rows_, columns_, group_, down_, across_;
 };

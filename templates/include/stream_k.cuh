@@ -9,12 +9,13 @@ struct Piece {
 
 // The steps of the first `streamed` tiles lie end to end, and the first `workers` clusters take equal runs of
 // them, of one step or more. The other tiles are dealt out whole.
-template <int TileM, int TileN, int Down, int Across, int Group, int Steps>
+template <int TileM, int TileN, int Down, int Across, int Steps>
 class StreamK {
  public:
-  WS_INLINE StreamK(int m, int n, int streamed, int workers)
+  WS_INLINE StreamK(int m, int n, int group, int streamed, int workers)
       : rows_((m - 1) / (TileM * Down) + 1),
         columns_((n - 1) / (TileN * Across) + 1),
+        group_(group),
         streamed_(streamed),
         workers_(workers) {}
 
@@ -34,7 +35,7 @@ class StreamK {
       const int first = i < 0 ? max(begin - tile * Steps, 0) : 0;
       const int last = i < 0 ? min(end - tile * Steps, Steps) : Steps;
       const Piece piece{tile, first, last, last - first < Steps};
-      const int2 at = grouped_tile<Group>(piece.tile, rows_, columns_);
+      const int2 at = grouped_tile(piece.tile, rows_, columns_, group_);
       work((at.x * Down + rank() % Down) * TileM, (at.y * Across + rank() / Down) * TileN, piece);
     }
   }
@@ -154,7 +155,7 @@ class StreamK {
   }
   WS_INLINE int worker_at(int step) const { return u32((step + 1) * workers_ - 1) / (streamed_ * Steps); }
 
-  int rows_, columns_, streamed_, workers_;
+  int rows_, columns_, group_, streamed_, workers_;
 };
 
 // Stores a warp's sums transposed: their 16 rows are the columns of y from `n` on. The whole warp must call
