@@ -11,10 +11,11 @@ import sqlite3
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import closing
 
-from common import ROOT, WARPSMITH, from_nothing, run, table
+from common import ROOT, WARPSMITH, from_nothing, run, table, write_job
 
 RECORDINGS = ROOT / "corpus/recordings"
 # Each copy has an id and a time of its own, and is slower than the real best.
@@ -55,12 +56,15 @@ def measure(entries: int) -> list[list[object]]:
 
 def cost(what: str, *arguments: object) -> list[object]:
     start = time.perf_counter()
-    with subprocess.Popen(
-        [WARPSMITH, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    ) as process:
+    command = [WARPSMITH, *map(str, arguments)]
+    with (
+        tempfile.TemporaryFile("w+") as errors,
+        subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors) as process,
+    ):
         _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        sys.exit(f"{what} failed")
+        if status != 0:
+            errors.seek(0)
+            sys.exit(f"{what} failed:\n{errors.read()[-2000:]}")
     return [what, f"{time.perf_counter() - start:.1f}", f"{usage.ru_utime + usage.ru_stime:.1f}", usage.ru_maxrss >> 10]
 
 
@@ -72,7 +76,6 @@ def million_rows() -> list[list[object]]:
         return [
             cost("import a table of a million rows", "corpus", "import", folder / "many.csv"),
             cost("write them as T4", "corpus", "export", "-o", folder / "t4.json"),
-            cost("import that", "corpus", "import", folder / "t4.json", "--corpus", folder / "other.db"),
         ]
 
 
@@ -91,7 +94,7 @@ def many_entries() -> list[list[object]]:
         for shape in shapes:
             (folder / f"m{shape['M']}.csv").write_text("A,status,time_ms\n1,ok,2\n2,ok,1\n")
             (folder / f"m{shape['M']}.json").write_text(json.dumps(label | {"shape": shape}))
-        (folder / "job.yaml").write_text(json.dumps({"operator": "twice", "shapes": shapes, "budget": 2000}))
+        write_job(folder / "job.yaml", operator="twice", shapes=shapes, search={"budget": 2000})
         return [cost("replay a sweep of 1,000 entries", "sweep", folder / "job.yaml", "--replay", folder, "-j", 1)]
 
 

@@ -27,6 +27,9 @@ constexpr const char* store_outcome =
          plan = coalesce(excluded.plan, plan), inconclusive = 0
        WHERE inconclusive OR status NOT IN ('wrong', 'crash'))";
 
+// In KiB. It holds a million imported outcomes, which are visited in no order.
+constexpr const char* large_cache = "PRAGMA cache_size = -280000";
+
 std::string evidence_of(const Outcome& outcome) {
   return dumped({{"samples", outcome.samples},
                  {"worst", outcome.worst},
@@ -92,8 +95,10 @@ Record read_record(sql::Statement& row, bool with_evidence = true) {
   if (!with_evidence) return record;
   const Json evidence = Json::parse(written);
   evidence.at("samples").get_to(outcome.samples);
-  evidence.at("worst").get_to(outcome.worst);
   evidence.at("checks").get_to(outcome.checks);
+  // An imported time has no more.
+  if (evidence.size() == 2) return record;
+  evidence.at("worst").get_to(outcome.worst);
   evidence.at("below_floor").get_to(outcome.below_floor);
   evidence.at("resources").get_to(outcome.resources);
   evidence.at("code_hash").get_to(outcome.code_hash);
@@ -156,10 +161,10 @@ void Corpus::store(const Record& record, const Plan* plan) {
 }
 
 void Corpus::store_times(std::size_t count, const std::function<Record(std::size_t)>& record_at) {
-  // In KiB. It holds the indices of a million outcomes, into which they go in no order.
-  database_.execute("PRAGMA cache_size = -150000");
+  database_.execute(large_cache);
   sql::Statement statement(database_, store_outcome);
-  const std::string none = evidence_of({});
+  // Only what queries ask about.
+  const std::string none = R"({"checks":{"full":false},"samples":0})";
   for (std::size_t i = 0; i < count; ++i) store_with(statement.reset(), record_at(i), none, "");
 }
 
@@ -258,6 +263,7 @@ std::vector<Record> Corpus::records(const std::string& setting_key, std::int64_t
 
 void Corpus::for_each_time(const std::string& setting_key,
                            const std::function<void(const Record&)>& visit) const {
+  database_.execute(large_cache);
   auto rows = database_.query(fmt::format("{} WHERE setting = ? ORDER BY time_us NULLS LAST", select_records),
                               setting_key);
   while (rows.step()) visit(undamaged([&] { return read_record(rows, false); }));

@@ -26,9 +26,11 @@ std::string value_text(const std::string& name, const Json& value) {
   return plain_value(value.is_string() ? value.get<std::string>() : value.dump());
 }
 
-// Kernel Tuner's older files stand 1e20 in for a failure.
-bool is_time(const Json& value) {
-  return value.is_number() && value.get<double>() > 0 && value.get<double>() < 1e19;
+// Also if it is in quotes; 0 if there is none. Kernel Tuner's older files stand 1e20 in for a failure.
+double positive_number(const Json& value) {
+  double number = value.is_number() ? value.get<double>() : 0;
+  if (value.is_string()) number = parse_real(value.get<std::string>()).value_or(0);
+  return number > 0 && number < 0x1p63 ? number : 0;
 }
 
 // The Kernel Tuner project's own files spell milliseconds with one l.
@@ -61,8 +63,7 @@ std::size_t position_among(const std::vector<std::string>& names, const Json& re
 RowReader open_cache(const Json& header, ForeignResults& results) {
   results = {header.value("kernel_name", ""), header.value("device_name", "")};
   for (const auto& size : header.value("problem_size", Json())) {
-    const double number = size.is_number() ? size.get<double>() : 0;
-    if (number >= 1 && number < 0x1p63)
+    if (const double number = positive_number(size); number >= 1)
       results.shape.emplace(fmt::format("size{}", results.shape.size()), std::llround(number));
   }
   const auto names = header.at("tune_params_keys").get<std::vector<std::string>>();
@@ -72,11 +73,9 @@ RowReader open_cache(const Json& header, ForeignResults& results) {
     // Before 1.4, a failure's name stood in place of its time.
     const Json& time = entry.contains("__error__") ? entry.at("__error__") : entry.at("time");
     if (time == "InvalidConfig") return std::nullopt;
-    if (is_time(time)) {
-      row.time_us = 1000 * time.get<double>();
-    } else {
+    row.time_us = 1000 * positive_number(time);
+    if (row.time_us == 0)
       row.status = time == "CompilationFailedConfig" ? Status::compile_error : Status::crash;
-    }
     return row;
   };
 }
@@ -88,12 +87,11 @@ double t4_time_us(const Json& result, const std::string& file_unit) {
   for (const auto& measurement : result.value("measurements", Json())) {
     const std::string name = measurement.value("name", "");
     const std::string unit = measurement.value("unit", "");
-    const Json value = measurement.value("value", Json());
-    if (!is_time(value)) continue;
-    if (lowercase(name) == "time")
-      return value.get<double>() * microseconds_per(unit.empty() ? file_unit : unit);
+    const double value = positive_number(measurement.value("value", Json()));
+    if (value == 0) continue;
+    if (lowercase(name) == "time") return value * microseconds_per(unit.empty() ? file_unit : unit);
     if (objective_us == 0 && std::ranges::find(objectives, Json(name)) != objectives.end())
-      objective_us = value.get<double>() * microseconds_in(unit).value_or(0);
+      objective_us = value * microseconds_in(unit).value_or(0);
   }
   if (objective_us > 0) return objective_us;
   const auto runs = result.at("times").value("runtimes", std::vector<double>{});
@@ -134,8 +132,8 @@ RowReader open_ktt(const Json& header, ForeignResults& results) {
     if (results.operator_name.empty()) results.operator_name = kernel;
     if (!kernel.empty()) row.genes[template_column] = kernel;
     if (row.status != Status::ok) return row;
-    if (!is_time(result.at("TotalDuration"))) throw Malformed("its TotalDuration is not a positive number");
-    row.time_us = unit * result.at("TotalDuration").get<double>();
+    row.time_us = unit * positive_number(result.at("TotalDuration"));
+    if (row.time_us == 0) throw Malformed("its TotalDuration is not a positive number");
     return row;
   };
 }

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <limits>
 
+#include "base/text.hpp"
+
 namespace warpsmith {
 namespace {
 
@@ -57,6 +59,19 @@ std::vector<Group> groups_near(const Corpus& corpus, const Setting& setting,
   return groups;
 }
 
+// An imported file may name the genes in another letter case.
+Experience respelled(Experience experience, const std::vector<std::string>& names) {
+  for (auto& [genes, time] : experience.times) {
+    Genes own;
+    for (auto& [name, value] : genes) {
+      const auto found = find_name(names, name);
+      own[found && !genes.contains(names[*found]) ? names[*found] : name] = std::move(value);
+    }
+    genes = std::move(own);
+  }
+  return experience;
+}
+
 }  // namespace
 
 double distance(const Setting& a, const Setting& b) {
@@ -75,16 +90,18 @@ std::vector<std::vector<Experience>> experience_for(const Corpus& corpus, const 
   const auto groups = groups_near(corpus, setting, templates);
   std::vector<std::vector<Experience>> all;
   for (const auto& kernel : templates) {
+    const std::vector<std::string> names = names_of(kernel.genes);
     const auto same_name = [&](const Group& group) { return group.template_name == kernel.name; };
     const auto shares_genes = [&](const Group& group) {
       const Genes& genes = group.experience.times.front().first;
-      return std::ranges::any_of(kernel.genes, [&](const Gene& gene) { return genes.contains(gene.name); });
+      return std::ranges::any_of(genes,
+                                 [&](const auto& gene) { return find_name(names, gene.first).has_value(); });
     };
     const bool known = std::ranges::any_of(groups, same_name);
     auto& chosen = all.emplace_back();
     for (const auto& group : groups) {
       if (chosen.size() < most_per_template && shares_genes(group) && (!known || same_name(group)))
-        chosen.push_back(group.experience);
+        chosen.push_back(respelled(group.experience, names));
     }
   }
   return all;

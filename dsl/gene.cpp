@@ -9,9 +9,10 @@
 namespace warpsmith {
 
 std::string describe(const Genes& genes) {
-  std::vector<std::string> parts;
-  for (const auto& [name, value] : genes) parts.push_back(fmt::format("{}={}", name, value));
-  return join(parts, " ");
+  std::string text;
+  for (const auto& [name, value] : genes)
+    text.append(text.empty() ? "" : " ").append(name).append("=").append(value);
+  return text;
 }
 
 void check_values(const Gene& gene) {

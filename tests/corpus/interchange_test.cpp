@@ -54,6 +54,20 @@ TEST_CASE_METHOD(Exchange, "an unclosed cache is imported once and serves only a
                  "imported");
 }
 
+TEST_CASE_METHOD(Exchange, "imported genes in another letter case are hints too") {
+  import_file(scratch.write("transpose.csv", "tm,Threads,status,time_ms\n32,128,ok,0.5\n"), corpus);
+  const Operator op = library().find_operator({"transpose", {}}, scratch.path());
+  const Setting live{.source = Provenance::measured, .operator_name = op.name, .op = op.source()};
+  const auto hints = experience_for(Corpus(corpus, Corpus::Access::read), live, library().templates_of(op));
+  CHECK(hints.front().at(0).times.at(0).first == Genes{{"THREADS", "128"}, {"TM", "32"}});
+}
+
+TEST_CASE_METHOD(Exchange, "a number in quotes is a number") {
+  const ForeignResults read = read_results(scratch.write("quoted.json", R"({"problem_size": ["4096"],
+      "tune_params_keys": ["A"], "cache": {"1": {"A": "1", "time": "0.25"}}})"));
+  CHECK((read.shape.at("size0") == 4096 && read.rows.at(0).time_us == 250));
+}
+
 TEST_CASE_METHOD(Exchange, "a truncated or foreign file is refused and changes nothing") {
   const std::string whole = unclosed_cache("k");
   const std::vector<std::pair<std::string, std::string>> cases{
