@@ -55,7 +55,7 @@ def in_other_modes(kernels: Any, x: Any, w: Any) -> None:
     graph.replay()
     print("in a CUDA graph:", distance(y, wanted))
     misaligned = x.view(-1)[1 : SIDE + 1].view(1, SIDE)
-    wrong = [(x.half(), w), (x.t(), w), (x[:, :64], w), (x, w[:64]), (x.cpu(), w.cpu()), (misaligned, w)]
+    wrong = [(x.half(), w), (x[:, :64], w), (x, w[:64]), (x.cpu(), w.cpu()), (misaligned, w)]
     print("refused:", sum(refuses(kernels, *pair) for pair in wrong), "of", len(wrong), "wrong calls")
 
 

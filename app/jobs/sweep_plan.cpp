@@ -62,7 +62,8 @@ SweepPlan SweepPlan::share(std::size_t task, std::size_t count) const {
 }
 
 SweepPlan read_sweep(const fs::path& path, const Library& library, const std::optional<Budget>& budget) {
-  const Yaml root = lowercase(path.extension().string()) == ".kern" ? Yaml{} : read_yaml(path);
+  const bool code = find_name({".kern", ".op", ".cu"}, path.extension().string()).has_value();
+  const Yaml root = code ? Yaml{} : read_yaml(path);
   SweepPlan plan;
   std::optional<Budget> own;
   if (const Yaml* files = root.find("sweep")) {

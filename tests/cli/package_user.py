@@ -3,6 +3,7 @@
 import ctypes
 import os
 import unittest
+from unittest import mock
 
 import torch
 import tuned
@@ -30,11 +31,36 @@ class User(unittest.TestCase):
 
     def test_bad_tensors_are_refused(self):
         tuned.halves(torch.ones(32, 32))
-        for x in (torch.ones(32, 32).t(), torch.ones(32, 32, dtype=torch.half)):
-            self.assertRaisesRegex(ValueError, "must be a contiguous torch.float32", tuned.halves, x)
+        # The output's rows are not the input's, so leading dims cannot stand for them.
+        for x in (torch.ones(2, 32, 32), torch.ones(32, 32, dtype=torch.half)):
+            self.assertRaisesRegex(ValueError, "x must be a torch.float32 tensor of shape", tuned.halves, x)
+        self.assertRaisesRegex(ValueError, "y is changed in place", tuned.bump, torch.ones(32, 32).t(), torch.ones(32, 32))
         self.assertRaisesRegex(RuntimeError, "no kernel covers M=8 N=33", tuned.halves, torch.ones(8, 33))
         tuned._on_gpu = self.on_gpu
         self.assertRaisesRegex(ValueError, "must be on a GPU", tuned.halves, torch.ones(8, 32))
+
+    def test_arguments_have_names_and_a_description(self):
+        self.assertEqual(tuned.add(lambda_=torch.ones(32), x=torch.ones(3, 32), r=torch.ones(3, 32)).shape, (3, 32))
+        self.assertIn("add(x, r, lambda_) -> y\n", tuned.add.__doc__)
+        self.assertIn("y: float32 [(M > 4) ? (cdiv(M, 2)) : M, N]\nTuned at M=8 N=32", tuned.halves.__doc__)
+
+    def test_leading_dims_stand_for_the_rows(self):
+        compiled = torch.compile(lambda *given: tuned.add(*given), backend="aot_eager", dynamic=True, fullgraph=True)
+        for add in (tuned.add, compiled):
+            self.assertEqual(add(torch.ones(2, 5, 32), torch.ones(10, 32), torch.ones(32)).shape, (2, 5, 32))
+            self.assertIn("add_only grid 10,1,1", journal())
+        with self.assertRaisesRegex(ValueError, r"r starts with \[5, 2\], not with \[2, 5\]"):
+            tuned.add(torch.ones(2, 5, 32), torch.ones(5, 2, 32), torch.ones(32))
+
+    def test_the_kernel_gets_a_strided_input_as_a_contiguous_copy(self):
+        x, seen = torch.randn(8, 64)[:, 32:], []
+
+        def read(_number, pointers, *_):
+            seen[:] = (ctypes.c_float * x.numel()).from_address(pointers[0])
+
+        with mock.patch.object(tuned._LAUNCHER, "call", read):
+            tuned.halves(x)
+        self.assertEqual(seen, x.flatten().tolist())
 
     def test_an_empty_batch_gives_an_empty_result(self):
         self.assertEqual(tuned.halves(torch.ones(0, 32)).shape, (0, 32))

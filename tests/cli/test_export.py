@@ -93,6 +93,18 @@ class Export(Case):
         self.query("""UPDATE outcomes SET status = 'wrong', time_us = NULL WHERE genes LIKE '%"A":"2"%'""")
         self.assertEqual(self.shipped("strict.yaml")[0]["A"], 1)
 
+    def test_several_jobs_or_a_sweep_go_into_one_export(self):
+        self.record([4, 8, 16], 2)
+        for m, budget in ((4, 4), (8, "5s"), (16, 4)):
+            job = {"operator": "triple", "shape": {"M": m}, "space": {"A": 1 + m // 8 % 2}}
+            self.write(f"m,{m}.yaml", job | {"search": {"budget": budget}})
+            self.call("tune", f"m,{m}.yaml", "--replay", "recordings")
+        self.write("night.yaml", {"sweep": ["m,4.yaml", "m,8.yaml"]})
+        for files in (["m,4.yaml", "m,8.yaml"], ["night.yaml"], ["night.yaml", "m,4.yaml"]):
+            self.assertEqual([genes["A"] for genes in self.shipped(*files)], [1, 2])
+        self.write("untuned.yaml", {"operator": "triple", "shape": {"M": 5}})
+        self.assertIn("untuned.yaml:3:", self.call("export", "night.yaml", "untuned.yaml", "-o", "out", code=2))
+
     def test_results_outlast_a_change_to_how_their_operator_is_checked(self):
         self.record([8], 1)
         self.call("tune", "plain.kern", "--replay", "recordings")

@@ -21,6 +21,11 @@ OPERATORS = {
         "inout f32 y[M, N]; in f32 x[M, N]; reference y[m, n] { return y(m, n) + x(m, n); }",
         "grid M; block N; cuda { y(blockIdx.x, threadIdx.x) += x(blockIdx.x, threadIdx.x); }",
     ),
+    "add": (
+        "in f32 x[M, N], r[M, N], lambda[N]; out f32 y[M, N];"
+        "reference y[m, n] { return x(m, n) + lambda(n) * r(m, n); }",
+        "grid M; block N; cuda { const int m = blockIdx.x, n = threadIdx.x; y(m, n) = x(m, n) + lambda(n) * r(m, n); }",
+    ),
     "pinned": (
         "in f32 x[M, N]; out f32 y[M, N]; reference y[m, n] { return 3 * x(m, n); }",
         "grid min(M, SMS); block N;"
@@ -49,4 +54,4 @@ class Package(Case):
             [PYTHON, "-B", ROOT / "tests/cli/package_user.py"], env=environment, capture_output=True, text=True
         )
         self.assertEqual(done.returncode, 0, done.stderr)
-        self.assertIn("Ran 7 tests", done.stderr)
+        self.assertIn("Ran 10 tests", done.stderr)

@@ -12,7 +12,8 @@ namespace {
 class ExportCommand final : public Command {
  public:
   void declare(Flags& flags) override {
-    flags.path("job", "JOB.yaml", "A job or workload (default: all that the corpus has)", options_.job);
+    flags.list("jobs", "JOB.yaml", "Jobs, workloads or sweeps (default: all that the corpus has)",
+               options_.files);
     flags.path("-o,--output", "DIR", "The folder to write", options_.output).required();
     flags.text("--name", "NAME", "Of the namespace, CMake target and Python package (default: tuned)",
                options_.name);

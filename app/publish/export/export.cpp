@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "app/jobs/sweep_plan.hpp"
 #include "app/publish/export/cpp.hpp"
 #include "app/publish/export/names.hpp"
 #include "app/publish/export/selection.hpp"
@@ -70,13 +71,13 @@ void write_sources(const Installation& installation, const Package& package, con
 
 Package export_kernels(const Installation& installation, const ExportOptions& options) {
   check_package_name(options.name);
-  std::optional<Job> job;
+  const Library library(installation.templates());
+  std::vector<Job> jobs;
+  for (const auto& file : options.files)
+    std::ranges::move(read_sweep(file, library, Budget{}).jobs, std::back_inserter(jobs));
   Workers workers{installation};
-  if (!options.job.empty()) {
-    job = read_job(options.job, Library(installation.templates()));
-    workers.key_variables = key_variables({&*job, 1});
-  }
-  Package package{options.name, select_variants(Corpus(options.corpus, Corpus::Access::read), job, workers)};
+  workers.key_variables = key_variables(jobs);
+  Package package{options.name, select_variants(Corpus(options.corpus, Corpus::Access::read), jobs, workers)};
 
   const fs::path& folder = options.output;
   check_room(folder, package.name);

@@ -7,8 +7,8 @@
 namespace warpsmith {
 
 struct ExportOptions {
-  /// Empty for all that the corpus has.
-  fs::path job;
+  /// Jobs and sweeps. None stands for all that the corpus has.
+  std::vector<std::string> files;
   fs::path corpus;
   fs::path output;
   std::string name = "tuned";

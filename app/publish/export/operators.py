@@ -1,6 +1,7 @@
 """Tuned kernels as PyTorch operators. Each is an attribute of this package, and of torch.ops under its name.
 
-An operator takes its inputs in order and returns its outputs. Dims that the inputs do not show follow as integers.
+An operator takes its inputs, in order or by name, and returns its outputs. Dims that the inputs do not show follow as
+integers. Each operator's __doc__ gives its shapes.
 The kernels have no gradients: a backward pass that reaches one raises an error.
 """
 
@@ -8,6 +9,8 @@ from __future__ import annotations
 
 import ctypes
 import json
+import keyword
+import math
 import operator
 from collections.abc import Callable
 from pathlib import Path
@@ -19,6 +22,8 @@ _HERE = Path(__file__).resolve().parent
 _MANIFEST = json.loads((_HERE / "manifest.json").read_text(encoding="utf-8"))
 _NAME = _MANIFEST["name"]
 _LIBRARY = torch.library.Library(_NAME, "DEF")
+# Beside Python's keywords, these cannot name an argument in a schema.
+_RESERVED = ("Ellipsis", "NoneType", "self")
 
 
 class _Launcher:
@@ -89,6 +94,32 @@ def _value(extent: Any, dims: dict[str, Any]) -> Any:
     return _OPERATIONS[name](*(_value(operand, dims) for operand in operands))
 
 
+def _text(extent: Any) -> str:
+    if not isinstance(extent, list):
+        return str(extent)
+    name, *parts = extent
+    operands = [f"({_text(part)})" if isinstance(part, list) else str(part) for part in parts]
+    if name.isalpha():
+        return f"{name}({', '.join(map(_text, parts))})"
+    if name == "?":
+        return f"{operands[0]} ? {operands[1]} : {operands[2]}"
+    return name + operands[0] if len(operands) == 1 else f" {name} ".join(operands)
+
+
+def _mentions(extent: Any, dim: str) -> bool:
+    return any(_mentions(part, dim) for part in extent[1:]) if isinstance(extent, list) else bool(extent == dim)
+
+
+def _batch_dim(tensors: list[dict[str, Any]]) -> str | None:
+    """The dim that several leading dims may stand for: every output starts with it, and it is nowhere else."""
+    firsts = [tensor["extents"][:1] for tensor in tensors if tensor["role"] != "in"]
+    dim = next(iter(firsts[0]), None)
+    if not isinstance(dim, str) or any(first != [dim] for first in firsts):
+        return None
+    others = (tensor["extents"][tensor["extents"][:1] == [dim] :] for tensor in tensors)
+    return None if any(_mentions(extent, dim) for extents in others for extent in extents) else dim
+
+
 def _on_gpu(device: Any, work: Callable[[int], None]) -> None:
     """Calls `work` with the device's current stream, while the device is the current one."""
     if device.type != "cuda":
@@ -116,27 +147,59 @@ class _Operator:
         self.order = [(self.inputs + self.outputs).index(tensor) for tensor in self.tensors]
         shown = [extent for tensor in self.inputs for extent in tensor["extents"]]
         self.hidden = [dim for dim in self.dims if dim not in shown]
+        self.batch = _batch_dim(self.tensors)
         self.calls: dict[Any, _Call] = {}
 
         # The tag keeps torch.compile from handing an operator its inputs in another layout.
         _LIBRARY.define(self.schema(), tags=(torch.Tag.needs_fixed_stride_order,))
         self.registered = getattr(getattr(torch.ops, _NAME), self.name).default
+        self.registered.__doc__ = self.documentation(description["variants"])
         _LIBRARY.impl(self.name, self.run, "CompositeExplicitAutograd")
         _LIBRARY.impl(self.name, self.guard_gradients, "Autograd", with_keyset=True)
         torch.library.register_fake(f"{_NAME}::{self.name}", self.trace, lib=_LIBRARY)
 
     def schema(self) -> str:
-        parameters = [f"Tensor(t{i}!) t{i}" if i in self.changed else f"Tensor t{i}" for i in range(len(self.inputs))]
-        parameters += [f"SymInt {dim}" for dim in self.hidden]
+        types = [f"Tensor(t{i}!)" if i in self.changed else "Tensor" for i in range(len(self.inputs))]
+        parameters = map(" ".join, zip(types + ["SymInt"] * len(self.hidden), self.parameters(), strict=True))
         return f"{self.name}({', '.join(parameters)}) -> ({', '.join(['Tensor'] * len(self.outputs))})"
+
+    def parameters(self) -> list[str]:
+        own = [tensor["name"] for tensor in self.inputs] + self.hidden
+        names: list[str] = []
+        for name in own:
+            free = name
+            while keyword.iskeyword(free) or free in _RESERVED or (free != name and free in own + names):
+                free += "_"
+            names.append(free)
+        return names
+
+    def documentation(self, variants: list[dict[str, Any]]) -> str:
+        results = ", ".join(tensor["name"] for tensor in self.outputs) or "None"
+        lines = [f"{self.name}({', '.join(self.parameters())}) -> {results}", ""]
+        for tensor in self.inputs + self.outputs:
+            remark = ", changed in place" if tensor["role"] == "inout" else ""
+            lines.append(f"{tensor['name']}: {tensor['dtype']} [{', '.join(map(_text, tensor['extents']))}]{remark}")
+        if self.batch:
+            lines.append(f"Several leading dims may stand for {self.batch}.")
+        for variant in variants:
+            shape = " ".join(f"{dim}={size}" for dim, size in variant["shape"].items())
+            lines.append(f"Tuned at {shape} for {variant['device']} ({variant['source']} times).")
+        return "\n".join(lines)
 
     def device(self, arguments: tuple[Any, ...]) -> Any:
         return arguments[0].device if self.inputs else torch.device("cuda")
 
     def check(self, arguments: tuple[Any, ...]) -> _Call:
         dims = dict(zip(self.hidden, arguments[len(self.inputs) :], strict=True))
-        for tensor, value in zip(self.inputs, arguments, strict=False):
-            for extent, size in zip(tensor["extents"], value.shape, strict=False):
+        leading: list[Any] = []
+        shapes = [list(value.shape) for value in arguments[: len(self.inputs)]]
+        for tensor, shape in zip(self.inputs, shapes, strict=True):
+            count = len(shape) - len(tensor["extents"]) + 1
+            if count > 1 and tensor["extents"][:1] == [self.batch]:
+                if leading and leading != shape[:count]:
+                    raise ValueError(f"{self.name}: {tensor['name']} starts with {shape[:count]}, not with {leading}")
+                leading, shape[:count] = shape[:count], [math.prod(shape[:count])]
+            for extent, size in zip(tensor["extents"], shape, strict=False):
                 if isinstance(extent, str):
                     dims.setdefault(extent, size)
         if len(dims) < len(self.dims):
@@ -146,14 +209,17 @@ class _Operator:
             return [_value(extent, dims) for extent in tensor["extents"]], getattr(torch, tensor["dtype"])
 
         device = self.device(arguments)
-        for tensor, value in zip(self.inputs, arguments, strict=False):
+        for tensor, value, given in zip(self.inputs, arguments, shapes, strict=False):
             shape, dtype = wanted(tensor)
-            if (list(value.shape), value.dtype, value.device) != (shape, dtype, device) or not value.is_contiguous():
+            if (given, value.dtype, value.device) != (shape, dtype, device):
                 raise ValueError(
-                    f"{self.name}: {tensor['name']} must be a contiguous {dtype} tensor of shape {shape} on {device}; "
-                    f"it is {value.dtype}, {list(value.shape)}, with strides {value.stride()}, on {value.device}"
+                    f"{self.name}: {tensor['name']} must be a {dtype} tensor of shape {shape} on {device}; "
+                    f"it is {value.dtype}, {list(value.shape)}, on {value.device}"
                 )
-        return _Call([dims[dim] for dim in self.dims], [wanted(tensor) for tensor in self.outputs])
+            if tensor["role"] == "inout" and not value.is_contiguous():
+                raise ValueError(f"{self.name}: {tensor['name']} is changed in place, so it must be contiguous")
+        outputs = [(leading + shape[bool(leading) :], dtype) for shape, dtype in map(wanted, self.outputs)]
+        return _Call([dims[dim] for dim in self.dims], outputs)
 
     def allocate(self, call: _Call, device: Any) -> list[Any]:
         return [torch.empty(shape, dtype=dtype, device=device) for shape, dtype in call.outputs]
@@ -174,7 +240,7 @@ class _Operator:
         if 0 in call.dims and not any(tensor.numel() for tensor in outputs + changed):
             return _returned(outputs)
 
-        tensors = [*inputs, *outputs]
+        tensors = [*(x.contiguous() for x in inputs), *outputs]
         pointers = (ctypes.c_void_p * len(tensors))(*(tensors[i].data_ptr() for i in self.order))
         sizes = (ctypes.c_int64 * len(call.dims))(*call.dims)
 

@@ -170,14 +170,14 @@ class Selection {
 
 }  // namespace
 
-std::vector<ExportedOperator> select_variants(const Corpus& corpus, const std::optional<Job>& job,
+std::vector<ExportedOperator> select_variants(const Corpus& corpus, const std::vector<Job>& jobs,
                                               const Workers& workers) {
   const auto settings = results_by_setting(corpus);
   Selection selection(corpus, workers);
-  if (job) {
-    for (const auto& entry : job->entries) selection.add_entry(*job, entry, settings);
-    return std::move(selection).operators();
+  for (const auto& job : jobs) {
+    for (const auto& entry : job.entries) selection.add_entry(job, entry, settings);
   }
+  if (!jobs.empty()) return std::move(selection).operators();
   for (const auto& results : settings) {
     if (selection.lacks(results.front().setting))
       selection.add_first(results.front().setting, ranked_winners(corpus, results));

@@ -8,9 +8,9 @@
 
 namespace warpsmith {
 
-/// Without a job, of every entry that the corpus has a result for. The workers rebuild a variant whose
+/// Without jobs, of every entry that the corpus has a result for. The workers rebuild a variant whose
 /// machine code was not stored.
-std::vector<ExportedOperator> select_variants(const Corpus& corpus, const std::optional<Job>& job,
+std::vector<ExportedOperator> select_variants(const Corpus& corpus, const std::vector<Job>& jobs,
                                               const Workers& workers);
 
 }  // namespace warpsmith
