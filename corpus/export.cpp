@@ -44,7 +44,7 @@ std::string csv_row(const Setting& setting, const Record& record) {
                                  number(outcome.error),
                                  outcome.reason};
   for (auto& cell : cells) {
-    if (cell.find_first_of("=+-@\t\r") == 0) cell.insert(0, "'");
+    if (cell.find_first_of("=+-@\t\r") == 0) cell.insert(cell.begin(), '\'');
   }
   return csv_line(std::move(cells));
 }

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "base/text.hpp"
+#include "dsl/derived_template.hpp"
 #include "dsl/parse.hpp"
 #include "dsl/reader.hpp"
 
@@ -120,6 +121,8 @@ std::vector<Template> Library::templates_of(const Operator& op) const {
       if (std::ranges::count(nearer, kernel.name) == 0) templates.push_back(complete(std::move(kernel), op));
     }
   }
+  if (const Source derived = templates.empty() ? derived_template(op) : nullptr)
+    templates.push_back(complete(parse_template(derived), op));
   return templates;
 }
 

@@ -17,6 +17,7 @@ class Library {
   /// `name` is a path from `folder`, or the name of one of the operator's templates.
   [[nodiscard]] Template find_template(const Word& name, const fs::path& folder, const Operator& op) const;
   /// Those that serve it, from beside its file and then from beside its families', in order of file name.
+  /// If there are none, the one that is derived from its reference.
   [[nodiscard]] std::vector<Template> templates_of(const Operator& op) const;
   /// A template, and the operator that it names.
   [[nodiscard]] std::pair<Operator, Template> open_template(const fs::path& path) const;

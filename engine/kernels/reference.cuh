@@ -2,136 +2,102 @@
 #pragma once
 
 #include "harness_abi.hpp"
+#include "integer_maths.cuh"
 #include "views.cuh"
 
-// An element of an integer tensor fits CUDA's float and double forms of a function equally badly. These take
-// it as a double.
-#ifndef WS_EMULATED
 namespace ws {
-template <class T>
-concept WideInteger = sizeof(T) == 8 && requires(T x) { x % x; };
-}  // namespace ws
 
-#define WS_OF_INTEGER1(name)   \
-  template <ws::WideInteger A> \
-  WS_INLINE double name(A x) { \
-    return name(double(x));    \
-  }
-#define WS_OF_INTEGER2(name, Result)                  \
-  template <class A, class B>                         \
-    requires ws::WideInteger<A> || ws::WideInteger<B> \
-  WS_INLINE auto name(A x, B y) {                     \
-    return name(Result(x), Result(y));                \
-  }
-#define WS_OF_INTEGERS(a, b, c, d) WS_OF_INTEGER1(a) WS_OF_INTEGER1(b) WS_OF_INTEGER1(c) WS_OF_INTEGER1(d)
-// clang-format off
-WS_OF_INTEGERS(exp, exp2, exp10, expm1) WS_OF_INTEGERS(log, log2, log10, log1p)
-WS_OF_INTEGERS(sqrt, rsqrt, cbrt, fabs) WS_OF_INTEGERS(sin, cos, tan, sinpi) WS_OF_INTEGERS(asin, acos, atan, cospi)
-WS_OF_INTEGERS(sinh, cosh, tanh, logb) WS_OF_INTEGERS(asinh, acosh, atanh, nearbyint)
-WS_OF_INTEGERS(erf, erfc, lgamma, tgamma) WS_OF_INTEGERS(floor, ceil, trunc, round) WS_OF_INTEGER1(rint)
-WS_OF_INTEGER2(pow, double) WS_OF_INTEGER2(fmax, double) WS_OF_INTEGER2(fmin, double) WS_OF_INTEGER2(fmod, double)
-WS_OF_INTEGER2(atan2, double) WS_OF_INTEGER2(hypot, double) WS_OF_INTEGER2(copysign, double)
-WS_OF_INTEGER2(fdim, double) WS_OF_INTEGER2(remainder, double)
-WS_OF_INTEGER2(min, (decltype(x + y))) WS_OF_INTEGER2(max, (decltype(x + y)))
-// clang-format on
-#undef WS_OF_INTEGERS
-#undef WS_OF_INTEGER1
-#undef WS_OF_INTEGER2
-#endif
+using warpsmith::abi::Sample;
 
-                                namespace ws {
+// Elements read as a `Number`. With `sampled`, it holds only a sample along `Axis`.
+template <class Array, class Number, int Axis = -1>
+struct Values : Array {
+  bool sampled;
+  // Set by a read outside the tensor, so that a faulty reference is reported and cannot crash. A double
+  // says so by being NaN.
+  bool* strayed;
 
-  using warpsmith::abi::Sample;
-
-  // Elements read as a `Number`. With `sampled`, it holds only a sample along `Axis`.
-  template <class Array, class Number, int Axis = -1>
-  struct Values : Array {
-    bool sampled;
-    // Set by a read outside the tensor, so that a faulty reference is reported and cannot crash. A double
-    // says so by being NaN.
-    bool* strayed;
-
-    template <class... Index>
-    WS_INLINE Number operator()(Index... index) const {
-      if (!this->has(index...)) {
-        if constexpr (Number(0.5) != 0) return NAN;
-        *strayed = true;
-        return 0;
-      }
-      if constexpr (Axis >= 0) {
-        if (sampled) return in_sample({int(index)...});
-      }
-      return Number(Array::operator()(index...));
+  template <class... Index>
+  WS_INLINE Number operator()(Index... index) const {
+    if (!this->has(index...)) {
+      if constexpr (Number(0.5) != 0) return NAN;
+      *strayed = true;
+      return 0;
     }
+    if constexpr (Axis >= 0) {
+      if (sampled) return in_sample({int(index)...});
+    }
+    return Number(Array::operator()(index...));
+  }
 
-   private:
-    WS_INLINE double in_sample(const int (&at)[Array::rank]) const {
-      long long offset = 0;
+ private:
+  WS_INLINE double in_sample(const int (&at)[Array::rank]) const {
+    long long offset = 0;
 #pragma unroll
-      for (int axis = 0; axis < Array::rank; ++axis) {
-        const Sample sample{this->extents[axis]};
-        const int slot = axis == Axis ? sample.slot_of(at[axis]) : at[axis];
-        if (slot < 0) return NAN;
-        offset = offset * (axis == Axis ? sample.slots() : sample.extent) + slot;
-      }
-      return this->first[offset];
+    for (int axis = 0; axis < Array::rank; ++axis) {
+      const Sample sample{this->extents[axis]};
+      const int slot = axis == Axis ? sample.slot_of(at[axis]) : at[axis];
+      if (slot < 0) return NAN;
+      offset = offset * (axis == Axis ? sample.slots() : sample.extent) + slot;
     }
+    return this->first[offset];
+  }
+};
+
+template <class Element>
+WS_INLINE auto unless_strayed(bool& strayed, Element element) {
+  return [&strayed, element](const int* at) {
+    strayed = false;
+    const double value = element(at);
+    return strayed ? double(NAN) : value;
   };
+}
 
-  template <class Element>
-  WS_INLINE auto unless_strayed(bool& strayed, Element element) {
-    return [&strayed, element](const int* at) {
-      strayed = false;
-      const double value = element(at);
-      return strayed ? double(NAN) : value;
-    };
-  }
-
-  // A warp takes 4 rows by 8 columns, which touches far fewer cache lines in a product than 32 columns of one
-  // row.
-  template <class T, int Rank, class Element>
-  WS_INLINE void define(const Tensor<T, Rank>& tensor, Element element) {
-    const long long columns = tensor.extent(Rank - 1), rows = tensor.size() / columns;
-    const int tall = rows >= 4 && columns >= 8 ? 4 : 1;
-    const long long count = (rows + tall - 1) / tall * tall * columns;
-    for (long long i = 1LL * blockIdx.x * blockDim.x + threadIdx.x; i < count;
-         i += 1LL * gridDim.x * blockDim.x) {
-      const long long row = i / tall / columns * tall + i % tall, column = i / tall % columns;
-      if (row >= rows) continue;
-      int at[Rank];
-      at[Rank - 1] = int(column);
-      long long rest = row;
-      for (int axis = Rank - 2; axis >= 0; --axis) {
-        at[axis] = int(rest % tensor.extent(axis));
-        rest /= tensor.extent(axis);
-      }
-      tensor.data()[row * columns + column] = T(element(at));
+// A warp takes 4 rows by 8 columns, which touches far fewer cache lines in a product than 32 columns of one
+// row.
+template <class T, int Rank, class Element>
+WS_INLINE void define(const Tensor<T, Rank>& tensor, Element element) {
+  const long long columns = tensor.extent(Rank - 1), rows = tensor.size() / columns;
+  const int tall = rows >= 4 && columns >= 8 ? 4 : 1;
+  const long long count = (rows + tall - 1) / tall * tall * columns;
+  for (long long i = 1LL * blockIdx.x * blockDim.x + threadIdx.x; i < count;
+       i += 1LL * gridDim.x * blockDim.x) {
+    const long long row = i / tall / columns * tall + i % tall, column = i / tall % columns;
+    if (row >= rows) continue;
+    int at[Rank];
+    at[Rank - 1] = int(column);
+    long long rest = row;
+    for (int axis = Rank - 2; axis >= 0; --axis) {
+      at[axis] = int(rest % tensor.extent(axis));
+      rest /= tensor.extent(axis);
     }
+    tensor.data()[row * columns + column] = T(element(at));
   }
+}
 
-  // With `sampled`, the elements outside the sample along `Axis` are marked as such.
-  template <int Axis, int Rank, class Element>
-  WS_INLINE void define_output(const Tensor<double, Rank>& tensor, bool sampled, Element element) {
-    define(tensor, [&](int* at) {
-      if constexpr (Axis >= 0) {
-        if (sampled && Sample{tensor.extent(Axis)}.slot_of(at[Axis]) < 0)
-          return __builtin_bit_cast(double, warpsmith::abi::unsampled);
-      }
-      return element(at);
-    });
-  }
+// With `sampled`, the elements outside the sample along `Axis` are marked as such.
+template <int Axis, int Rank, class Element>
+WS_INLINE void define_output(const Tensor<double, Rank>& tensor, bool sampled, Element element) {
+  define(tensor, [&](int* at) {
+    if constexpr (Axis >= 0) {
+      if (sampled && Sample{tensor.extent(Axis)}.slot_of(at[Axis]) < 0)
+        return __builtin_bit_cast(double, warpsmith::abi::unsampled);
+    }
+    return element(at);
+  });
+}
 
-  // With `sampled`, they take no room either.
-  template <int Axis, int Rank, class Element>
-  WS_INLINE void define_temp(Tensor<double, Rank> tensor, bool sampled, Element element) {
-    constexpr int axis = Axis < 0 ? 0 : Axis;
-    const Sample sample{tensor.extent(axis)};
-    sampled = sampled && Axis >= 0;
-    if (sampled) tensor.extents[axis] = sample.slots();
-    define(tensor, [&](int* at) {
-      if (sampled) at[axis] = sample.index_at(at[axis]);
-      return at[axis] >= 0 && at[axis] < sample.extent ? element(at) : 0.0;
-    });
-  }
+// With `sampled`, they take no room either.
+template <int Axis, int Rank, class Element>
+WS_INLINE void define_temp(Tensor<double, Rank> tensor, bool sampled, Element element) {
+  constexpr int axis = Axis < 0 ? 0 : Axis;
+  const Sample sample{tensor.extent(axis)};
+  sampled = sampled && Axis >= 0;
+  if (sampled) tensor.extents[axis] = sample.slots();
+  define(tensor, [&](int* at) {
+    if (sampled) at[axis] = sample.index_at(at[axis]);
+    return at[axis] >= 0 && at[axis] < sample.extent ? element(at) : 0.0;
+  });
+}
 
 }  // namespace ws

@@ -61,8 +61,8 @@ void write_sources(const Installation& installation, const Package& package, con
     write_bytes(folder / (variant->stem() + ".cu"), variant->source);
     write_bytes(folder / (variant->stem() + ".cubin"), variant->code.image);
   }
-  for (const char* header :
-       {"warpsmith.cuh", "plain.cuh", "standard.cuh", "views.cuh", "hooks.cuh", "maths.cuh"})
+  for (const char* header : {"warpsmith.cuh", "plain.cuh", "standard.cuh", "views.cuh", "hooks.cuh",
+                             "maths.cuh", "integer_maths.cuh"})
     copy_installed(installation.kernels() / header, folder);
   copy_installed(installation.runtime() / "element_types.def", folder);
 }
