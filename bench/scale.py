@@ -56,7 +56,7 @@ def measure(entries: int) -> list[list[object]]:
 
 def cost(what: str, *arguments: object) -> list[object]:
     start = time.perf_counter()
-    command = [WARPSMITH, *map(str, arguments)]
+    command = [str(WARPSMITH), *map(str, arguments)]
     with (
         tempfile.TemporaryFile("w+") as errors,
         subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors) as process,

@@ -11,13 +11,17 @@ Protocol protocol_named(const Word& name) {
   const auto protocol = enum_named<Protocol>(name.text);
   if (!protocol)
     fail(name.where,
-         fmt::format("unknown provider '{}'; there are openai, anthropic and command", name.text));
+         fmt::format("unknown provider '{}'; there are openai, anthropic, command and folder", name.text));
   return *protocol;
 }
 
 void LlmSettings::check(const Location& where) const {
   if (protocol == Protocol::command) {
     if (command.empty()) fail(where, "the command provider needs a command");
+    return;
+  }
+  if (protocol == Protocol::folder) {
+    if (folder.empty()) fail(where, "the folder provider needs a folder");
     return;
   }
   if (url.text.empty() || model.empty())
@@ -30,9 +34,10 @@ void LlmSettings::check(const Location& where) const {
 }
 
 LlmSettings read_llm_settings(const Yaml& section, const fs::path& folder) {
-  section.expect_keys({"provider", "url", "model", "command", "key_env", "max_requests", "max_tokens",
-                       "max_cost", "input_price", "output_price", "reply_tokens", "repairs", "timeout"},
-                      "'llm'");
+  section.expect_keys(
+      {"provider", "url", "model", "command", "folder", "key_env", "max_requests", "max_tokens", "max_cost",
+       "input_price", "output_price", "reply_tokens", "repairs", "timeout"},
+      "'llm'");
   LlmSettings settings;
   for (const auto& word : section.listed("command"))
     settings.command.push_back(word.word("a word of the command").text);
@@ -41,6 +46,10 @@ LlmSettings read_llm_settings(const Yaml& section, const fs::path& folder) {
     std::error_code ignored;
     if (fs::is_regular_file(resolve_path(folder, word), ignored))
       word = fs::absolute(resolve_path(folder, word));
+  }
+  if (const Yaml* exchange = section.find("folder")) {
+    settings.folder = fs::absolute(resolve_path(folder, exchange->word("'folder'").text));
+    settings.protocol = Protocol::folder;
   }
   if (const Yaml* provider = section.find("provider"))
     settings.protocol = protocol_named(provider->word("'provider'"));

@@ -6,8 +6,8 @@
 
 namespace warpsmith {
 
-enum class Protocol : std::uint8_t { openai, anthropic, command };
-constexpr auto enum_names(Protocol /*tag*/) { return std::array{"openai", "anthropic", "command"}; }
+enum class Protocol : std::uint8_t { openai, anthropic, command, folder };
+constexpr auto enum_names(Protocol /*tag*/) { return std::array{"openai", "anthropic", "command", "folder"}; }
 
 struct LlmSettings {
   Protocol protocol = Protocol::openai;
@@ -16,6 +16,8 @@ struct LlmSettings {
   std::string model;
   /// A program and its arguments.
   std::vector<std::string> command;
+  /// Where prompts and replies are exchanged as files.
+  fs::path folder;
   /// The environment variable that holds the key, in place of the protocol's usual one.
   std::string key_variable;
   /// Over one run. Repairs count as requests; retries after an error do not.
@@ -25,7 +27,8 @@ struct LlmSettings {
   /// For a million tokens.
   double input_price = 0;
   double output_price = 0;
-  std::int64_t reply_tokens = 8192;
+  /// With 0, the limit starts low, as small servers need, and rises whenever a reply reaches it.
+  std::int64_t reply_tokens = 0;
   std::int64_t repairs = 2;
   double timeout_seconds = 300;
 
@@ -34,7 +37,7 @@ struct LlmSettings {
 };
 
 Protocol protocol_named(const Word& name);
-/// A command's path is relative to `folder`.
+/// The paths of a command and of the prompts' folder are relative to `folder`.
 LlmSettings read_llm_settings(const Yaml& section, const fs::path& folder);
 
 }  // namespace warpsmith

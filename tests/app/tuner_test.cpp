@@ -195,6 +195,20 @@ TEST_CASE_METHOD(Bed, "an accepted rewrite is tuned, takes the front, and is kep
   CHECK(library().open_template(scratch / "saved.kern").second.origin.has_value());
 }
 
+TEST_CASE_METHOD(Bed, "a reply in a folder joins the next run") {
+  const Script timing = [](const Entry&, const Finalist& variant) {
+    return Outcome{.time_us = variant.genes.contains("B") ? gene(variant, "B") : 20 + gene(variant, "A")};
+  };
+  const auto tuned = [&] {
+    const std::string job = "{operator: triple, llm: {provider: folder, folder: mail, timeout: 10ms}}";
+    return run(job, 100, {{"card", bench_of("card", timing)}}).at(0).tuned.results.at(0);
+  };
+  CHECK_CONTAINS(join(tuned().notes, "\n"), "a later run will take it up");
+  fs::path letter = *fs::directory_iterator(scratch / "mail");
+  write_bytes(letter.replace_extension(".reply"), "```\n" + triple_template("tile B in {9, 11};") + "```");
+  CHECK(tuned().front.at(0).record.template_name == "rewrite1");
+}
+
 TEST_CASE_METHOD(Bed, "a search in an empty corpus tries a shipped variant straight after the default") {
   const Script timing = [](const Entry&, const Finalist& variant) {
     return Outcome{.time_us = gene(variant, "THREADS")};

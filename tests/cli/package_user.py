@@ -34,7 +34,9 @@ class User(unittest.TestCase):
         # The output's rows are not the input's, so leading dims cannot stand for them.
         for x in (torch.ones(2, 32, 32), torch.ones(32, 32, dtype=torch.half)):
             self.assertRaisesRegex(ValueError, "x must be a torch.float32 tensor of shape", tuned.halves, x)
-        self.assertRaisesRegex(ValueError, "y is changed in place", tuned.bump, torch.ones(32, 32).t(), torch.ones(32, 32))
+        self.assertRaisesRegex(
+            ValueError, "y is changed in place", tuned.bump, torch.ones(32, 32).t(), torch.ones(32, 32)
+        )
         self.assertRaisesRegex(RuntimeError, "no kernel covers M=8 N=33", tuned.halves, torch.ones(8, 33))
         tuned._on_gpu = self.on_gpu
         self.assertRaisesRegex(ValueError, "must be on a GPU", tuned.halves, torch.ones(8, 32))

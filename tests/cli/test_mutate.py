@@ -117,6 +117,23 @@ class Protocol:
             self.assertEqual(len(self.server.requests), 1)
         self.assertIn("no reply", self.mutate("slow", code=3, options=("--llm-timeout", "200ms")))
 
+    def test_reasoning_is_no_answer(self):
+        for opening in ("<think>", ""):
+            self.mutate(f"{opening}{fenced(OPERATOR)}\n```\n</think>\n{fenced(GOOD)}")
+        for reply, cause in [
+            (f"<think>{fenced(GOOD)}", "inside its reasoning"),
+            (f"{fenced(GOOD)}</think>", "no fenced"),
+        ]:
+            self.assertIn(cause, self.mutate(reply, code=1, options=("--repairs", 0)))
+
+    def test_a_reply_that_runs_out_of_room_gets_more_unless_the_limit_is_the_users(self):
+        cut = (200, self.wrap("So far", whole=False), {})
+        self.mutate(cut, cut, fenced(GOOD))
+        self.assertEqual([request["max_tokens"] for request in self.server.requests], [8192, 32768, 65536])
+        self.assertEqual(len({request["messages"][0]["content"] for request in self.server.requests}), 1)
+        self.mutate(cut, fenced(GOOD), code=1, options=("--llm-reply-tokens", 100))
+        self.assertEqual(len(self.server.requests), 1)
+
 
 class OpenAi(Protocol, Case):
     provider, variable, path, key_header = "openai", "OPENAI_API_KEY", "/v1/chat/completions", "Authorization"
@@ -130,6 +147,17 @@ class OpenAi(Protocol, Case):
         self.mutate((400, {"error": {"message": "Use 'max_completion_tokens'"}}, {}), fenced(GOOD))
         self.assertEqual([("max_tokens" in request) for request in self.server.requests], [True, False])
 
+    def test_a_refusal_is_no_outage(self):
+        declined = {"choices": [{"message": {"content": None, "refusal": "No."}, "finish_reason": "stop"}]}
+        output = self.mutate((400, {"error": {"code": "content_filter"}}, {}), (200, declined, {}), fenced(GOOD))
+        self.assertEqual(output.count("the model refused"), 2)
+
+    def test_a_server_that_truncates_the_prompt_is_noticed(self):
+        self.write("plain.kern", "// A long remark.\n" * 2000 + template())
+        confused = self.wrap("What?") | {"usage": {"prompt_tokens": 2048}}
+        self.assertIn("read only 2048 tokens", self.mutate((200, confused, {}), code=1))
+        self.assertEqual(len(self.server.requests), 1)
+
 
 class Anthropic(Protocol, Case):
     provider, variable, path, key_header = "anthropic", "ANTHROPIC_API_KEY", "/v1/messages", "x-api-key"
@@ -139,3 +167,29 @@ class Anthropic(Protocol, Case):
         content = [{"type": "thinking", "thinking": "```"}, {"type": "text", "text": text}]
         usage = {"input_tokens": 11, "output_tokens": 7}
         return {"content": content, "stop_reason": "end_turn" if whole else "max_tokens", "usage": usage}
+
+
+class Folder(Case):
+    def mutate(self, file, code):
+        options = ["--llm-provider", "folder", "--llm-folder", "mail", "--llm-timeout", "10ms"]
+        return self.call("mutate", file, "-o", "new.kern", *options, code=code)
+
+    def letters(self):
+        return sorted((self.folder / "mail").glob("*.prompt"))
+
+    def test_a_later_run_takes_the_reply_and_asks_for_its_repair(self):
+        self.write("triple.op", OPERATOR)
+        for _ in range(2):
+            self.assertIn("-1.reply yet", self.mutate("triple.op", code=3))
+        [first] = self.letters()
+        self.assertIn("kernel derived : triple", first.read_text())
+        first.with_suffix(".reply").write_text(fenced(template(statements="undeclared();")))
+        self.assertIn("-2.reply yet", self.mutate("triple.op", code=1))
+        second = self.letters()[1]
+        second.with_suffix(".reply").write_text(fenced(GOOD), encoding="utf-16", newline="\r\n")
+        self.assertIn("Reply 1: accepted", self.mutate("triple.op", code=0))
+        [(prompt,)] = self.query("SELECT prompt FROM rewrites WHERE child != ''")
+        self.assertIn('"undeclared" is undefined', prompt)
+
+        self.mutate("new.kern", code=3)
+        self.assertEqual(len(self.letters()), 3)

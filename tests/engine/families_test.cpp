@@ -62,11 +62,6 @@ TEST_CASE("members of the gemm and norm families pass on each of their templates
 }
 TEST_CASE("members of the attention family pass on each of its templates") { expect_members_pass(true); }
 
-TEST_CASE("an operator with no template gets one from its reference") {
-  for (const auto& file : fs::directory_iterator(source_folder() / "tests/kernels/bare"))
-    expect_pass(file, 3);
-}
-
 TEST_CASE("the design's member passes as it stands, on both templates") {
   if (const auto job = shared_data("examples/linear_gelu/job.yaml")) expect_pass(*job, 2);
 }

@@ -45,18 +45,21 @@ class MutateCommand final : public Command {
  public:
   void declare(Flags& flags) override {
     LlmSettings& llm = options_.llm;
-    flags.path("file", "FILE.kern", "The template", options_.file).required();
+    flags.path("file", "FILE.kern", "The template, or an operator that has only a derived one", options_.file)
+        .required();
     flags.path("-o,--output", "NEW.kern", "Written only if the rewrite is accepted", options_.output)
         .required();
     flags.text("--llm-url", "URL", "The API's base, such as http://127.0.0.1:8080/v1", llm.url.text);
     flags.text("--llm-model", "NAME", "The model's name", llm.model);
-    flags.parsed("--llm-provider", "P", "openai (the default) or anthropic",
+    flags.parsed("--llm-provider", "P", "openai (the default), anthropic or folder",
                  [&llm](const std::string& text) { llm.protocol = protocol_named({text, {}}); });
     flags.parsed("--llm-command", "PROGRAM", "In place of a server: it reads the prompt and prints the reply",
                  [&llm](const std::string& text) { llm.command = {text}; });
+    flags.path("--llm-folder", "DIR", "In place of a server: it gets NAME.prompt, and gives NAME.reply",
+               llm.folder);
     flags.parsed("--llm-timeout", "T", "For one request (default: 5m)",
                  [&llm](const std::string& text) { llm.timeout_seconds = parse_seconds({text, {}}); });
-    flags.parsed("--llm-reply-tokens", "N", "The longest reply (default: 8192)",
+    flags.parsed("--llm-reply-tokens", "N", "The longest reply (default: 8192, rising as needed)",
                  [&llm](const std::string& text) {
                    llm.reply_tokens = whole_number("--llm-reply-tokens", text, 1, 500'000);
                  });
@@ -68,6 +71,7 @@ class MutateCommand final : public Command {
   Answer run(Console& console) override {
     options_.corpus = console.corpus;
     if (!options_.llm.command.empty()) options_.llm.protocol = Protocol::command;
+    if (!options_.llm.folder.empty()) options_.llm.protocol = Protocol::folder;
     const Mutation report = mutate(console.session(), options_);
     return {as_json(report), as_text(report), report.written.empty() ? Exit::rejected : Exit::done};
   }

@@ -56,7 +56,7 @@ std::vector<std::string> RewritingArm::history(const Campaign& campaign) const {
 void RewritingArm::offer(Campaign& campaign, bool idle) {
   if (wait_ > 0) --wait_;
   const std::size_t adopted = campaign.ledger().templates().size() - campaign.entry().templates.size();
-  if (busy() || !outage_.empty() || (wait_ > 0 && !idle) || adopted >= Ledger::max_adopted) return;
+  if (busy() || Clock::now() < resume_ || (wait_ > 0 && !idle) || adopted >= Ledger::max_adopted) return;
   std::vector<const std::pair<const Variant, Outcome>*> known;
   std::vector<Performance> points;
   for (const auto& each : campaign.ledger().outcomes()) {
@@ -65,7 +65,17 @@ void RewritingArm::offer(Campaign& campaign, bool idle) {
   }
   const auto front = pareto_front(points, campaign.search().frontier().max_error());
   if (front.empty()) return;
-  const auto& [variant, outcome] = *known[front[requests_++ % front.size()]];
+  std::size_t chosen = front[requests_++ % front.size()];
+  // A template that an earlier run asked about comes first, so that its reply is taken up.
+  const auto& templates = campaign.ledger().templates();
+  for (std::size_t space = 0; space < templates.size(); ++space) {
+    if (!provider_.expects_reply(topic_of(campaign.evaluator().setting(), templates[space]))) continue;
+    for (std::size_t i = 0; i < known.size(); ++i) {
+      const bool better = known[chosen]->first.space != space || points[i].time < points[chosen].time;
+      if (known[i]->first.space == space && better) chosen = i;
+    }
+  }
+  const auto& [variant, outcome] = *known[chosen];
   const auto [parent, genes] = campaign.ledger().finalist(variant);
   Brief brief{campaign.entry().op, campaign.evaluator().setting(),       *parent, genes, outcome,
               history(campaign),   fmt::format("rewrite{}", adopted + 1)};
@@ -89,7 +99,10 @@ bool RewritingArm::collect() {
   } catch (const std::runtime_error& error) {
     rewrite.outage = error.what();
   }
-  if (!cancelled_) outage_ = rewrite.outage;
+  // A prompt in a folder outlasts the run, which is worth a note.
+  if (!cancelled_ || provider_.settings().protocol == Protocol::folder) outage_ = rewrite.outage;
+  pause_seconds_ = outage_.empty() ? 0 : std::clamp(2 * pause_seconds_, 30.0, 900.0);
+  resume_ = outage_.empty() || rewrite.outage_may_pass ? after(pause_seconds_) : Clock::time_point::max();
   wait_ = interval_ = rewrite.accepted ? shortest_interval : std::min(longest_interval, 2 * interval_);
   if (rewrite.accepted) asking_->adopt(*rewrite.accepted);
   for (const auto& exchange : rewrite.exchanges) Journal(corpus_).store(exchange);

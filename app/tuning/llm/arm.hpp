@@ -39,6 +39,9 @@ class RewritingArm {
   std::atomic<bool> cancelled_ = false;
   Provider provider_;
   std::string outage_;
+  /// No request starts before this, which after an outage that cannot pass is never.
+  Clock::time_point resume_;
+  double pause_seconds_ = 0;
   Campaign* asking_ = nullptr;
   std::size_t requests_ = 0;
   /// Results until the next request, and how many that will be after it: more while rewrites fail.

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "app/tuning/llm/http.hpp"
+#include "app/tuning/llm/mailbox.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
 
@@ -15,6 +16,9 @@ namespace {
 
 using Json = nlohmann::json;
 
+constexpr std::int64_t first_reply_tokens = 8192;
+constexpr std::int64_t most_reply_tokens = 65'536;
+constexpr const char* refused = "the model refused";
 constexpr const char* oversized = "the reply is larger than the limit of 1 MiB";
 
 // Code has fewer bytes to a token than prose, and this errs on the dear side.
@@ -61,10 +65,25 @@ Completion read_completion(Protocol protocol, const std::string& body) {
   const std::string ending = text_at(json, openai ? "/choices/0/finish_reason" : "/stop_reason");
   if (completion.text.empty())
     completion.flaw = json.is_object() ? "the reply has no text" : "the reply is not the API's JSON";
-  if (ending == "length" || ending == "max_tokens" || ending == "model_context_window_exceeded")
-    completion.flaw = "the reply was truncated at the limit on its length";
-  if (ending == "content_filter" || ending == "refusal") completion.flaw = "the model refused";
+  completion.cut_off =
+      ending == "length" || ending == "max_tokens" || ending == "model_context_window_exceeded";
+  if (completion.cut_off) completion.flaw = "the reply was truncated at the limit on its length";
+  if (ending == "content_filter" || ending == "refusal" ||
+      !text_at(json, "/choices/0/message/refusal").empty())
+    completion.flaw = refused;
   return completion;
+}
+
+// No tokeniser packs code this densely. A count that is too small to be a context's size says nothing.
+bool looks_cut(const std::string& prompt, std::int64_t counted) {
+  constexpr std::int64_t most_bytes_per_token = 6;
+  constexpr std::int64_t smallest_context = 500;
+  return counted >= smallest_context && counted * most_bytes_per_token < std::ssize(prompt);
+}
+
+bool filtered(const HttpReply& reply) {
+  const std::string code = text_at(parsed(reply.body), "/error/code");
+  return reply.status == 400 && (code == "content_filter" || code == "invalid_prompt");
 }
 
 bool worth_retrying(const HttpReply& reply) {
@@ -76,7 +95,9 @@ bool worth_retrying(const HttpReply& reply) {
 }  // namespace
 
 Provider::Provider(LlmSettings settings, std::function<bool()> cancelled)
-    : settings_(std::move(settings)), cancelled_(std::move(cancelled)) {
+    : settings_(std::move(settings)),
+      cancelled_(std::move(cancelled)),
+      reply_tokens_(settings_.reply_tokens > 0 ? settings_.reply_tokens : first_reply_tokens) {
   const char* usual = settings_.protocol == Protocol::anthropic ? "ANTHROPIC_API_KEY" : "OPENAI_API_KEY";
   key_ = trimmed(
       environment(settings_.key_variable.empty() ? usual : settings_.key_variable.c_str()).value_or(""));
@@ -85,7 +106,19 @@ Provider::Provider(LlmSettings settings, std::function<bool()> cancelled)
 }
 
 std::string Provider::name() const {
-  return settings_.model.empty() ? fs::path(settings_.command.front()).filename().string() : settings_.model;
+  if (!settings_.model.empty()) return settings_.model;
+  return settings_.protocol == Protocol::folder ? "the folder's model"
+                                                : fs::path(settings_.command.front()).filename().string();
+}
+
+bool Provider::expects_reply(const std::string& topic) const {
+  return settings_.protocol == Protocol::folder && Mailbox(settings_.folder, topic).is_open();
+}
+
+bool Provider::allow_longer_replies() {
+  if (settings_.reply_tokens > 0 || reply_tokens_ >= most_reply_tokens) return false;
+  reply_tokens_ = std::min(4 * reply_tokens_, most_reply_tokens);
+  return true;
 }
 
 // Local servers are given keys such as "none", which are no secret and could well be part of a kernel.
@@ -100,7 +133,7 @@ std::string Provider::redacted(std::string text) const {
   return text;
 }
 
-Completion Provider::ask(const std::string& prompt) {
+Completion Provider::ask(const std::string& prompt, const std::string& topic) {
   const std::int64_t input = estimated_tokens(prompt);
   const auto price = [&](std::int64_t in, std::int64_t out) {
     return (static_cast<double>(in) * settings_.input_price +
@@ -110,21 +143,35 @@ Completion Provider::ask(const std::string& prompt) {
   // A request is sent only if the longest reply would still be within the limits.
   if (requests_ >= settings_.max_requests)
     throw ProviderDown(fmt::format("the limit of {} requests is reached", settings_.max_requests));
-  if (tokens_ + input + settings_.reply_tokens > settings_.max_tokens)
+  if (tokens_ + input + reply_tokens_ > settings_.max_tokens)
     throw ProviderDown(
         fmt::format("another request could pass the limit of {} tokens", settings_.max_tokens));
-  if (settings_.max_cost && cost_ + price(input, settings_.reply_tokens) > *settings_.max_cost)
+  if (settings_.max_cost && cost_ + price(input, reply_tokens_) > *settings_.max_cost)
     throw ProviderDown(
         fmt::format("another request could pass the limit of {:g} on cost", *settings_.max_cost));
-  ++requests_;
+  const auto told = [&](const MachineError& error) {
+    constexpr std::size_t longest = 400;
+    return std::string(cut_short(normalise_text(redacted(error.what())), longest));
+  };
   Completion completion;
   try {
-    completion = settings_.protocol == Protocol::command ? ask_command(prompt)
-                                                         : ask_server(prompt, settings_.reply_tokens);
+    if (settings_.protocol == Protocol::folder) {
+      completion = ask_folder(prompt, topic);
+    } else {
+      completion =
+          settings_.protocol == Protocol::command ? ask_command(prompt) : ask_server(prompt, reply_tokens_);
+      completion.prompt = prompt;
+    }
+  } catch (const ProviderBusy& error) {
+    // A server may charge for a request whose reply never arrives.
+    if (settings_.protocol != Protocol::folder) ++requests_;
+    throw ProviderBusy(told(error));
   } catch (const MachineError& error) {
-    constexpr std::size_t longest = 400;
-    throw ProviderDown(std::string(cut_short(normalise_text(redacted(error.what())), longest)));
+    throw ProviderDown(told(error));
   }
+  ++requests_;
+  completion.prompt_cut =
+      settings_.protocol == Protocol::openai && looks_cut(prompt, completion.input_tokens);
   completion.text = redacted(std::move(completion.text));
   if (completion.input_tokens == 0) completion.input_tokens = input;
   if (completion.output_tokens == 0) completion.output_tokens = estimated_tokens(completion.text);
@@ -153,6 +200,7 @@ Completion Provider::ask_server(const std::string& prompt, std::int64_t most_tok
                   settings_.timeout_seconds, cancelled_);
     if (reply.oversized) return {"", oversized, 0, most_tokens};
     if (reply.status == 200) return read_completion(settings_.protocol, reply.body);
+    if (filtered(reply)) return {"", refused};
     if (openai && reply.status == 400 && limit_field_ == "max_tokens" &&
         mentions(reply.body, "max_completion_tokens")) {
       limit_field_ = "max_completion_tokens";
@@ -161,12 +209,32 @@ Completion Provider::ask_server(const std::string& prompt, std::int64_t most_tok
     const auto resume = after(std::min(longest_wait, std::max(reply.retry_seconds, 0.5 * (1 << attempt))));
     if (attempt >= retries || !worth_retrying(reply) || reply.retry_seconds > longest_wait || cancelled_()) {
       const std::string message = text_at(parsed(reply.body), "/error/message");
-      throw MachineError(reply.status == 0 ? "no reply from the server: " + reply.body
-                                           : fmt::format("the server answered {}: {}", reply.status,
-                                                         message.empty() ? reply.body : message));
+      const std::string cause = reply.status == 0 ? "no reply from the server: " + reply.body
+                                                  : fmt::format("the server answered {}: {}", reply.status,
+                                                                message.empty() ? reply.body : message);
+      if (worth_retrying(reply) || reply.timed_out) throw ProviderBusy(cause);
+      throw MachineError(cause);
     }
     while (Clock::now() < resume && !cancelled_()) std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }
+}
+
+Completion Provider::ask_folder(const std::string& prompt, const std::string& topic) const {
+  const Mailbox mailbox(settings_.folder, topic);
+  Completion completion{.prompt = mailbox.post(prompt)};
+  const fs::path reply = mailbox.file(".reply");
+  const auto deadline = after(settings_.timeout_seconds);
+  if (!mailbox.await([&] { return cancelled_() || Clock::now() > deadline; }))
+    throw ProviderBusy(fmt::format("there is no {} yet; a later run will take it up", reply.string()));
+  if (fs::file_size(reply) > max_reply_bytes) {
+    completion.flaw = oversized;
+  } else if (auto bytes = read_bytes(reply)) {
+    completion.text = normalise_text(std::move(*bytes));
+  } else {
+    throw MachineError(fmt::format("{} cannot be read", reply.string()));
+  }
+  mailbox.mark_taken();
+  return completion;
 }
 
 Completion Provider::ask_command(const std::string& prompt) const {

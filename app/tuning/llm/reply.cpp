@@ -28,6 +28,16 @@ std::vector<std::string> fenced_blocks(const std::string& reply) {
   return blocks;
 }
 
+// Some servers leave a model's reasoning in its text, with or without the opening tag.
+std::string answer_in(const std::string& reply) {
+  constexpr std::string_view closing = "</think>";
+  if (const auto end = reply.rfind(closing); end != std::string::npos)
+    return reply.substr(end + closing.size());
+  if (trimmed(reply).starts_with("<think>"))
+    fail({}, "the reply ends inside its reasoning, so it has no answer");
+  return reply;
+}
+
 bool opens_with(const std::string& block, const char* keyword) {
   try {
     const Source source = make_source("reply", block);
@@ -74,7 +84,7 @@ void refuse_includes(const std::string& written) {
 Template template_in(const std::string& reply, const Operator& op, const std::string& name,
                      const std::string& origin, const Library& library) {
   std::string text;
-  for (auto& block : fenced_blocks(reply)) {
+  for (auto& block : fenced_blocks(answer_in(reply))) {
     if (opens_with(block, "op"))
       fail({}, "the reply declares an operator; the operator is fixed, and only the template may change");
     if (opens_with(block, "kernel")) text = std::move(block);

@@ -14,11 +14,11 @@ namespace {
 constexpr const char* guide = R"(A template is declarations around a CUDA body:
 
 kernel NAME : OPERATOR {
-  tile T in {32, 16};      // a gene, with its default first; the other kinds are unroll, stages and choice
-  let STEPS = cdiv(N, T);  // integers: C's operators, cdiv, min, max, the dims, ARCH and SMS
-  require STEPS >= 1;      // which combinations are valid
-  shared f32 s[T, T];      // used as s(r, c); its layout is searched for you
-  grid cdiv(M, T); block T;
+  tile BM in {32, 16};      // a gene, with its default first; the other kinds are unroll, stages and choice
+  let STEPS = cdiv(N, BM);  // integers: C's operators, cdiv, min, max, the dims, ARCH and SMS
+  require STEPS >= 1;       // which combinations are valid
+  shared f32 s[BM, BM];     // used as s(r, c); its layout is searched for you
+  grid cdiv(M, BM); block BM;
   cuda { ... }
 }
 
@@ -60,6 +60,12 @@ std::string objection_to(const Template& kernel, const Brief& brief, const Rewri
 
 }  // namespace
 
+std::string topic_of(const Setting& setting, const Template& parent) {
+  const std::string about =
+      fingerprint({setting.op.text, describe(setting.shape), setting.target.name(), parent.hash()});
+  return fmt::format("{}-{}", setting.operator_name, about.substr(0, 8));
+}
+
 std::string prompt_for(const Library& library, const Brief& brief) {
   const Target& target = brief.setting.target;
   std::string prompt = fmt::format(
@@ -85,13 +91,14 @@ Rewrite request_rewrite(Provider& provider, const Library& library, const Brief&
   for (std::int64_t attempt = 0; attempt <= provider.settings().repairs && !rewrite.accepted; ++attempt) {
     Completion reply;
     try {
-      reply = provider.ask(prompt);
+      reply = provider.ask(prompt, topic_of(brief.setting, brief.parent));
     } catch (const ProviderDown& down) {
       rewrite.outage = down.what();
+      rewrite.outage_may_pass = dynamic_cast<const ProviderBusy*>(&down) != nullptr;
       break;
     }
     StoredRewrite& exchange = rewrite.exchanges.emplace_back(
-        StoredRewrite{brief.setting.key(), brief.parent.hash(), "", provider.name(), prompt, reply.text,
+        StoredRewrite{brief.setting.key(), brief.parent.hash(), "", provider.name(), reply.prompt, reply.text,
                       reply.flaw, reply.input_tokens, reply.output_tokens, reply.cost});
     try {
       if (!reply.flaw.empty()) throw InputError(reply.flaw);
@@ -103,6 +110,17 @@ Rewrite request_rewrite(Provider& provider, const Library& library, const Brief&
       if (exchange.rejection.empty()) exchange.child = rewrite.accepted.emplace(std::move(kernel)).hash();
     } catch (const InputError& error) {
       exchange.rejection = error.what();
+    }
+    if (reply.prompt_cut && !rewrite.accepted) {
+      rewrite.outage = fmt::format(
+          "the server read only {} tokens of a prompt of {} bytes; give the model a longer context",
+          reply.input_tokens, prompt.size());
+      break;
+    }
+    // A reply that ran out of room needs more of it, and no repair.
+    if (reply.cut_off) {
+      if (!provider.allow_longer_replies()) break;
+      continue;
     }
     prompt = fmt::format(
         "{}\nYour last reply was:\n{}\n\nIt was rejected: {}\nReply with the whole template, corrected.\n",

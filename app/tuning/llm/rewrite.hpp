@@ -29,11 +29,14 @@ struct Rewrite {
   int compiled = 0;
   /// Why the provider can be asked no more, if it cannot.
   std::string outage;
+  bool outage_may_pass = false;
 };
 
 /// What became of a template's default variant.
 using RewriteJudge = std::function<Outcome(const Template& kernel, const Genes& genes)>;
 
+/// Names what a rewrite is about, in a way that lasts from run to run.
+std::string topic_of(const Setting& setting, const Template& parent);
 std::string prompt_for(const Library& library, const Brief& brief);
 Rewrite request_rewrite(Provider& provider, const Library& library, const Brief& brief,
                         const RewriteJudge& judge);
