@@ -355,6 +355,13 @@ WS_INLINE void store_matrices(Stored* row, const float* sums) {
                           pack<Element>(sums[6], sums[7]));
 }
 
+// The order of `grouped_tile<Group>`, with a group that is known only at run time.
+WS_INLINE int2 grouped_tile(int index, int tile_rows, int tile_columns, int group) {
+  const int first_row = u32(index) / tile_columns / group * group, within = index - first_row * tile_columns;
+  const int rows = min(group, tile_rows - first_row);
+  return {first_row + within % rows, within / rows};
+}
+
 // The output tiles of one block in a cluster of `Down` by `Across` blocks. Blocks in a row share their rows
 // of x, and those in a column their rows of w, so each loads a part and sends it to the others.
 template <int TileM, int TileN, int Down, int Across, int Group = 1>

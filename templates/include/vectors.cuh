@@ -148,15 +148,11 @@ WS_INLINE float round_to_tf32(float value) {
   return __uint_as_float((__float_as_uint(value) + (fabsf(value) < 0x1.ffcp127f ? 0x1000 : 0)) & ~0x1fffu);
 }
 
-// Output tiles in an order that keeps the operands of neighbouring blocks in L2: down `group` rows of tiles,
+// Output tiles in an order that keeps the operands of neighbouring blocks in L2: down `Group` rows of tiles,
 // then across.
-WS_INLINE int2 grouped_tile(int index, int tile_rows, int tile_columns, int group) {
-  const int first_row = u32(index) / tile_columns / group * group, within = index - first_row * tile_columns;
-  const int rows = min(group, tile_rows - first_row);
-  return {first_row + within % rows, within / rows};
-}
-
 template <int Group>
 WS_INLINE int2 grouped_tile(int index, int tile_rows, int tile_columns) {
-  return grouped_tile(index, tile_rows, tile_columns, Group);
+  const int first_row = index / (Group * tile_columns) * Group, within = index % (Group * tile_columns);
+  const int rows = min(Group, tile_rows - first_row);
+  return {first_row + within % rows, within / rows};
 }
