@@ -26,7 +26,7 @@ class Products(Refusing):
     def test_an_epilogue_reads_rows_columns_scalars_and_f32(self):
         def layer(x, w, bias, r, rows, gain):
             y = F.relu(F.linear(x, w) * rows - bias.float()).square().clamp(max=9)
-            return (r - y / (2 * gain) / 3).to(x.dtype)
+            return (r - y / (2 * gain) * 0.3).to(x.dtype)
 
         arguments = (self.x, self.w, self.bias, self.r, random(2, 9, 1), torch.tensor(0.7))
         self.check(layer, *arguments, linear_residual_scale_bias_relu=1)
