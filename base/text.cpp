@@ -71,9 +71,10 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 }
 
 std::optional<std::size_t> find_name(const std::vector<std::string>& names, std::string_view name) {
+  if (const auto exact = std::ranges::find(names, name); exact != names.end())
+    return static_cast<std::size_t>(exact - names.begin());
   std::vector<std::size_t> alike;
   for (std::size_t i = 0; i < names.size(); ++i) {
-    if (names[i] == name) return i;
     if (lowercase(names[i]) == lowercase(name)) alike.push_back(i);
   }
   if (alike.size() == 1) return alike.front();
