@@ -59,6 +59,10 @@ for node in n1 n2; do
   slurmd -D -N "$node" >"$state/$node.log" 2>&1 &
   daemons+=($!)
 done
+for _ in {1..120}; do
+  [[ $(sinfo --noheader --Node --format=%t) == $'idle\nidle' ]] && break
+  sleep 0.5
+done
 
 export WARPSMITH_CACHE=$state/cache
 (cd tests/cli && python3 -B -m unittest test_slurm)

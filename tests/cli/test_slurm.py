@@ -55,6 +55,16 @@ class Slurm(Case):
         self.assertIn((NAME,), self.query("SELECT name FROM sweeps WHERE state = 'done'"))
         self.assertFalse(list(self.folder.rglob("pwned")))
 
+    def test_tasks_that_are_queued_while_the_nodes_are_down_still_get_cores(self):
+        self.record([2], values=2)
+        self.write("job.yaml", {"operator": "triple", "shape": {"M": 2}})
+        self.write("night.yaml", {"sweep": ["job.yaml"], "budget": 4, "slurm": {"options": MANUALS_OPTIONS}})
+        slurm("scontrol", "update", "NodeName=n[1-2]", "State=DRAIN", "Reason=maintenance")
+        self.addCleanup(slurm, "scontrol", "update", "NodeName=n[1-2]", "State=RESUME")
+        self.addCleanup(slurm, "scancel", "--partition=all")
+        submitted = self.call("sweep", "night.yaml", "--replay", "recordings", "--slurm", "--json")["slurm"]
+        self.assertIn("CPUs/Task=4", slurm("scontrol", "show", "job", str(submitted["array"])))
+
     def test_a_refusal_leaves_nothing_behind(self):
         self.record([2], values=2)
         self.write("job.yaml", {"operator": "triple", "shape": {"M": 2}})

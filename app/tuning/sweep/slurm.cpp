@@ -56,16 +56,24 @@ bool names_any(const std::string& option, std::initializer_list<const char*> wor
   return std::ranges::any_of(words, [&](const char* word) { return name.find(word) != std::string::npos; });
 }
 
-// Compiling sets the tuner's pace, and Slurm's default is one core.
-Options with_cores(const Options& options, const fs::path& script) {
+// Compiling sets the tuner's pace, and Slurm's default is one core. A trial comes first, because a job over a
+// site's limits is accepted and then waits for ever. While the nodes are down every trial fails, and only
+// submitting tells what they can give.
+Response submit_tasks(const Options& options, const fs::path& script) {
   const auto chooses_cores = [](const std::string& option) {
     return names_any(option, {"cpus-per", "exclusive"});
   };
-  for (int cores = 8; cores > 1 && std::ranges::none_of(options, chooses_cores); cores /= 2) {
-    Options more = options + Options{fmt::format("--cpus-per-task={}", cores)};
-    if (sbatch(more + Options{"--test-only"}, script).accepted) return more;
+  const auto could_start = [&](const Options& asked) {
+    return sbatch(asked + Options{"--test-only"}, script).accepted;
+  };
+  if (std::ranges::any_of(options, chooses_cores)) return sbatch(options, script);
+  const bool trials_tell = could_start(options);
+  for (int cores = 8; cores > 1; cores /= 2) {
+    const Options more = options + Options{fmt::format("--cpus-per-task={}", cores)};
+    if (trials_tell && !could_start(more)) continue;
+    if (Response response = sbatch(more, script); response.accepted) return response;
   }
-  return options;
+  return sbatch(options, script);
 }
 
 // The merge needs the account and the partition. It takes a GPU only where a partition insists on that, and
@@ -102,7 +110,7 @@ void queue(Submission& submission, const Options& own) {
   const fs::path script = submission.folder / "task.sh";
   const Options array{"--job-name=warpsmith", "--output=task%a.log",
                       fmt::format("--array=0-{}", submission.tasks - 1)};
-  const Response tasks = sbatch(with_cores(array + own, script), script);
+  const Response tasks = submit_tasks(array + own, script);
   if (!tasks.accepted) throw MachineError("sbatch refused: " + tasks.text);
   submission.array = tasks.text;
   const Response merge = submit_merge(own, tasks.text, submission.folder / "merge.sh");
