@@ -18,6 +18,8 @@ struct Installation {
   [[nodiscard]] fs::path worker() const { return root / "libexec" / "warpsmith-worker"; }
   /// The launcher with its C interface.
   [[nodiscard]] fs::path runtime_library() const { return root / "lib" / "libwarpsmith_runtime.so"; }
+  /// What the driver loads into a program that is being captured.
+  [[nodiscard]] fs::path capture_library() const { return root / "lib" / "libwarpsmith_capture.so"; }
   [[nodiscard]] fs::path share() const { return root / "share" / "warpsmith"; }
   [[nodiscard]] fs::path templates() const { return share() / "templates"; }
   /// The prelude, and the judge's own kernels.

@@ -90,11 +90,14 @@ Child::Child(const std::vector<std::string>& arguments, const ChildOptions& opti
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, ends[1], Channel::inherited);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, options.input.c_str(), O_RDONLY, 0);
+  if (!options.input.empty())
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, options.input.c_str(), O_RDONLY, 0);
   for (const auto& [descriptor, path] :
-       {std::pair(STDOUT_FILENO, &options.output), std::pair(STDERR_FILENO, &options.errors)})
+       {std::pair(STDOUT_FILENO, &options.output), std::pair(STDERR_FILENO, &options.errors)}) {
+    if (path->empty()) continue;
     posix_spawn_file_actions_addopen(&actions, descriptor, path->c_str(), O_WRONLY | O_CREAT | O_APPEND,
                                      S_IRUSR | S_IWUSR);
+  }
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   if (own_group_) posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);

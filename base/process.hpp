@@ -41,6 +41,7 @@ class Channel {
 struct ChildOptions {
   /// Ctrl-C then does not reach it, and its own children die with it.
   bool own_group = true;
+  /// An empty path leaves it this program's own stream.
   fs::path input = "/dev/null";
   fs::path output = "/dev/null";
   fs::path errors = "/dev/null";

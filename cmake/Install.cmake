@@ -19,7 +19,7 @@ foreach(path runtime/launcher runtime/element_types.def runtime/c_interface.h ru
   warpsmith_data(${path} share/warpsmith/runtime)
 endforeach()
 
-install(TARGETS warpsmith_launcher DESTINATION lib)
+install(TARGETS warpsmith_launcher warpsmith_capture DESTINATION lib)
 install(TARGETS warpsmith RUNTIME_DEPENDENCY_SET libraries DESTINATION bin)
 install(TARGETS warpsmith-worker RUNTIME_DEPENDENCY_SET libraries DESTINATION libexec)
 if(WARPSMITH_BUNDLE)

@@ -252,6 +252,10 @@ void check_operator(const Operator& op) {
   }
   if (std::ranges::none_of(op.tensors, &Tensor::written))
     fail(op.where, "an operator needs an 'out' or 'inout' tensor");
+  for (const auto& tensor : op.tensors) {
+    if (tensor.compared != Compared::elements && !op.references.empty())
+      fail(tensor.where, "'compare' is for a plain kernel: a reference line says what each element is");
+  }
   if (op.tolerance < 0) fail(op.where, "an operator needs a 'tolerance'");
   if (op.oracle && !op.references.empty())
     fail(op.where, "an operator has reference lines or an oracle, not both");

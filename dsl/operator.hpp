@@ -59,6 +59,11 @@ struct DataFile {
 enum class Role : std::uint8_t { in, out, inout, temp };
 constexpr auto enum_names(Role /*tag*/) { return std::array{"in", "out", "inout", "temp"}; }
 
+/// How an output is held against the reference's. Where variants order or split it differently, only its sum
+/// or its sorted values can agree.
+enum class Compared : std::uint8_t { elements, sum, sorted, none };
+constexpr auto enum_names(Compared /*tag*/) { return std::array{"elements", "sum", "sorted", "none"}; }
+
 struct Tensor : Array {
   Role role = Role::in;
   Distribution distribution;
@@ -69,9 +74,11 @@ struct Tensor : Array {
   std::optional<double> tolerance;
   /// It is optional, and no member has declared it. A finished operator has no such tensor.
   bool absent = false;
+  Compared compared = Compared::elements;
 
   [[nodiscard]] bool read() const { return role == Role::in || role == Role::inout; }
   [[nodiscard]] bool written() const { return role == Role::out || role == Role::inout; }
+  [[nodiscard]] bool judged() const { return written() && compared != Compared::none; }
 };
 
 /// Inputs that an operator asks to be checked on, besides the judge's own.

@@ -56,6 +56,7 @@ class OperatorParser {
         {"require", statement([this] { op_.requirements.push_back(in_.expression()); })},
         {"flops", statement([this] { flops(); })},
         {"tolerance", [this](const Location& where) { tolerance(where); }},
+        {"compare", statement([this] { comparison(); })},
         {"optional",
          statement([this] { tensors(static_cast<Role>(in_.one_of({"in", "out"}, "role")), true); })},
         {"view", statement([this] { view(); })},
@@ -168,6 +169,13 @@ class OperatorParser {
       op_.whole_tolerance = in_.accept_keyword("whole") ? std::optional(amount()) : std::nullopt;
     }
     in_.expect(';');
+  }
+
+  void comparison() {
+    const Word name = in_.name();
+    Tensor& tensor = op_.tensors[op_.tensor_index(name)];
+    if (!tensor.written()) fail(name.where, fmt::format("'{}' is not an output", name.text));
+    tensor.compared = static_cast<Compared>(in_.one_of(all_names<Compared>(), "comparison"));
   }
 
   void tensors(Role role, bool optional = false) {

@@ -56,7 +56,16 @@ class VariantWriter {
     return std::move(out_);
   }
 
+  [[nodiscard]] EditedSource edit(const PlainCall& call) const {
+    return edit_plain(call, genes_, threads_of(planned(kernel_.launches.front())));
+  }
+
  private:
+  // A block whose size is not known until run time may be as large as any.
+  static std::int64_t threads_of(const Launch& launch) {
+    return (launch.block[0] * launch.block[1] * launch.block[2]).evaluate().value_or(max_block_threads);
+  }
+
   [[nodiscard]] std::int64_t constant(const Expr& expr, std::int64_t least = 0) const {
     const auto value = expr.substitute(bindings_).evaluate();
     if (!value) fail(expr.where(), "this has no value: it divides by zero or overflows");
@@ -219,10 +228,14 @@ class VariantWriter {
   }
 
   void write(const PlainCall& call) {
-    out_.source = render_plain(call, genes_, bindings_);
-    out_.kernel = call.kernel;
-    out_.options = call.options;
     Launch& launch = out_.plan.launches.emplace_back(planned(kernel_.launches.front()));
+    PlainSource plain = render_plain(call, genes_, bindings_, threads_of(launch));
+    out_.source = std::move(plain.device_code);
+    // What a language model wrote is kept from the host's compiler, which nvcc runs.
+    if (!kernel_.origin) out_.with_host_code = std::move(plain.with_host_code);
+    out_.kernel = std::move(plain.kernel);
+    out_.options = std::move(plain.options);
+    launch.cooperative = call.cooperative;
     launch.entry = "plain";
     launch.shared_bytes = constant(call.dynamic_shared);
     out_.plan.constants = call.constants;
@@ -277,6 +290,11 @@ class VariantWriter {
 Rendered render(const Operator& op, const Template& kernel, const Genes& genes, const Shape& shape,
                 const Target& target) {
   return VariantWriter(op, kernel, genes, shape, target).write();
+}
+
+EditedSource edit_plain(const Operator& op, const Template& kernel, const Genes& genes, const Shape& shape,
+                        const Target& target) {
+  return kernel.plain ? VariantWriter(op, kernel, genes, shape, target).edit(*kernel.plain) : EditedSource{};
 }
 
 bool depends_on_sms(const Operator& op, const Template& kernel, const Genes& genes, const Shape& shape,

@@ -14,11 +14,17 @@ struct Rendered {
   std::string kernel;
   /// For the compiler, besides the usual ones.
   std::vector<std::string> options;
+  /// Of a plain kernel: the source with the host's code and headers left in, for nvcc.
+  std::string with_host_code;
 };
 
 /// Fails if a compile-time value of the template is undefined for these genes.
 Rendered render(const Operator& op, const Template& kernel, const Genes& genes, const Shape& shape,
                 const Target& target);
+
+/// Of a plain kernel's variant: the user's text with what its genes change there, line for line.
+EditedSource edit_plain(const Operator& op, const Template& kernel, const Genes& genes, const Shape& shape,
+                        const Target& target);
 
 /// Whether a variant's code, launches or requirements would be any different with another number of SMs.
 bool depends_on_sms(const Operator& op, const Template& kernel, const Genes& genes, const Shape& shape,

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 
 #include "base/text.hpp"
@@ -123,6 +124,16 @@ Space space_of(const Template& kernel, const Shape& shape, const std::optional<T
     if (launch.shared.empty()) continue;
     const Location& where = launch.shared.front().where;
     add(Expr::apply(Op::less_equal, {place_shared(launch).bytes, Expr::named({"SMEM", where})}),
+        "shared memory <= SMEM", where);
+  }
+  if (kernel.plain) {
+    const LaunchDeclaration& launch = kernel.launches.front();
+    const Location& where = launch.block.front().where();
+    const Expr threads =
+        std::accumulate(launch.block.begin(), launch.block.end(), Expr(1), std::multiplies());
+    add(Expr::apply(Op::less_equal, {threads, max_block_threads}),
+        fmt::format("a block has at most {} threads", max_block_threads), where);
+    add(Expr::apply(Op::less_equal, {kernel.plain->dynamic_shared, Expr::named({"SMEM", where})}),
         "shared memory <= SMEM", where);
   }
   const auto names = names_in(kernel, shape);

@@ -41,7 +41,8 @@ Rendered render_for_few_sms(const Operator& op, const Template& kernel, const Ge
 
 Built compile_rendered(CompilerPool& compilers, Rendered rendered, Backend backend, const Target& target) {
   Binary binary =
-      compilers.compile({std::move(rendered.source), backend, target, "", rendered.kernel, rendered.options});
+      compilers.compile({std::move(rendered.source), backend, target, "", rendered.kernel, rendered.options,
+                         backend == Backend::gpu ? std::move(rendered.with_host_code) : ""});
   if (!binary.entry.empty()) rendered.plan.launches.front().entry = binary.entry;
   return {{.status = binary.status,
            .reason = binary.reason,
@@ -103,6 +104,7 @@ Built build_variant(CompilerPool& compilers, const Operator& op, const Template&
         "a language model wrote it, so it is kept from the host's compiler; read it, then remove its "
         "'origin' line");
   }
+  if (kernel.plain && kernel.plain->cooperative) return skipped("its launch is cooperative");
   if (!kernel.plain) rendered = render_for_few_sms(op, kernel, genes, shape, target, std::move(rendered));
   Built for_cpu = compile_rendered(compilers, std::move(rendered), Backend::cpu_traced, target);
   if (for_cpu.outcome.inconclusive) return for_cpu;

@@ -39,6 +39,12 @@ Floor floor_of(const Operator& op, const Shape& shape, const Ceilings& ceilings,
 
 // By size and not by a measurement, so that a job always meets its earlier outcomes again.
 Timing usual_timing(const Operator& op, const Shape& shape) {
+  // A graph repeats its launches on what they left, and a plain kernel's count would then run past its
+  // arrays.
+  const auto may_count = [](const Tensor& tensor) {
+    return tensor.role == Role::inout && info(tensor.type).integer;
+  };
+  if (op.references.empty() && std::ranges::any_of(op.tensors, may_count)) return Timing::cold;
   const Roofline work = roofline_of(op, shape, {});
   const bool on_tensor_cores = op.unit() != Unit::f32 && op.unit() != Unit::f64;
   return work.bytes <= 0x1p24 && work.flops <= (on_tensor_cores ? 0x1p32 : 0x1p28) ? Timing::graph

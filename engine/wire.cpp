@@ -32,7 +32,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, name, type, value)
 
 void to_json(Json& json, const Tensor& tensor) {
   json = Json::array({tensor.name, tensor.type, tensor.extents, tensor.role, tensor.distribution,
-                      or_null(tensor.values), or_null(tensor.expected), or_null(tensor.tolerance)});
+                      or_null(tensor.values), or_null(tensor.expected), or_null(tensor.tolerance),
+                      tensor.compared});
 }
 
 void from_json(const Json& json, Tensor& tensor) {
@@ -40,6 +41,7 @@ void from_json(const Json& json, Tensor& tensor) {
   tensor.values = unless_null<DataFile>(json.at(5));
   tensor.expected = unless_null<DataFile>(json.at(6));
   tensor.tolerance = unless_null<double>(json.at(7));
+  json.at(8).get_to(tensor.compared);
 }
 
 #define JUDGED_FIELDS(op)                                                                                    \
@@ -57,7 +59,8 @@ void from_json(const Json& json, Operator& op) {
   read_fields(json, 2, JUDGED_FIELDS(op));
 }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Program, source, backend, target, options, kernel, own_options)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Program, source, backend, target, options, kernel, own_options,
+                                   with_host_code)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Binary, status, reason, image, resources, entry, inconclusive)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Toolchain, compiler, options, runtime, architectures)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, ordinal, name, driver, target, memory_bytes, l2_bytes,

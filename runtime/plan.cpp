@@ -56,6 +56,10 @@ launcher::Argument lowered_scalar(const Argument& scalar, const Signature& signa
 
 }  // namespace
 
+std::int64_t Argument::bytes() const {
+  return tensor.empty() ? info(type).bytes : std::int64_t{sizeof(launcher::Address)};
+}
+
 bool Plan::admits(const Shape& shape) const {
   return std::ranges::all_of(requirements,
                              [&](const Expr& requirement) { return requirement.at(shape).value_or(0) != 0; });
@@ -96,9 +100,11 @@ launcher::Kernel lowered(const Plan& plan, const Signature& signature, const Tar
     kernel.constants.push_back({position_in(arrays, tensor), symbol});
 
   for (const auto& argument : plan.arguments) {
-    kernel.arguments.push_back(argument.tensor.empty()
-                                   ? lowered_scalar(argument, signature)
-                                   : launcher::Argument{Kind::array, position_in(arrays, argument.tensor)});
+    auto& made = kernel.arguments.emplace_back(
+        argument.tensor.empty() ? lowered_scalar(argument, signature)
+                                : launcher::Argument{Kind::array, position_in(arrays, argument.tensor)});
+    made.offset = argument.offset;
+    made.bytes = argument.bytes();
   }
   for (std::size_t i = 0; plan.arguments.empty() && i < arrays.size(); ++i)
     kernel.arguments.push_back({Kind::array, i});
@@ -110,7 +116,8 @@ launcher::Kernel lowered(const Plan& plan, const Signature& signature, const Tar
     auto& made = kernel.launches.emplace_back(launcher::Launch{.entry = launch.entry,
                                                                .when = lowered(launch.when, signature),
                                                                .cluster = launch.cluster,
-                                                               .shared_bytes = launch.shared_bytes});
+                                                               .shared_bytes = launch.shared_bytes,
+                                                               .cooperative = launch.cooperative});
     for (std::size_t axis = 0; axis < 3; ++axis) {
       made.grid[axis] = lowered(launch.grid[axis], signature);
       made.block[axis] = lowered(launch.block[axis], signature);

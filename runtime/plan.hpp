@@ -21,6 +21,10 @@ struct Argument {
   Type type = Type::i32;
   Expr integer;
   double real = 0;
+  /// Of a field of a structure that is passed by value: its bytes from the start. The first field has 0.
+  std::int64_t offset = launcher::whole_parameter;
+
+  [[nodiscard]] std::int64_t bytes() const;
 };
 
 /// A `__constant__` array that gets the values of the tensor with its name.
@@ -46,6 +50,8 @@ struct Launch {
   std::array<std::int64_t, 3> cluster{1, 1, 1};
   std::int64_t shared_bytes = 0;
   Expr when = 1;
+  /// All its blocks run at once, and may wait for each other.
+  bool cooperative = false;
 };
 
 /// Every launch takes the same arguments: the operator's tensors, the scratch, the TMA descriptors, the

@@ -6,6 +6,12 @@ target_include_directories(stand-in-driver SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
 set_target_properties(stand-in-driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/stand-in)
 
+# The driver, CUPTI and a program in one library, for the tests of `capture`.
+add_library(watched-program SHARED EXCLUDE_FROM_ALL runtime/watched_program.cpp)
+target_include_directories(watched-program SYSTEM PRIVATE ${CUDA_INCLUDE_DIR} ${CUPTI_INCLUDE_DIR})
+set_target_properties(watched-program PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/watched)
+
 # An archive is linked last, so its copies of inline functions do not displace those under ThreadSanitizer.
 add_library(catch-main STATIC EXCLUDE_FROM_ALL catch2_main.cpp)
 target_compile_options(catch-main PRIVATE -O0)
@@ -24,7 +30,7 @@ function(warpsmith_tests target)
     WARPSMITH_BUILD="${PROJECT_BINARY_DIR}" WARPSMITH_STAND_IN="$<TARGET_SONAME_FILE:stand-in-driver>")
   target_compile_options(${target} PRIVATE -O0 $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
   target_precompile_headers(${target} PRIVATE catch.hpp <filesystem> <future> <fmt/format.h> <nlohmann/json.hpp>)
-  add_dependencies(${target} warpsmith stand-in-driver)
+  add_dependencies(${target} warpsmith stand-in-driver watched-program)
 endfunction()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp)

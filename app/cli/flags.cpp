@@ -94,6 +94,7 @@ std::variant<std::unique_ptr<Command>, Exit> parse_arguments(int count, char** a
   app.footer(R"(Examples:
   warpsmith tune configs/gemm.yaml                   a bf16 GEMM, beside cuBLASLt
   warpsmith tune examples/convolution/job.yaml       a plain .cu file
+  warpsmith init my.cu -o job.yaml                   a job for your own kernel
   warpsmith check my.kern --variants 20              every check, with or without a GPU
   warpsmith explain my.kern --set BM=64              what bounds one variant
   warpsmith sweep night.yaml                         many jobs; then status, and report

@@ -154,7 +154,7 @@ class JobReader {
     return templates;
   }
 
-  [[nodiscard]] Entry read_subject(const Yaml& node) const {
+  [[nodiscard]] std::vector<Entry> read_subjects(const Yaml& node) const {
     if (const Yaml* kernel = node.find("kernel")) {
       if (node.find("operator") != nullptr || node.find("templates") != nullptr)
         fail(kernel->where, "a job has 'kernel', or else 'operator' and 'templates'");
@@ -162,23 +162,32 @@ class JobReader {
         if (const Yaml* written = node.find(key))
           fail(written->where, fmt::format("'{}' is for an operator, not a plain kernel", key));
       }
-      return entry_of(read_plain_job(node, folder_));
+      std::vector<Entry> entries;
+      std::ranges::transform(read_plain_job(node, folder_), std::back_inserter(entries), entry_of);
+      return entries;
     }
     const Yaml* operator_name = &node.needed("operator");
     Entry entry{.op = library_.find_operator(operator_name->word("'operator'"), folder_, read_choices(node)),
                 .where = operator_name->where};
     entry.templates = read_templates(node, entry.op, operator_name->where);
-    entry.narrowing = read_narrowing(node);
+    entry.narrowing.overrides = read_space(node);
+    for (const auto& constraint : written_constraints(node))
+      entry.narrowing.constraints.push_back(constraint.expression());
     check_narrowing(entry.narrowing, entry.op, entry.templates);
-    return entry;
+    return {std::move(entry)};
   }
 
   void add_entries(const Yaml& node) {
-    Entry entry = read_subject(node);
+    const auto subjects = read_subjects(node);
+    for (const auto& subject : subjects) add_entries(node, subject, subjects.size() > 1);
+  }
+
+  void add_entries(const Yaml& node, Entry entry, bool one_of_several) {
     entry.max_error = read_max_error(node);
     entry.timing = read_timing(node);
     const Yaml* name = node.find("name");
     entry.name = name != nullptr ? name->word("'name'").text : entry.op.name;
+    if (name != nullptr && one_of_several) entry.name += " " + entry.op.name;
     if (const Yaml* calls = node.find("calls")) {
       entry.calls = calls->real("'calls'");
       if (entry.calls <= 0 || entry.calls > 1e15)
@@ -220,29 +229,30 @@ class JobReader {
 
 }  // namespace
 
-Narrowing read_narrowing(const Yaml& node) {
-  Narrowing narrowing;
-  if (const Yaml* space = node.find("space")) {
-    space->expect_map("'space'");
-    if (space->keys.size() > max_entries)
-      fail(space->where, fmt::format("'space' names at most {} genes", max_entries));
-    for (std::size_t i = 0; i < space->keys.size(); ++i) {
-      const Yaml& values = space->items[i];
-      Override& override = narrowing.overrides.emplace_back(Override{space->keys[i], {}});
-      if (values.kind == Yaml::Kind::map) {
-        override.values = range_values(values);
-      } else {
-        for (const auto& value : values.list()) override.values.push_back(value.word("a gene's value"));
-      }
+std::vector<Override> read_space(const Yaml& node) {
+  std::vector<Override> overrides;
+  const Yaml* space = node.find("space");
+  if (space == nullptr) return overrides;
+  space->expect_map("'space'");
+  if (space->keys.size() > max_entries)
+    fail(space->where, fmt::format("'space' names at most {} genes", max_entries));
+  for (std::size_t i = 0; i < space->keys.size(); ++i) {
+    const Yaml& values = space->items[i];
+    Override& override = overrides.emplace_back(Override{space->keys[i], {}});
+    if (values.kind == Yaml::Kind::map) {
+      override.values = range_values(values);
+    } else {
+      for (const auto& value : values.list()) override.values.push_back(value.word("a gene's value"));
     }
   }
-  if (const Yaml* constraints = node.find("constraints")) {
-    if (constraints->items.size() > max_entries)
-      fail(constraints->where, fmt::format("there are at most {} constraints", max_entries));
-    for (const auto& constraint : constraints->list())
-      narrowing.constraints.push_back(constraint.expression());
-  }
-  return narrowing;
+  return overrides;
+}
+
+std::vector<Yaml> written_constraints(const Yaml& node) {
+  auto constraints = node.listed("constraints");
+  if (constraints.size() > max_entries)
+    fail(node.needed("constraints").where, fmt::format("there are at most {} constraints", max_entries));
+  return constraints;
 }
 
 std::string why_empty(const Space& space, const Shape& shape, const std::optional<Target>& target) {
@@ -314,8 +324,9 @@ Job read_job(const fs::path& path, const Library& library, bool with_data) {
     return {.name = path.stem(), .entries = {std::move(entry)}};
   }
   if (ending == ".cu")
-    fail({},
-         fmt::format("{} needs a job that names its kernel and arguments, under 'kernel:'", path.string()));
+    fail({}, fmt::format("{} needs a job that names its kernel and arguments, under 'kernel:'; 'warpsmith "
+                         "init' writes one",
+                         path.string()));
   if (ending != ".kern") {
     const Yaml root = read_yaml(path);
     Job job = is_t1(root) ? read_t1(root, path.parent_path(), with_data)

@@ -11,6 +11,27 @@ namespace warpsmith {
 
 inline constexpr std::size_t max_entries = 1000;
 
+/// What a job says of a plain kernel beyond its operator and template, which are all that is stored.
+struct PlainOrigin {
+  /// One for each of the call's arguments.
+  std::vector<Word> arguments;
+  /// The source, and the headers that were written into it.
+  std::vector<fs::path> files;
+  /// Genes that nobody declared, whose other values may well break the kernel.
+  std::vector<std::string> guessed;
+};
+
+/// The values of a dim that several entries are tuned to cover together.
+struct DimRange {
+  /// The name that the entries have without their shapes.
+  std::string name;
+  std::string dim;
+  std::int64_t from = 0;
+  std::int64_t to = 0;
+
+  bool operator==(const DimRange&) const = default;
+};
+
 /// One operator at one shape.
 struct Entry {
   std::string name;
@@ -24,6 +45,8 @@ struct Entry {
   std::optional<double> max_error;
   /// Without one, the size of the work decides.
   std::optional<Timing> timing;
+  PlainOrigin plain;
+  std::optional<DimRange> range;
 
   /// One for each template; some may be empty. Fails if all are, naming the constraint.
   [[nodiscard]] std::vector<Space> spaces(const std::optional<Target>& target) const;
@@ -59,7 +82,8 @@ Job read_job(const fs::path& path, const Library& library, bool with_data = true
 /// The variables in which these jobs say that keys are kept.
 std::vector<std::string> key_variables(std::span<const Job> jobs);
 
-/// The keys `space` and `constraints`.
-Narrowing read_narrowing(const Yaml& node);
+/// The keys `space` and `constraints`, the second as it is written.
+std::vector<Override> read_space(const Yaml& node);
+std::vector<Yaml> written_constraints(const Yaml& node);
 
 }  // namespace warpsmith

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <mutex>
+#include <set>
 
 #include "app/jobs/job.hpp"
+#include "app/jobs/plain/signature.hpp"
 #include "app/tuning/bench/checker.hpp"
 #include "app/tuning/threads.hpp"
 #include "dsl/render.hpp"
@@ -37,6 +39,13 @@ class Checkers {
     lock.lock();
     idle_.push_back(std::move(checker));
     return outcome;
+  }
+
+  /// Once all are idle.
+  [[nodiscard]] std::set<std::string> weaknesses() const {
+    std::set<std::string> all;
+    for (const auto& checker : idle_) std::ranges::copy(checker->weaknesses(), std::inserter(all, all.end()));
+    return all;
   }
 
  private:
@@ -92,6 +101,21 @@ void plan_entry(const Entry& entry, const CheckOptions& options, std::uint64_t s
   }
 }
 
+// The search is there to throw out a guess that breaks the kernel, so that is no fault of the job's.
+void excuse_guesses(const std::vector<Task>& tasks, CheckReport& report) {
+  for (std::size_t i = 0; i < tasks.size(); ++i) {
+    CheckedVariant& variant = report.variants[i];
+    if (variant.outcome.ok() || variant.outcome.status == Status::skipped) continue;
+    const Entry& entry = *tasks[i].entry;
+    const auto changed = [&](const std::string& gene) {
+      return variant.genes.at(gene) != entry.default_genes(report.target).at(gene);
+    };
+    if (std::ranges::none_of(entry.plain.guessed, changed)) continue;
+    variant.outcome.status = Status::skipped;
+    variant.outcome.reason.insert(0, "a guessed value breaks the kernel: ");
+  }
+}
+
 void note_findings(const Job& job, const std::vector<Task>& tasks, CheckReport& report) {
   for (const auto& entry : job.entries) {
     bool checked = false;
@@ -127,6 +151,7 @@ CheckReport check(const Session& session, const CheckOptions& options) {
   std::vector<Task> tasks;
   for (const auto& entry : job.entries) plan_entry(entry, options, seed, report, tasks);
   for (const auto& entry : job.entries) {
+    check_arguments(compilers, entry, report.target);
     if (entry.op.oracle) continue;
     const Outcome reference =
         compile_rendered(compilers, render_references(entry.op, entry.shape, report.target), Backend::gpu,
@@ -152,7 +177,9 @@ CheckReport check(const Session& session, const CheckOptions& options) {
       return checker.check(entry.op, variant.shape, entry.where, built, seed, timeout);
     });
   });
+  excuse_guesses(tasks, report);
   note_findings(job, tasks, report);
+  std::ranges::copy(checkers.weaknesses(), std::back_inserter(report.notes));
   return report;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "app/tuning/campaign/keeping.hpp"
+#include "app/tuning/patch.hpp"
 #include "corpus/recording.hpp"
 
 namespace warpsmith {
@@ -90,6 +91,7 @@ TuneResult tune(const Session& session, const TuneOptions& options) {
   if (!corpus) corpus.emplace(options.corpus, Corpus::Access::write);
 
   TuneResult tuned = tune_on(session, job, tuning, bench, compilers, *corpus);
+  save_patches(job, options.corpus.parent_path(), tuned);
   tuned.seconds = seconds_since(start);
   return tuned;
 }

@@ -22,7 +22,33 @@ std::string emulator_headers(const Installation& installation) {
   return all;
 }
 
+// The largest number that stands just before `unit` anywhere in the compiler's report.
+std::int64_t largest_before(const std::string& log, const std::string& unit) {
+  std::int64_t largest = 0;
+  for (auto end = log.find(unit); end != std::string::npos; end = log.find(unit, end + 1)) {
+    const auto start = log.rfind(' ', end - 1) + 1;
+    largest = std::max(largest, parse_integer(log.substr(start, end - start)).value_or(0));
+  }
+  return largest;
+}
+
+// NVRTC is several times as fast, but has none of the host's headers.
+Binary compile_for_gpu(const Installation& installation, const Program& program) {
+  Binary binary = compile_with_nvrtc(installation, program);
+  if (binary.status == Status::ok || program.with_host_code.empty()) return binary;
+  if (!find_nvcc().empty()) return compile_with_nvcc(installation, program);
+  binary.reason +=
+      " (from NVRTC; nvcc, which takes host code and its headers too, was not found: install the CUDA "
+      "Toolkit, or set WARPSMITH_NVCC)";
+  return binary;
+}
+
 }  // namespace
+
+Resources resources_in(const std::string& log) {
+  return {largest_before(log, " registers"), largest_before(log, " bytes spill stores"),
+          largest_before(log, " bytes smem")};
+}
 
 const std::string& runtime_hash(const Installation& installation) {
   static const std::string hash = [&] {
@@ -60,6 +86,7 @@ Binary compile(const Installation& installation, const Program& program) {
   if (gpu) {
     const Toolchain toolchain = nvrtc_toolchain(installation);
     compiler = toolchain.compiler + toolchain.options;
+    if (!program.with_host_code.empty()) compiler += find_nvcc();
   } else {
     static const std::string headers = emulator_headers(installation);
     compiler = host_compiler() + headers;
@@ -67,8 +94,7 @@ Binary compile(const Installation& installation, const Program& program) {
   const std::string key =
       fingerprint({WARPSMITH_VERSION, compiler, runtime_hash(installation), encode(program)});
   if (const auto cached = cache_read(key)) return decode<Binary>(*cached);
-  Binary binary =
-      gpu ? compile_with_nvrtc(installation, program) : compile_for_emulator(installation, program);
+  Binary binary = gpu ? compile_for_gpu(installation, program) : compile_for_emulator(installation, program);
   // A failure may be the machine's (a full disk, a missing header), so it is tried again next time.
   if (binary.status == Status::ok) cache_write(key, encode(binary));
   return binary;

@@ -3,6 +3,7 @@
 
 #include "base/errors.hpp"
 #include "base/process.hpp"
+#include "dsl/cuda/host_code.hpp"
 #include "engine/compile/compilers.hpp"
 
 namespace warpsmith {
@@ -19,6 +20,14 @@ Binary run_compiler(const Installation& installation, const Program& program) {
   const fs::path library = folder.path() / "generated.so";
   const fs::path log = folder.path() / "log";
   write_bytes(source, program.source);
+  // The toolkit's headers are for its own compilers. Where only the host's code needed one, an empty file
+  // will do. cuComplex.h is plain C, once it leaves the vector types to the emulator.
+  const fs::path emptied = folder.path() / "emptied";
+  for (const auto& header : included_headers(program.kernel.empty() ? "" : program.source)) {
+    if ((header.starts_with("cu") || header.starts_with("nv")) && header != "cuComplex.h" &&
+        header.find("..") == std::string::npos)
+      write_bytes(emptied / header, "");
+  }
   // Kernels reinterpret memory freely and may spin, and a GPU compiler lets both pass.
   std::vector<std::string> command{host_compiler(),
                                    "-std=c++20",
@@ -45,6 +54,11 @@ Binary run_compiler(const Installation& installation, const Program& program) {
                                    installation.kernels(),
                                    "-I",
                                    installation.kernels() / "emulated",
+                                   "-I",
+                                   emptied,
+                                   "-idirafter",
+                                   fs::path(WARPSMITH_CUDA_FOLDER) / "include",
+                                   "-D__VECTOR_TYPES_H__",
                                    source,
                                    "-o",
                                    library,

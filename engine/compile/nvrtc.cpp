@@ -51,16 +51,6 @@ std::vector<std::string> options_for(const Program& program) {
   return options;
 }
 
-// The largest number that stands just before `unit` anywhere in the compiler's report.
-std::int64_t largest_before(const std::string& log, const std::string& unit) {
-  std::int64_t largest = 0;
-  for (auto end = log.find(unit); end != std::string::npos; end = log.find(unit, end + 1)) {
-    const auto start = log.rfind(' ', end - 1) + 1;
-    largest = std::max(largest, parse_integer(log.substr(start, end - start)).value_or(0));
-  }
-  return largest;
-}
-
 }  // namespace
 
 Toolchain nvrtc_toolchain(const Installation& installation) {
@@ -112,8 +102,7 @@ Binary compile_with_nvrtc(const Installation& installation, const Program& progr
   NVRTC(nvrtcGetCUBINSize)(handle, &size);
   binary.image.resize(size);
   NVRTC(nvrtcGetCUBIN)(handle, binary.image.data());
-  binary.resources = {largest_before(log, " registers"), largest_before(log, " bytes spill stores"),
-                      largest_before(log, " bytes smem")};
+  binary.resources = resources_in(log);
   return binary;
 }
 

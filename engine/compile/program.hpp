@@ -26,6 +26,8 @@ struct Program {
   /// Of a plain kernel: its C++ name, and the options that its user added.
   std::string kernel;
   std::vector<std::string> own_options;
+  /// The source as nvcc takes it, if NVRTC cannot compile the other.
+  std::string with_host_code;
 };
 
 struct Binary {

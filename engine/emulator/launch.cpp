@@ -26,7 +26,7 @@ abi::Index index_in(const Sizes& sizes, std::uint64_t number) {
 }
 
 Sizes clusters_of(const Geometry& geometry) {
-  const auto& [grid, block, cluster, shared_bytes] = geometry;
+  const auto& [grid, block, cluster, shared_bytes, cooperative] = geometry;
   return {grid[0] / cluster[0], grid[1] / cluster[1], grid[2] / cluster[2]};
 }
 

@@ -24,6 +24,11 @@ double allowance(Testbed& testbed, const Case& given, const Trial& trial) {
   return 0;
 }
 
+// A plain kernel may keep a count in such an array, and write beyond another once that is too high.
+bool changes_in_place(const Operator& op) {
+  return op.references.empty() && std::ranges::count(op.tensors, Role::inout, &Tensor::role) > 0;
+}
+
 }  // namespace
 
 Battery::Battery(Testbed& timed, LoadedVariant& references, const std::array<Case, 2>& standing,
@@ -140,6 +145,7 @@ void Battery::burst(Testbed& testbed, const Contestant& contestant, const Case& 
   for (int i = 0; i < launches && Clock::now() < stop; ++i) {
     const Watchdog::Watch watch(timed_.harness().watchdog(), timeout_seconds_,
                                 Fault{Status::timeout, "hangs when it is launched again and again"});
+    if (changes_in_place(timed_.op())) testbed.set_scene(contestant, given, Poison::leftovers);
     contestant.launch();
     timed_.harness().element(testbed.arrays().front().address(), Type::u8, 0);  // waits for it
   }

@@ -8,6 +8,7 @@
 #include "dsl/render.hpp"
 #include "engine/judge/inspection.hpp"
 #include "engine/judge/loaded_variant.hpp"
+#include "engine/judge/unordered.hpp"
 
 namespace warpsmith {
 namespace {
@@ -81,6 +82,12 @@ void compute_inputs(const Testbed& testbed, Case& made) {
   }
 }
 
+// A plain kernel may mean its infinities. A NaN there is more likely an element that was never written.
+abi::NotFinite allowed_values(const Operator& op, const Inputs& inputs) {
+  if (std::ranges::any_of(inputs.recipes, &abi::Recipe::masked)) return abi::NotFinite::any;
+  return op.references.empty() ? abi::NotFinite::infinities : abi::NotFinite::none;
+}
+
 }  // namespace
 
 Case make_case(Testbed& testbed, const Inputs& inputs) {
@@ -115,13 +122,15 @@ Case make_case(Testbed& testbed, const Inputs& inputs) {
   compute_references(testbed, made);
 
   for (std::size_t i = 0; i < count; ++i) {
-    if (!op.tensors[i].written()) continue;
+    if (!op.tensors[i].judged()) continue;
     const GuardedArray& output = testbed.array(op.tensors[i].name);
     const std::uint64_t row = output.typical_row();
+    if (op.tensors[i].compared == Compared::sorted) sort_doubles(device, made.reference[i]);
     made.typical[i] = device.allocate((output.count / row + 1) * sizeof(double));
     harness.typical_sizes(made.reference[i].address, output.count, row, info(output.type).largest,
-                          std::ranges::any_of(inputs.recipes, &abi::Recipe::masked), made.typical[i].address);
+                          allowed_values(op, inputs), made.typical[i].address);
     const abi::Tally tally = harness.tallies().front();
+    if (op.tensors[i].compared == Compared::sum) reduce_to_sum(device, made.reference[i], made.typical[i]);
     if (tally.faults == 0) continue;
     const std::uint64_t index = worst_index(tally);
     made.unusable =
@@ -143,7 +152,7 @@ double sensitivity(Testbed& testbed, const Case& given, int draw) {
   const Case wobbled = make_case(testbed, inputs);
   if (!wobbled.unusable.empty()) return 0;
   for (std::size_t i = 0; i < op.tensors.size(); ++i) {
-    if (op.tensors[i].written())
+    if (op.tensors[i].judged())
       harness.compare(comparison(testbed, given, i, wobbled.reference[i].address, Type::f64));
   }
   double worst = 0;

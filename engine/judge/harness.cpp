@@ -46,8 +46,8 @@ void Harness::convert(Address to, Type to_type, Address from, Type from_type, st
 }
 
 void Harness::typical_sizes(Address reference, std::uint64_t count, std::uint64_t row, double largest,
-                            bool infinities, Address typical) {
-  module_->call("typical_sizes", device_.spread(count), reference, count, row, largest, infinities, typical,
+                            abi::NotFinite allowed, Address typical) {
+  module_->call("typical_sizes", device_.spread(count), reference, count, row, largest, allowed, typical,
                 next_tally());
 }
 

@@ -25,7 +25,7 @@ class Harness {
 
   // Each of these adds one tally.
   void typical_sizes(Address reference, std::uint64_t count, std::uint64_t row, double largest,
-                     bool infinities, Address typical);
+                     abi::NotFinite allowed, Address typical);
   void compare(const abi::Comparison& comparison);
   void changes(Address memory, Address original, std::uint64_t bytes);
   void changes(Address memory, std::uint8_t pattern, std::uint64_t bytes);

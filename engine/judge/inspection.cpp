@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "engine/judge/unordered.hpp"
 
 namespace warpsmith {
 namespace {
@@ -42,12 +43,26 @@ std::string describe_wrong(const Testbed& testbed, const Case& given, std::size_
                      others);
 }
 
+std::string describe_unordered(const Testbed& testbed, const Case& given, std::size_t tensor,
+                               const abi::Tally& tally, const Buffer& doubles) {
+  const Tensor& output = testbed.op().tensors[tensor];
+  const std::uint64_t index = worst_index(tally);
+  return fmt::format("{} is {:.9g}, but should be {:.9g}",
+                     output.compared == Compared::sum
+                         ? "the sum of " + output.name
+                         : fmt::format("once sorted, {}[{}]", output.name, index),
+                     testbed.harness().element(doubles.address, Type::f64, index),
+                     testbed.harness().element(given.reference[tensor].address, Type::f64, index));
+}
+
 // The limit on a whole output's error, which an error of the same few percent in every element passes though
 // each is within the tolerance. A few elements have no whole to speak of.
 double whole_limit(const Operator& op, const GuardedArray& output, const Case& given) {
   constexpr std::uint64_t fewest = 256;
   const TypeInfo& type = info(output.type);
-  const auto own = op.tensors[op.tensor_index({output.name, {}})].tolerance;
+  const Tensor& tensor = op.tensors[op.tensor_index({output.name, {}})];
+  if (tensor.compared == Compared::sum) return INFINITY;
+  const auto own = tensor.tolerance;
   if (!given.inputs.usual || own.value_or(op.tolerance) == 0 || type.integer || output.count < fewest)
     return INFINITY;
   const double rounding = std::ldexp(1, type.exponent_bits - type.bits);
@@ -62,12 +77,13 @@ abi::Comparison comparison(const Testbed& testbed, const Case& given, std::size_
   const Operator& op = testbed.op();
   const GuardedArray& output = testbed.array(op.tensors[tensor].name);
   const double tolerance = tolerance_of(op, tensor, given);
+  const bool summed = op.tensors[tensor].compared == Compared::sum;
   return {.values = values,
           .type = static_cast<int>(type),
-          .rounding = static_cast<int>(output.type),
+          .rounding = static_cast<int>(summed ? Type::f64 : output.type),
           .reference = given.reference[tensor].address,
           .typical = given.typical[tensor].address,
-          .count = output.count,
+          .count = summed ? 1 : output.count,
           .row = output.typical_row(),
           .tolerance = tolerance,
           .negligible = std::max(op.absolute_tolerance, tolerance == 0 ? 0 : info(output.type).negligible)};
@@ -108,9 +124,17 @@ Trial inspect(const Testbed& testbed, const Contestant& contestant, const Case& 
   const std::size_t first_output = explanations.size();
   std::vector<const GuardedArray*> outputs;
   for (std::size_t i = 0; i < op.tensors.size(); ++i) {
-    if (!op.tensors[i].written()) continue;
+    if (!op.tensors[i].judged()) continue;
     const GuardedArray& output = testbed.array(op.tensors[i].name);
     outputs.push_back(&output);
+    if (op.tensors[i].compared != Compared::elements) {
+      const Buffer doubles = as_compared(harness, output, op.tensors[i].compared);
+      harness.compare(comparison(testbed, given, i, doubles.address, Type::f64));
+      explanations.emplace_back([&, i, doubles](const abi::Tally& tally) {
+        return describe_unordered(testbed, given, i, tally, doubles);
+      });
+      continue;
+    }
     harness.compare(comparison(testbed, given, i, output.address(), output.type));
     explanations.emplace_back(
         [&, i](const abi::Tally& tally) { return describe_wrong(testbed, given, i, tally, poison); });
@@ -172,7 +196,7 @@ std::string trivial_answer(const Testbed& testbed, const Case& first, const Case
   };
   std::vector<std::string> answers;
   for (std::size_t i = 0; i < op.tensors.size(); ++i) {
-    if (!op.tensors[i].written()) continue;
+    if (!op.tensors[i].judged()) continue;
     const std::string answer = answer_for(i);
     if (answer.empty()) return "";
     answers.push_back(fmt::format("{} to {}", answer, op.tensors[i].name));

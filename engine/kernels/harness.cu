@@ -101,9 +101,9 @@ extern "C" __global__ void convert(void* to, int to_type, void* from, int from_t
 WS_ENTRY(convert)
 
 // The mean size of each row, which the tolerance is relative to. Faults are values that the output cannot
-// hold; with `infinities`, those that are not finite are right answers too.
+// hold, but for those that are `allowed`.
 extern "C" __global__ void typical_sizes(const double* reference, u64 count, u64 row, double largest,
-                                         bool infinities, double* typical, Tally* tally) {
+                                         NotFinite allowed, double* typical, Tally* tally) {
   Tally mine;
   const u64 warps = u64(gridDim.x) * blockDim.x / lanes();
   for (u64 r = (u64(blockIdx.x) * blockDim.x + threadIdx.x) / lanes(); r * row < count; r += warps) {
@@ -113,7 +113,8 @@ extern "C" __global__ void typical_sizes(const double* reference, u64 count, u64
       const double size = fabs(reference[i]);
       if (is_unsampled(reference[i])) continue;
       ++counted;
-      if (infinities && !(size <= DBL_MAX)) continue;
+      if (allowed == NotFinite::any ? !(size <= DBL_MAX) : allowed == NotFinite::infinities && size > DBL_MAX)
+        continue;
       sum += size;
       if (size <= largest) continue;
       ++mine.faults;

@@ -58,6 +58,9 @@ struct Sample {
   }
 };
 
+/// The values that are not finite, and are right answers all the same.
+enum class NotFinite : unsigned char { none, infinities, any };
+
 /// Values to compare with a reference.
 struct Comparison {
   /// With a stride of 0, one value stands for all.

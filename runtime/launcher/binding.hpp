@@ -2,6 +2,8 @@
 // judge verifies kernels through it, and exports run them through it.
 #pragma once
 
+#include <cstring>
+
 #include "table.hpp"
 
 namespace warpsmith::launcher {
@@ -13,7 +15,11 @@ struct Geometry {
   std::array<unsigned, 3> block{1, 1, 1};
   std::array<unsigned, 3> cluster{1, 1, 1};
   unsigned shared_bytes = 0;
+  bool cooperative = false;
 };
+
+/// The most that a structure which is passed by value may take.
+inline constexpr std::size_t max_structure_bytes = 4096;
 
 struct alignas(128) TensorMap {
   std::array<std::uint64_t, 16> opaque{};
@@ -111,15 +117,19 @@ class Binding {
       window.address += arrays_[map.array].address;
       maps_.push_back(queue.encode(map, window));
     }
-    // A scalar lies in the low bytes of its 64, which come first.
-    arguments_.resize(scalars_.size());
-    for (std::size_t i = 0; i < arguments_.size(); ++i) {
+    std::size_t structures = 0;
+    for (const auto& argument : kernel_->arguments) structures += argument.offset == 0 ? 1 : 0;
+    structures_.resize(structures);
+    arguments_.clear();
+    for (std::size_t i = 0; i < scalars_.size(); ++i) {
       const Argument& argument = kernel_->arguments[i];
-      switch (argument.kind) {
-        case Argument::Kind::array: arguments_[i] = &arrays_.at(argument.index).address; break;
-        case Argument::Kind::map: arguments_[i] = &maps_.at(argument.index); break;
-        case Argument::Kind::scalar: arguments_[i] = &scalars_[i]; break;
+      if (argument.offset == whole_parameter) {
+        arguments_.push_back(value_of(i));
+        continue;
       }
+      if (argument.offset == 0) arguments_.push_back(&structures_[--structures]);
+      std::memcpy(structures_.at(structures).bytes.data() + argument.offset, value_of(i),
+                  static_cast<std::size_t>(argument.bytes));
     }
   }
 
@@ -137,6 +147,21 @@ class Binding {
   }
 
  private:
+  struct alignas(128) Structure {
+    std::array<unsigned char, max_structure_bytes> bytes{};
+  };
+
+  void* value_of(std::size_t position) {
+    const Argument& argument = kernel_->arguments[position];
+    switch (argument.kind) {
+      case Argument::Kind::array: return &arrays_.at(argument.index).address;
+      case Argument::Kind::map: return &maps_.at(argument.index);
+      case Argument::Kind::scalar: break;
+    }
+    // A scalar lies in the low bytes of its 64, which come first.
+    return &scalars_[position];
+  }
+
   static bool size(const Array& array, const std::vector<Int>& dims, Placed& placed) {
     constexpr double most_bytes = 0x1p40;
     auto bytes = static_cast<double>(array.element_bytes);
@@ -190,6 +215,7 @@ class Binding {
     if (launch.shared_bytes > kernel_->shared_limit)
       return Obstacle{Kind::shared_memory, 0, launch.shared_bytes, kernel_->shared_limit};
     geometry.shared_bytes = static_cast<unsigned>(launch.shared_bytes);
+    geometry.cooperative = launch.cooperative;
     return std::nullopt;
   }
 
@@ -198,6 +224,7 @@ class Binding {
   std::vector<Placed> windows_;
   std::vector<Int> scalars_;
   std::vector<TensorMap> maps_;
+  std::vector<Structure> structures_;
   std::vector<void*> arguments_;
   /// Those that happen at these dims.
   std::vector<std::pair<std::size_t, Geometry>> launches_;

@@ -61,10 +61,15 @@ inline int launch_kernel(void* function, const Geometry& geometry, void** argume
     const Attribute* attributes;
     unsigned count;
   };
+  constexpr int cooperative = 2;
   constexpr int cluster_dimension = 4;
-  const Attribute cluster{cluster_dimension, {geometry.cluster[0], geometry.cluster[1], geometry.cluster[2]}};
-  const unsigned attributes = geometry.cluster != Geometry{}.cluster ? 1 : 0;
-  const Config config{geometry.grid, geometry.block, geometry.shared_bytes, stream, &cluster, attributes};
+  std::array<Attribute, 2> attributes{};
+  unsigned count = 0;
+  if (geometry.cluster != Geometry{}.cluster)
+    attributes[count++] = {cluster_dimension,
+                           {geometry.cluster[0], geometry.cluster[1], geometry.cluster[2]}};
+  if (geometry.cooperative) attributes[count++] = {cooperative, {1}};
+  const Config config{geometry.grid, geometry.block, geometry.shared_bytes, stream, attributes.data(), count};
   return WARPSMITH_TRY(cuLaunchKernelEx, &config, function, arguments, static_cast<void**>(nullptr));
 }
 

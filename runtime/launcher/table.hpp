@@ -14,6 +14,8 @@
 namespace warpsmith::launcher {
 
 inline constexpr std::size_t max_rank = 6;
+/// The offset of an argument that is no field of a structure.
+inline constexpr Int whole_parameter = -1;
 
 /// The driver's CUtensorMapDataType.
 enum class TmaType : std::uint8_t {
@@ -73,8 +75,11 @@ struct Argument {
   Int least = 0;
   Int most = 0;
   std::string complaint;
+  /// Of a field of a structure: where it lies, and its size. Each structure begins with a field at 0.
+  Int offset = whole_parameter;
+  Int bytes = 0;
 
-  auto fields() { return std::tie(kind, index, value, least, most, complaint); }
+  auto fields() { return std::tie(kind, index, value, least, most, complaint, offset, bytes); }
 };
 
 struct Launch {
@@ -84,8 +89,9 @@ struct Launch {
   std::array<Formula, 3> block;
   std::array<Int, 3> cluster{1, 1, 1};
   Int shared_bytes = 0;
+  bool cooperative = false;
 
-  auto fields() { return std::tie(entry, when, grid, block, cluster, shared_bytes); }
+  auto fields() { return std::tie(entry, when, grid, block, cluster, shared_bytes, cooperative); }
 };
 
 /// How to run one compiled variant. Every launch takes the same arguments.

@@ -16,7 +16,7 @@ DECLARATION = re.compile(
 MEMBERS = ["layer_scale.op", "attention_prefix.op", "latent_norm.op"]
 # For each family, by a word in its operators' names: a shape that is quick to emulate, and its templates.
 FAMILIES = {
-    "gemm": ({"M": 40, "N": 72, "K": 72}, ["hopper", "portable"]),
+    "gemm": ({"M": 40, "N": 72, "K": 72}, ["hopper", "portable", "streaming"]),
     "attention": ({"H": 1, "HKV": 1, "S": 150, "D": 64}, ["hopper", "portable"]),
     "norm": ({"M": 8}, ["rows"]),
 }

@@ -58,6 +58,15 @@ constexpr const char* with_scratch =
 constexpr const char* with_constant =
     R"x(grid 1; block 32; plain "k" { argument tensor y; constant x "x"; source R"(...)"; })x";
 
+TEST_CASE_METHOD(Launching, "a plain kernel's launch may be cooperative, and its fields make one argument") {
+  setenv("STAND_IN_ARGUMENTS", "2", 1);
+  load(
+      R"x(grid 1; block 32; plain "k" { cooperative; field 0: i16 M; field 2: i16 1; field 8: tensor x;
+          argument tensor y; source R"(...)"; })x");
+  CHECK_CONTAINS(call(3, 5), "on 7 cooperative with 65541 32\n");
+  unsetenv("STAND_IN_ARGUMENTS");
+}
+
 TEST_CASE_METHOD(Launching,
                  "the launcher gives the driver a TMA descriptor, a cluster and the arguments in order") {
   setenv("STAND_IN_ARGUMENTS", "5", 1);

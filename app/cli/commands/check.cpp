@@ -15,7 +15,8 @@ Json as_json(const CheckReport& report) {
     json.update({{"entry", variant.entry},
                  {"template", variant.template_name},
                  {"genes", genes_json(variant.genes)},
-                 {"shape", variant.shape}});
+                 {"shape", variant.shape},
+                 {"code_hash", variant.outcome.code_hash}});
     return json;
   };
   return {{"ok", !report.rejected() && report.unchecked.empty()},

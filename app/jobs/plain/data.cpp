@@ -45,14 +45,17 @@ DataFile read_npy(const fs::path& path, const Location& named_at, std::vector<Ex
   } catch (const InputError&) {
     refuse("its header is damaged");
   }
-  // Booleans are bytes.
-  const std::string written = header["descr"].text() == "|b1" ? "|u1" : header["descr"].text();
+  // Booleans are bytes, and a complex number is two reals.
+  const std::map<std::string, std::string> parts{{"|b1", "|u1"}, {"<c8", "<f4"}, {"<c16", "<f8"}};
+  const std::string whole = header["descr"].text();
+  const std::string written = parts.contains(whole) ? parts.at(whole) : whole;
   const auto type = std::ranges::find(type_table(), written, &TypeInfo::numpy);
   if (written.empty() || type == type_table().end())
     refuse(fmt::format("its type '{}' is not a little-endian number", header["descr"].text()));
   if (header["fortran_order"].truth()) refuse("it is in Fortran order; save np.ascontiguousarray of it");
   extents.clear();
   for (const auto& extent : header["shape"].items()) extents.emplace_back(extent.whole(named_at));
+  if (whole.starts_with("<c")) extents.emplace_back(2);
   if (extents.empty()) extents.emplace_back(1);
   DataFile file{fs::absolute(path).lexically_normal(), type->type, static_cast<std::int64_t>(start + length),
                 fingerprint({bytes})};

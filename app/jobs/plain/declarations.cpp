@@ -53,9 +53,11 @@ void check_declarations(const PlainKernel& kernel) {
     check_data(kernel, each,
                Array{each.name.text, each.type, each.extents, each.name.where}.elements_at(shape));
   }
-  if (std::ranges::all_of(kernel.parameters,
-                          [](const PlainParameter& each) { return each.role == Role::in; }))
-    fail(kernel.launch.kernel.where, "no argument is an output, so there is nothing to check");
+  if (std::ranges::all_of(kernel.parameters, [](const PlainParameter& each) {
+        return each.role == Role::in || each.compared == Compared::none;
+      }))
+    fail(kernel.launch.kernel.where,
+         "no argument is an output that is compared, so there is nothing to check");
   if (kernel.genes.size() > max_genes)
     fail(kernel.genes[max_genes].where, fmt::format("there are at most {} genes", max_genes));
   for (const auto& gene : kernel.genes) {

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "base/text.hpp"
+#include "dsl/cuda/host_code.hpp"
 
 namespace warpsmith {
 namespace {
@@ -17,45 +18,6 @@ std::optional<std::string_view> directive(std::string_view line, std::string_vie
   return trimmed(trimmed(line.substr(1)).substr(word.size()));
 }
 
-bool is_standard(const std::string& header) {
-  static const std::vector<std::string> names{"assert.h",
-                                              "cassert",
-                                              "cfloat",
-                                              "climits",
-                                              "cmath",
-                                              "cstddef",
-                                              "cstdint",
-                                              "cstdio",
-                                              "cstdlib",
-                                              "cstring",
-                                              "float.h",
-                                              "limits.h",
-                                              "math.h",
-                                              "stddef.h",
-                                              "stdint.h",
-                                              "stdio.h",
-                                              "stdlib.h",
-                                              "string.h",
-                                              "inttypes.h",
-                                              "iostream",
-                                              "algorithm",
-                                              "chrono",
-                                              "ctime",
-                                              "fstream",
-                                              "iomanip",
-                                              "random",
-                                              "string",
-                                              "sys/time.h",
-                                              "time.h",
-                                              "unistd.h",
-                                              "vector",
-                                              "cuda.h",
-                                              "cuda_runtime.h",
-                                              "cuda_runtime_api.h",
-                                              "device_launch_parameters.h"};
-  return std::ranges::find(names, header) != names.end();
-}
-
 class Expander {
  public:
   explicit Expander(const std::vector<fs::path>& folders) : folders_(folders) {}
@@ -65,6 +27,7 @@ class Expander {
     // Its guard would make it empty.
     if (std::ranges::find(open_, path) != open_.end()) return;
     open_.push_back(path);
+    if (std::ranges::count(files, path) == 0) files.push_back(path);
     const std::string guard = "WS_ONCE_" + fingerprint({source->text});
     const bool once = source->text.find("pragma once") != std::string::npos;
     if (once) text += fmt::format("#ifndef {0}\n#define {0}\n", guard);
@@ -86,6 +49,7 @@ class Expander {
   }
 
   std::string text;
+  std::vector<fs::path> files;
 
  private:
   bool include(std::string_view named, const Location& where) {
@@ -99,11 +63,11 @@ class Expander {
       std::error_code ignored;
       return fs::is_regular_file(resolve_path(place, header), ignored);
     });
-    if (home == places.end() && !is_standard(header)) return false;
+    if (home == places.end() && !is_standard_header(header)) return false;
     if (text.size() > max_included_bytes || open_.size() > deepest)
       fail(where, fmt::format("too many includes: the limits are 8 MiB in all and {} levels", deepest));
     if (home == places.end()) {
-      text += "#include \"standard.cuh\"\n";
+      text += fmt::format("#include <{}>\n", header);
     } else {
       expand(read_source(resolve_path(*home, header), where));
     }
@@ -118,10 +82,10 @@ class Expander {
 
 }  // namespace
 
-std::string with_includes(const Source& source, const std::vector<fs::path>& folders) {
+WholeSource with_includes(const Source& source, const std::vector<fs::path>& folders) {
   Expander expander(folders);
   expander.expand(source);
-  return std::move(expander.text);
+  return {std::move(expander.text), std::move(expander.files)};
 }
 
 }  // namespace warpsmith

@@ -9,8 +9,14 @@ namespace warpsmith {
 
 inline constexpr std::size_t max_included_bytes = 8U << 20U;
 
+struct WholeSource {
+  std::string text;
+  /// The .cu file, then its headers.
+  std::vector<fs::path> files;
+};
+
 /// Headers are looked for beside the file that names them, then in `folders`. The toolkit's are left to the
 /// compiler.
-std::string with_includes(const Source& source, const std::vector<fs::path>& folders);
+WholeSource with_includes(const Source& source, const std::vector<fs::path>& folders);
 
 }  // namespace warpsmith

@@ -40,10 +40,12 @@ std::string drawn(const Distribution& law) {
 
 std::string argument_lines(const PlainParameter& each) {
   const TypeInfo& type = info(each.type);
+  const std::string lead =
+      each.offset == launcher::whole_parameter ? "argument" : fmt::format("field {}:", each.offset);
   if (each.extents.empty())
-    return fmt::format("    argument {} {};\n", type.name,
+    return fmt::format("    {} {} {};\n", lead, type.name,
                        type.integer ? each.scalar.integer.text() : fmt::format("{}", each.scalar.real));
-  return (each.passed ? fmt::format("    argument tensor {};\n", each.name.text) : "") +
+  return (each.passed ? fmt::format("    {} tensor {};\n", lead, each.name.text) : "") +
          (each.constant ? fmt::format("    constant {0} \"{0}\";\n", each.name.text) : "");
 }
 
@@ -65,10 +67,13 @@ std::string stored_text(const Operator& op) {
     const std::string fill = tensor.values ? from(*tensor.values, tensor.where) : drawn(tensor.distribution);
     text += fmt::format("  {} {} {}[{}]{};\n", name_of(tensor.role), info(tensor.type).name, tensor.name,
                         listed(tensor.extents), tensor.read() ? fill : "");
+    if (tensor.compared != Compared::elements)
+      text += fmt::format("  compare {} {};\n", tensor.name, name_of(tensor.compared));
     if (tensor.expected)
       text += fmt::format("  reference {}{};\n", tensor.name, from(*tensor.expected, tensor.where));
   }
   text += fmt::format("  tolerance {} plus {};\n", op.tolerance, op.absolute_tolerance);
+  if (!op.predecessor.empty()) text += fmt::format("  succeeds \"{}\";\n", op.predecessor);
   if (op.oracle) text += fmt::format("  oracle \"{}\" {};\n", op.oracle_name, raw(op.oracle->source().text));
   return text + "}\n";
 }
@@ -90,6 +95,7 @@ std::string stored_text(const Template& kernel, const std::vector<PlainParameter
   for (const auto& each : parameters) text += argument_lines(each);
   for (const auto& [name, value] : call.defines)
     text += fmt::format("    define {} {};\n", name, value.text());
+  if (call.cooperative) text += "    cooperative;\n";
   for (const auto& option : call.options) text += fmt::format("    option \"{}\";\n", option);
   return fmt::format("{}    source {};\n  }}\n}}\n", text, raw(call.source.text()));
 }

@@ -5,8 +5,10 @@
 #include <cmath>
 
 #include "app/jobs/plain/data.hpp"
+#include "app/jobs/plain/elements.hpp"
 #include "app/jobs/plain/kernel.hpp"
 #include "app/jobs/plain/python.hpp"
+#include "app/jobs/plain/stored_text.hpp"
 #include "base/text.hpp"
 #include "engine/compile/cache.hpp"
 
@@ -19,16 +21,10 @@ std::string choice_at(const Yaml& node, const std::string& key) {
   return value != nullptr ? lowercase(value->word("'" + key + "'").text) : "";
 }
 
-// The type, and how many of it make one element: "float4" is four f32.
-std::pair<Type, std::int64_t> vector_type_named(const Word& name) {
-  const std::string text = lowercase(name.text);
-  for (const std::int64_t width : {1, 2, 4, 8, 16}) {
-    const std::string suffix = width > 1 ? std::to_string(width) : "";
-    // In T1, "float16" is sixteen floats.
-    if (!text.ends_with(suffix) || (width == 1 && text == "float16")) continue;
-    const std::string element = text.substr(0, text.size() - suffix.size());
-    if (const auto type = element == "bool" ? Type::u8 : type_called(element)) return {*type, width};
-  }
+// In T1, "float16" is sixteen floats.
+Elements vector_type_named(const Word& name) {
+  if (lowercase(name.text) == "float16") return {Type::f32, 16};
+  if (const auto elements = elements_called(name.text)) return *elements;
   fail(name.where, fmt::format("the type '{}' is not supported; outputs are compared as numbers", name.text));
 }
 
@@ -51,8 +47,13 @@ class T1Reader {
     kernel_.launch = {file, specification_.needed("KernelName").word("'KernelName'")};
     static_cast<void>(read_source(resolve_path(kernel_.folder, file.text), file.where));
     read_sizes();
-    for (const auto& option : specification_.listed("CompilerOptions"))
-      kernel_.options.push_back(option.word("an option"));
+    std::erase_if(kernel_.offered_macros, [&](const auto& macro) {
+      return std::ranges::count(kernel_.genes, macro.first, &Gene::name) > 0;
+    });
+    for (const auto& option : specification_.listed("CompilerOptions")) {
+      if (option.kind != Yaml::Kind::scalar || !option.scalar.empty())
+        kernel_.options.push_back(option.word("an option"));
+    }
     // Kernel Tuner defines this, and many kernels take their own defaults unless it is there.
     kernel_.defines.push_back({"kernel_tuner", 1});
     read_arguments();
@@ -84,8 +85,13 @@ class T1Reader {
       names_["ProblemSize"] = size->kind == Yaml::Kind::list ? value_of(*size, true)
                                                              : python::Value(std::vector{value_of(*size)});
     const Yaml* config = root_.find("BenchmarkConfig");
-    for (std::size_t i = 0; config != nullptr && i < config->keys.size(); ++i)
-      names_[config->keys[i].text] = value_of(config->items[i], true);
+    for (std::size_t i = 0; config != nullptr && i < config->keys.size(); ++i) {
+      const std::string& name = config->keys[i].text;
+      const python::Value& value = names_[name] = value_of(config->items[i], true);
+      // BAT hands these to the compiler too.
+      if (!value.is_list() && is_identifier(name))
+        kernel_.offered_macros.emplace_back(name, quotable({value.text(), config->items[i].where}));
+    }
   }
 
   void read_space(const Yaml& space) {
@@ -119,12 +125,15 @@ class T1Reader {
     }
   }
 
-  // Kernel Tuner divides ProblemSize by the GridDiv lists, or by the block, and ignores GlobalSize.
+  // Kernel Tuner divides ProblemSize by the GridDiv lists, or by the block where one is missing or empty, and
+  // ignores GlobalSize. A file is taken to be for it if it has such a list, or names its block as Kernel
+  // Tuner does.
   void read_sizes() {
     PlainLaunch& launch = kernel_.launch;
     const auto problem = specification_.listed("ProblemSize");
     const bool divided = std::ranges::any_of(std::array{"X", "Y", "Z"}, [&](const std::string& axis) {
-      return specification_.find("GridDiv" + axis) != nullptr;
+      return !specification_.listed("GridDiv" + axis).empty() ||
+             names_.contains("block_size_" + lowercase(axis));
     });
     for (const std::string axis : {"X", "Y", "Z"}) {
       const auto size = [&](const char* key) {
@@ -139,13 +148,21 @@ class T1Reader {
                                       : size("GlobalSize"));
         continue;
       }
-      Expr divisor = specification_.find("GridDiv" + axis) != nullptr ? 1 : block;
+      Expr divisor = specification_.listed("GridDiv" + axis).empty() ? block : 1;
       for (const auto& factor : specification_.listed("GridDiv" + axis))
         divisor = divisor * translated(factor);
       launch.grid.push_back(
           Expr::apply(Op::cdiv, {index < problem.size() ? translated(problem[index]) : 1, divisor}));
     }
+    for (std::size_t axis = 0; axis < 3 && !problem.empty(); ++axis) {
+      offer_define(fmt::format("grid_size_{}", "xyz"[axis]), launch.grid[axis]);
+      offer_define(fmt::format("block_size_{}", "xyz"[axis]), launch.block[axis]);
+    }
     if (const Yaml* shared = specification_.find("SharedMemory")) launch.dynamic_shared = translated(*shared);
+  }
+
+  void offer_define(const std::string& name, const Expr& value) {
+    if (!names_.contains(name)) kernel_.offered_defines.push_back({name, value});
   }
 
   void read_arguments() {

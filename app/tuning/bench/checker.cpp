@@ -49,6 +49,14 @@ Checker open_checker(CompilerPool& compilers, std::optional<int> device, const T
   }
 }
 
+std::vector<std::string> Checker::weaknesses() const {
+  std::vector<std::string> found;
+  for (const auto& [key, problem] : problems_) {
+    if (!problem.weakness.empty()) found.push_back(problem.weakness);
+  }
+  return found;
+}
+
 Outcome Checker::check_shrunk(const Entry& entry, const Template& kernel, const Genes& genes,
                               std::uint64_t seed) {
   const DeviceInfo& device = runner().device();

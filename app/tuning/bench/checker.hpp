@@ -28,6 +28,9 @@ class Checker {
   Outcome check(const Operator& op, const Shape& shape, const Location& written_at, const Built& built,
                 std::uint64_t seed, double timeout_seconds);
 
+  /// Of the problems so far: why passing would prove little.
+  [[nodiscard]] std::vector<std::string> weaknesses() const;
+
   /// Builds and checks at the entry's shape, or on the emulator at one that is small enough.
   Outcome check_shrunk(const Entry& entry, const Template& kernel, const Genes& genes, std::uint64_t seed);
 

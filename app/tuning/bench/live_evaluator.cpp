@@ -1,6 +1,7 @@
 // Outcomes that are measured on a GPU.
 #include <algorithm>
 
+#include "app/jobs/plain/signature.hpp"
 #include "app/tuning/bench/evaluator.hpp"
 #include "base/text.hpp"
 
@@ -133,6 +134,7 @@ class LiveEvaluator final : public Evaluator {
 
 std::unique_ptr<Evaluator> live_evaluator(const Entry& entry, CompilerPool& compilers, RunnerPool& runners,
                                           const LiveOptions& options) {
+  check_arguments(compilers, entry, runners.first().device().target);
   return std::make_unique<LiveEvaluator>(entry, compilers, runners, options);
 }
 

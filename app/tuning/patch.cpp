@@ -1,0 +1,130 @@
+#include "app/tuning/patch.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "base/text.hpp"
+#include "dsl/cuda/outline.hpp"
+#include "dsl/render.hpp"
+
+namespace warpsmith {
+namespace {
+
+using Lines = std::vector<std::string>;
+/// For lines of one file, by their positions: what takes their place.
+using Changes = std::map<std::size_t, Lines>;
+
+Lines split_at(const std::string& text, char separator) {
+  Lines lines;
+  std::istringstream stream(text);
+  for (std::string line; std::getline(stream, line, separator);) lines.push_back(std::move(line));
+  return lines;
+}
+
+Lines lines_of(const fs::path& file) { return split_at(read_bytes(file).value_or(""), '\n'); }
+
+// The source names a file without its folder, so the line's own text decides between two of one name.
+std::map<fs::path, Changes> changes_in(const std::vector<fs::path>& files, const std::string& before,
+                                       const std::string& after) {
+  const cuda_text::Outline outline(before);
+  const Lines old_lines = split_at(before, '\n');
+  const Lines new_lines = split_at(after, '\n');
+  std::map<fs::path, Changes> changes;
+  std::size_t offset = 0;
+  for (std::size_t i = 0; i < old_lines.size(); offset += old_lines[i++].size() + 1) {
+    if (old_lines[i] == new_lines.at(i)) continue;
+    const std::string place = outline.place(outline.source.substr(offset));
+    const auto line =
+        static_cast<std::size_t>(parse_integer(place.substr(place.rfind(':') + 1)).value_or(1) - 1);
+    for (const auto& file : files) {
+      const Lines own = lines_of(file);
+      if (!place.starts_with(file.filename().string() + ":") || line >= own.size() ||
+          trimmed(normalise_text(own[line])) != trimmed(old_lines[i]))
+        continue;
+      Lines& made = changes[file][line] = split_at(new_lines[i] + '\r', '\r');
+      if (own[line].starts_with("\xef\xbb\xbf")) made.front().insert(0, own[line].substr(0, 3));
+      for (auto& each : made) each += own[line].ends_with('\r') ? "\r" : "";
+    }
+  }
+  return changes;
+}
+
+std::string hunks(const fs::path& file, const Changes& changes) {
+  constexpr std::size_t context = 3;
+  const Lines lines = lines_of(file);
+  const bool ends_well = read_bytes(file).value_or("").ends_with('\n');
+  std::string text;
+  std::size_t grown = 0;
+  for (auto change = changes.begin(); change != changes.end();) {
+    const std::size_t first = change->first - std::min(change->first, context);
+    std::size_t end = change->first;
+    for (; change != changes.end() && change->first <= end + context; ++change)
+      end = std::min(change->first + context + 1, lines.size());
+    std::string body;
+    std::size_t added = 0;
+    for (std::size_t i = first; i < end; ++i) {
+      const char* warning = i + 1 == lines.size() && !ends_well ? "\\ No newline at end of file\n" : "";
+      body += fmt::format("{}{}\n{}", changes.contains(i) ? '-' : ' ', lines[i], warning);
+      if (!changes.contains(i)) continue;
+      body += fmt::format("+{}\n{}", join(changes.at(i), "\n+"), warning);
+      added += changes.at(i).size() - 1;
+    }
+    text += fmt::format("@@ -{},{} +{},{} @@\n{}", first + 1, end - first, first + 1 + grown,
+                        end - first + added, body);
+    grown += added;
+  }
+  return text;
+}
+
+std::string launch_line(const Entry& entry, const Genes& genes, const Target& target) {
+  const Launch launch =
+      render(entry.op, entry.templates.front(), genes, entry.shape, target).plan.launches.front();
+  const auto sizes = [&](const std::array<Expr, 3>& exprs) {
+    return fmt::format("{} x {} x {}", exprs[0].at(entry.shape).value_or(0),
+                       exprs[1].at(entry.shape).value_or(0), exprs[2].at(entry.shape).value_or(0));
+  };
+  return fmt::format("a grid of {}, blocks of {} and {} bytes of dynamic shared memory", sizes(launch.grid),
+                     sizes(launch.block), launch.shared_bytes);
+}
+
+}  // namespace
+
+std::string patch_for(const Entry& entry, const Genes& genes, const Target& target) {
+  const Template& kernel = entry.templates.front();
+  if (!kernel.plain || entry.plain.files.empty()) return "";
+  const EditedSource edited = edit_plain(entry.op, kernel, genes, entry.shape, target);
+  const auto changes = changes_in(entry.plain.files, kernel.plain->source.text(), edited.text);
+  if (changes.empty()) return "";
+
+  fs::path root = entry.plain.files.front().parent_path();
+  while (std::ranges::any_of(
+      changes, [&](const auto& each) { return *each.first.lexically_relative(root).begin() == ".."; }))
+    root = root.parent_path();
+  std::string text =
+      fmt::format("The variant {} of {}.\nIt was measured with {}; see that the program launches it so.\n",
+                  describe(genes), kernel.plain->kernel, launch_line(entry, genes, target));
+  if (!edited.options.empty()) text += fmt::format("Compile it with: {}\n", join(edited.options, " "));
+  text += fmt::format("Apply it with 'patch -p1 --binary' in: {}\n\n", root.string());
+  for (const auto& [file, own] : changes)
+    text += fmt::format("--- a/{0}\t\n+++ b/{0}\t\n{1}", file.lexically_relative(root).string(),
+                        hunks(file, own));
+  return text;
+}
+
+void save_patches(const Job& job, const fs::path& folder, TuneResult& tuned) {
+  for (std::size_t i = 0; i < std::min(tuned.results.size(), job.entries.size()) && !tuned.interrupted; ++i) {
+    EntryResult& result = tuned.results[i];
+    if (!result.best || job.entries.at(i).templates.front().hash() != result.winner()->record.template_hash)
+      continue;
+    const fs::path path = folder / (job.entries.size() == 1 ? job.name + ".patch"
+                                                            : fmt::format("{}.{}.patch", job.name, i + 1));
+    const std::string patch = patch_for(job.entries[i], result.winner()->record.genes, result.setting.target);
+    if (patch.empty()) continue;
+    write_output(path, patch);
+    result.notes.push_back("the winner's changes to the source are saved as a patch: " + path.string());
+  }
+}
+
+}  // namespace warpsmith
