@@ -213,8 +213,9 @@ class Attended {
     }
   }
 
+  // Writes them to a record in scratch.
   WS_INLINE void leave(float* record, int d) const {
-    store(record[d], sums_);
+    __stcg(reinterpret_cast<float4*>(record + d), float4{sums_.at[0], sums_.at[1], sums_.at[2], sums_.at[3]});
     if (d == 0) store<2, float>(record[Width], {{peak_, total_}});
   }
 

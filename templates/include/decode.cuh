@@ -46,13 +46,8 @@ class Arrivals {
   // True in the last of `blocks` to call it, which then sees what all have written. The whole block calls it.
   WS_INLINE bool is_last_of(int blocks) const {
     __syncthreads();
-    bool last = false;
-    if (threadIdx.x == 0) {
-      __threadfence();
-      last = atomicAdd(counter_, 1ull) == zero + blocks - 1;
-      __threadfence();
-      if (last) *counter_ = 0;
-    }
+    const bool last = threadIdx.x == 0 && count_one() == zero + blocks - 1;
+    if (last) *counter_ = 0;
     return __syncthreads_or(last);
   }
 
@@ -60,6 +55,20 @@ class Arrivals {
   // Clearing the counter would take a launch. So it counts from a number that rubbish does not have, and the
   // last block turns it into rubbish again.
   static constexpr u64 zero = 0x7ff6'9b1e'52d7'a300, most_blocks = 256;
+
+  // Publishes this block's writes, and takes in those of the blocks before it. Returns the count it found.
+  WS_INLINE u64 count_one() const {
+#ifdef WS_EMULATED
+    return atomicAdd(counter_, 1ull);
+#else
+    u64 found;
+    asm volatile("atom.acq_rel.gpu.global.add.u64 %0, [%1], 1;"
+                 : "=l"(found)
+                 : "l"(__cvta_generic_to_global(counter_))
+                 : "memory");
+    return found;
+#endif
+  }
 
   u64* counter_;
 };

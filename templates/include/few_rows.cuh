@@ -112,21 +112,24 @@ class NarrowSums {
 
 // Adds up `Parts` arrays of `Size` floats that lie end to end, in a fixed order, as far as their first `used`
 // elements. Both are multiples of 4. All `Threads` threads of the block call it.
-template <int Parts, int Size, int Threads>
+template <int Parts, int Size, int Threads, bool ToScratch = false>
 WS_INLINE void add_parts(float* to, const float* parts, int used) {
   constexpr int turns = (Size - 1) / (4 * Threads) + 1, together = Parts < 16 ? 16 / Parts : 1;
 #pragma unroll together
   for (int turn = 0; turn < turns; ++turn) {
-    // The loads are under no condition, so that those of several turns are in flight together.
-    const int own = 4 * (turn * Threads + threadIdx.x), i = min(own, used - 4);
-    auto total = load<4>(parts[i]);
+    // Threads beyond the end repeat the last sum. With no branch, the loads of several turns go out together.
+    const int i = min(4 * (turn * Threads + int(threadIdx.x)), used - 4);
+    float4 total = reinterpret_cast<const float4&>(parts[i]);
 #pragma unroll
     for (int part = 1; part < Parts; ++part) {
-      const auto more = load<4>(parts[part * Size + i]);
-#pragma unroll
-      for (int j = 0; j < 4; ++j) total.at[j] += more.at[j];
+      const float4 more = reinterpret_cast<const float4&>(parts[part * Size + i]);
+      total = {total.x + more.x, total.y + more.y, total.z + more.z, total.w + more.w};
     }
-    if (own < used) store(to[i], total);
+    // A plain store to device memory is compiled as four.
+    if constexpr (ToScratch)
+      __stcg(reinterpret_cast<float4*>(to + i), total);
+    else
+      reinterpret_cast<float4&>(to[i]) = total;
   }
 }
 

@@ -14,9 +14,11 @@ void expect_pass(const fs::path& file, std::size_t at_least) {
   for (const auto& variant : report.variants) {
     INFO(variant.entry << " " << variant.template_name << " " << describe(variant.genes) << ": "
                        << variant.outcome.reason);
-    CHECK(variant.outcome.ok());
+    // The template for few rows has no variant at these shapes.
+    const bool applies = variant.template_name != "streaming" || !variant.genes.empty();
+    CHECK(variant.outcome.ok() == applies);
   }
-  CHECK(report.variants.size() >= at_least);
+  CHECK(report.count(Status::ok) >= at_least);
 }
 
 struct Members {
@@ -155,7 +157,7 @@ TEST_CASE_METHOD(Members, "bad members and choices are refused at the user's own
 TEST_CASE_METHOD(Members, "a template that is not for the family is no template of its members") {
   scratch.write("mine.kern", "kernel mine : gemm { grid 1; block 1; cuda {} }");
   CHECK(names_of(library().templates_of(read("op own : gemm {}"))) ==
-        std::vector<std::string>{"hopper", "portable"});
+        std::vector<std::string>{"hopper", "portable", "streaming"});
   CHECK_CONTAINS(error_of("op own : gemm {}", "templates: mine.kern"), "computes 'gemm', not 'own'");
 }
 
