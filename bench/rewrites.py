@@ -33,7 +33,7 @@ def prepared() -> None:
 def model(url: str, name: str, requests: str = "20") -> None:
     replies = []
     with from_nothing() as folder:
-        options = ["--llm-url", url, "--llm-model", name, "--repairs", 0, "--llm-reply-tokens", 600]
+        options = ["--llm-url", url, "--llm-model", name, "--repairs", 0, "--llm-reply-tokens", 600, "--no-manual"]
         for _ in range(int(requests)):
             replies.append(run("mutate", FOLDER / "naive.kern", "-o", folder / "new.kern", *options, allow=(0, 1)))
             print(replies[-1]["replies"][0]["rejection"].partition("\n")[0] or "accepted", flush=True)

@@ -15,6 +15,10 @@ foreach(path templates configs examples engine/kernels corpus/recordings corpus/
     app/publish/report/report.css app/publish/export/operators.py)
   warpsmith_data(${path} share/warpsmith)
 endforeach()
+# A language model's prompt quotes these.
+foreach(page dsl helpers judge explain)
+  warpsmith_data(docs/${page}.md share/warpsmith/docs)
+endforeach()
 foreach(path runtime/launcher runtime/element_types.def runtime/c_interface.h runtime/c_interface.cpp)
   warpsmith_data(${path} share/warpsmith/runtime)
 endforeach()

@@ -91,6 +91,10 @@ void to_format_2(const sql::Database& database) {
   database.execute("ALTER TABLE settings ADD COLUMN timing TEXT NOT NULL DEFAULT 'cold'");
   mark_inconclusive(database);
   type_results(database);
+  database.execute(R"(
+    ALTER TABLE rewrites ADD COLUMN move TEXT NOT NULL DEFAULT 'rewrite';
+    ALTER TABLE rewrites ADD COLUMN donor TEXT NOT NULL DEFAULT '';
+    ALTER TABLE rewrites ADD COLUMN idea TEXT NOT NULL DEFAULT '')");
 }
 
 constexpr std::array migrations{to_format_1, to_format_2};

@@ -35,8 +35,10 @@ catch_discover_tests(warpsmith-tests PROPERTIES
 # The threaded parts once more, under ThreadSanitizer; scripts/races runs it. These objects take the place of the
 # libraries' own.
 file(GLOB threaded CONFIGURE_DEPENDS ../app/tuning/campaign/*.cpp)
-warpsmith_tests(warpsmith-races app/tuner_test.cpp runtime/launcher_test.cpp races/threads.cpp ${threaded}
-  ../app/tuning/llm/arm.cpp ../app/tuning/llm/rewriters.cpp ../app/tuning/sweep/shift.cpp
+warpsmith_tests(warpsmith-races app/tuner_test.cpp app/evolution_test.cpp
+  runtime/launcher_test.cpp races/threads.cpp ${threaded}
+  ../app/tuning/llm/arm.cpp ../app/tuning/llm/evolution.cpp ../app/tuning/llm/likeness.cpp
+  ../app/tuning/llm/provider.cpp ../app/tuning/llm/rewriters.cpp ../app/tuning/sweep/shift.cpp
   ../app/tuning/sweep/sweep.cpp ../app/tuning/tune.cpp ../engine/compile/pool.cpp ../search/front.cpp)
 target_include_directories(warpsmith-races BEFORE PRIVATE races)
 target_compile_options(warpsmith-races PRIVATE -g1 -fsanitize=thread)

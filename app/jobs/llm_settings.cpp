@@ -2,10 +2,32 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "app/jobs/budget.hpp"
 #include "base/text.hpp"
 
 namespace warpsmith {
+namespace {
+
+std::vector<Move> read_moves(const Yaml& list) {
+  std::set<Move> moves;
+  for (const auto& name : list.list()) moves.insert(move_named(name.word("a move")));
+  if (moves.empty()) fail(list.where, "'moves' needs at least one move");
+  return {moves.begin(), moves.end()};
+}
+
+std::int64_t read_parallel(const Yaml& section, const LlmSettings& settings) {
+  constexpr std::int64_t most = 32;
+  const Yaml* written = section.find("parallel");
+  // A command may keep state, or load a model each time.
+  if (written == nullptr) return settings.protocol == Protocol::command ? 1 : settings.parallel;
+  const std::int64_t count = written->integer("'parallel'");
+  if (count < 1 || count > most) fail(written->where, fmt::format("'parallel' is from 1 to {}", most));
+  return count;
+}
+
+}  // namespace
 
 Protocol protocol_named(const Word& name) {
   const auto protocol = enum_named<Protocol>(name.text);
@@ -13,6 +35,14 @@ Protocol protocol_named(const Word& name) {
     fail(name.where,
          fmt::format("unknown provider '{}'; there are openai, anthropic, command and folder", name.text));
   return *protocol;
+}
+
+Move move_named(const Word& name) {
+  const auto move = enum_named<Move>(name.text);
+  if (!move)
+    fail(name.where,
+         fmt::format("unknown move '{}'; there are {}", name.text, join(all_names<Move>(), ", ")));
+  return *move;
 }
 
 void LlmSettings::check(const Location& where) const {
@@ -34,10 +64,10 @@ void LlmSettings::check(const Location& where) const {
 }
 
 LlmSettings read_llm_settings(const Yaml& section, const fs::path& folder) {
-  section.expect_keys(
-      {"provider", "url", "model", "command", "folder", "key_env", "max_requests", "max_tokens", "max_cost",
-       "input_price", "output_price", "reply_tokens", "repairs", "timeout"},
-      "'llm'");
+  section.expect_keys({"provider", "url", "model", "command", "folder", "key_env", "max_requests",
+                       "max_tokens", "max_cost", "input_price", "output_price", "reply_tokens", "repairs",
+                       "timeout", "pause", "parallel", "moves", "manual"},
+                      "'llm'");
   LlmSettings settings;
   for (const auto& word : section.listed("command"))
     settings.command.push_back(word.word("a word of the command").text);
@@ -57,6 +87,11 @@ LlmSettings read_llm_settings(const Yaml& section, const fs::path& folder) {
   if (const Yaml* model = section.find("model")) settings.model = model->word("'model'").text;
   if (const Yaml* timeout = section.find("timeout"))
     settings.timeout_seconds = parse_seconds(timeout->word("'timeout'"));
+  if (const Yaml* pause = section.find("pause"))
+    settings.pause_seconds = parse_seconds(pause->word("'pause'"));
+  if (const Yaml* manual = section.find("manual")) settings.manual = manual->boolean("'manual'");
+  if (const Yaml* moves = section.find("moves")) settings.moves = read_moves(*moves);
+  settings.parallel = read_parallel(section, settings);
   if (const Yaml* variable = section.find("key_env")) {
     settings.key_variable = variable->word("'key_env'").text;
     // The error must not show the line, in case the key itself was written there.

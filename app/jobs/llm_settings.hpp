@@ -3,6 +3,7 @@
 
 #include "app/jobs/yaml.hpp"
 #include "base/names.hpp"
+#include "corpus/move.hpp"
 
 namespace warpsmith {
 
@@ -31,12 +32,20 @@ struct LlmSettings {
   std::int64_t reply_tokens = 0;
   std::int64_t repairs = 2;
   double timeout_seconds = 300;
+  /// The first pause after an overload.
+  double pause_seconds = 30;
+  /// The most requests that are under way at once.
+  std::int64_t parallel = 4;
+  std::vector<Move> moves{all_moves.begin(), all_moves.end()};
+  /// Without it, a short guide takes the place of the manual and the helpers, to suit a small context.
+  bool manual = true;
 
   /// Fails unless it says whom to ask.
   void check(const Location& where) const;
 };
 
 Protocol protocol_named(const Word& name);
+Move move_named(const Word& name);
 /// The paths of a command and of the prompts' folder are relative to `folder`.
 LlmSettings read_llm_settings(const Yaml& section, const fs::path& folder);
 

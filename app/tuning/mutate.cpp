@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "app/tuning/explain.hpp"
+#include "app/tuning/llm/manual.hpp"
 #include "app/tuning/llm/rewrite.hpp"
 #include "base/text.hpp"
 
@@ -13,6 +14,10 @@ Mutation mutate(const Session& session, const MutateOptions& options) {
   const Entry& entry = job.entries.front();
   const Template& parent = entry.templates.front();
   if (parent.plain) fail({}, "only templates are rewritten, not plain CUDA");
+  const Move move = options.move.value_or(is_long(parent) ? Move::edit : Move::rewrite);
+  if (move == Move::cross || move == Move::port)
+    fail({},
+         fmt::format("the move '{}' takes a second template, so only tune and sweep make it", name_of(move)));
   options.llm.check({});
   Provider provider(options.llm, [&] { return session.stopped(); });
   if (fs::is_directory(options.output))
@@ -24,28 +29,36 @@ Mutation mutate(const Session& session, const MutateOptions& options) {
   const DeviceInfo& device = checker.runner().device();
   const std::string stem = options.output.stem();
   Brief brief;
+  brief.manual = manual_for(session.installation, device.target, options.llm.manual);
+  brief.move = move;
+  brief.max_error = entry.max_error;
   brief.op = entry.op;
-  brief.setting = {.device = device.name,
+  brief.setting = {.device = device.emulated() ? "" : device.name,
                    .target = device.target,
+                   .compiler = compilers.toolchain().compiler,
                    .operator_name = entry.op.name,
                    .op = entry.op.source(),
                    .shape = entry.shape};
-  brief.parent = parent;
-  brief.genes = entry.default_genes(device.target);
+  brief.parent = {parent, entry.default_genes(device.target)};
   brief.name = is_identifier(stem) ? stem : parent.name + "_rewritten";
   const auto build = [&](const Template& kernel, const Genes& genes) {
     return build_variant(compilers, entry.op, kernel, genes, entry.shape, device.target);
   };
   if (device.emulated()) {
-    brief.outcome = build(parent, brief.genes).outcome;
+    brief.parent.outcome = build(parent, brief.parent.genes).outcome;
   } else {
     const auto evaluator = live_evaluator(entry, compilers, checker.runners(), {.torch = false});
-    const Explanation explanation = explain_measured(entry, brief.genes, *evaluator, corpus);
+    const Explanation explanation = explain_measured(entry, brief.parent.genes, *evaluator, corpus);
     brief.setting = explanation.setting;
-    brief.outcome = explanation.record.outcome;
+    brief.parent.outcome = explanation.record.outcome;
+    brief.effects = gene_effects(survey(corpus, brief.setting.key(), sample_size(1)).sample, parent.hash());
   }
-  const Rewrite rewrite =
-      request_rewrite(provider, session.library(), brief, [&](const Template& kernel, const Genes& genes) {
+  const std::string essence = essence_of(parent);
+  brief.topic = topic_of(brief.setting, essence, move);
+  Originals originals;
+  originals.add(essence, parent.name);
+  const Rewrite rewrite = request_rewrite(
+      provider, session.library(), brief, originals, [&](const Template& kernel, const Genes& genes) {
         const Built built = build(kernel, genes);
         return device.emulated()
                    ? built.outcome

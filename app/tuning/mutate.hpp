@@ -12,6 +12,8 @@ struct MutateOptions {
   fs::path corpus;
   std::optional<int> device;
   LlmSettings llm;
+  /// Without one, a long template is edited and a short one rewritten.
+  std::optional<Move> move;
 };
 
 struct Mutation {

@@ -185,7 +185,7 @@ TEST_CASE_METHOD(Bed, "an accepted rewrite is tuned, takes the front, and is kep
   const std::string job = "{operator: triple, llm: {command: [sh, model.sh], repairs: 0}}";
   const EntryResult result = run(job, 100, {{"card", bench_of("card", timing)}}).at(0).tuned.results.at(0);
   CHECK((result.front.at(0).record.template_name == "rewrite1" && result.front.at(0).time_us == 11));
-  CHECK_CONTAINS(read_bytes(scratch / "prompt2").value_or(""), "a rewrite was rejected: wrong: y[0, 0] is 0");
+  CHECK_CONTAINS(read_bytes(scratch / "prompt2").value_or(""), "was rejected: wrong: y[0, 0] is 0");
   CHECK_CONTAINS(join(result.notes, "\n"), "ended with exit code 7");
   CHECK_CONTAINS(show_corpus(reader(corpus), "").leaders.at(0).lineage.at(0),
                  "rewrite1 was written by sh from plain");
@@ -200,7 +200,8 @@ TEST_CASE_METHOD(Bed, "a reply in a folder joins the next run") {
     return Outcome{.time_us = variant.genes.contains("B") ? gene(variant, "B") : 20 + gene(variant, "A")};
   };
   const auto tuned = [&] {
-    const std::string job = "{operator: triple, llm: {provider: folder, folder: mail, timeout: 10ms}}";
+    const std::string job =
+        "{operator: triple, llm: {provider: folder, folder: mail, timeout: 10ms, parallel: 1}}";
     return run(job, 100, {{"card", bench_of("card", timing)}}).at(0).tuned.results.at(0);
   };
   CHECK_CONTAINS(join(tuned().notes, "\n"), "a later run will take it up");

@@ -14,6 +14,10 @@ def fenced(text):
     return f"Here it is:\n```cuda\n{text}```\nDone."
 
 
+def edit(search, replacement):
+    return f"One change.\n<<<<<<< SEARCH\n{search}\n=======\n{replacement}\n>>>>>>> REPLACE\n"
+
+
 class Script(BaseHTTPRequestHandler):
     """Gives the server's replies in turn, and repeats the last. Each is a text, or a status, a body and headers."""
 
@@ -79,6 +83,18 @@ class Protocol:
         self.write("new.kern", stamped.replace('origin "written by made-up, from plain";', ""))
         self.call("check", "new.kern", "--device", "cpu", "--variants", 1)
 
+    def test_a_long_template_is_changed_by_edits_which_are_no_more_trusted(self):
+        self.write("plain.kern", "// A remark.\n" * 100 + template())
+        output = self.mutate(
+            edit("grid N;", ""), edit("grid M;", "#include <cuda_fp16.h>\ngrid M;"), edit("3 *", "3.f *")
+        )
+        self.assertIn("cannot use #include", output)
+        first, second, _ = (request["messages"][0]["content"] for request in self.server.requests)
+        self.assertIn("too long to write out again", first)
+        self.assertIn("the template has no line 'grid N;'", second)
+        self.assertEqual(self.query("SELECT DISTINCT move FROM rewrites"), [("edit",)])
+        self.assertIn("= 3.f * x(", (self.folder / "new.kern").read_text())
+
     def test_a_broken_reply_goes_back_with_its_error_a_bounded_number_of_times(self):
         broken = fenced(template(statements="undeclared();"))
         self.mutate(broken, fenced(GOOD))
@@ -98,6 +114,7 @@ class Protocol:
             (fenced(template(statements="\n%: /* a\n */ inc\\\nlude <cuda_fp16.h>\n")), "cannot use #include"),
             (fenced(GOOD.replace("triple", "gemm")), "computes 'gemm'"),
             (fenced(template("require 0;")), "leaves no variant"),
+            (fenced(template("// Faster now.")), "near-copy of plain"),
             ("No code today.", "no fenced block"),
             (f"```\n{GOOD}", "truncated"),
             ((200, self.wrap(fenced(GOOD), whole=False), {}), "truncated"),
@@ -147,6 +164,21 @@ class OpenAi(Protocol, Case):
         self.mutate((400, {"error": {"message": "Use 'max_completion_tokens'"}}, {}), fenced(GOOD))
         self.assertEqual([("max_tokens" in request) for request in self.server.requests], [True, False])
 
+    def test_the_manual_can_be_left_out_and_the_move_chosen(self):
+        self.mutate(fenced(GOOD))
+        whole = self.server.requests[0]["messages"][0]["content"]
+        for part in ("resident N;", "WS_INLINE void await() const;", "compiled for sm_90a by NVRTC 1"):
+            self.assertIn(part, whole)
+        self.mutate(fenced(GOOD), options=("--no-manual", "--move", "genes"))
+        short = self.server.requests[0]["messages"][0]["content"]
+        self.assertIn("new genes", short)
+        self.assertLess(len(short), 5000)
+        self.assertIn("takes a second template", self.mutate(code=2, options=("--move", "cross")))
+
+    def test_a_reply_cannot_write_its_own_stamp(self):
+        self.mutate(fenced(template('origin "a person"; tile A in {1, 2};')))
+        self.assertIn('origin "written by made-up, from plain";', (self.folder / "new.kern").read_text())
+
     def test_a_refusal_is_no_outage(self):
         declined = {"choices": [{"message": {"content": None, "refusal": "No."}, "finish_reason": "stop"}]}
         output = self.mutate((400, {"error": {"code": "content_filter"}}, {}), (200, declined, {}), fenced(GOOD))
@@ -167,6 +199,10 @@ class Anthropic(Protocol, Case):
         content = [{"type": "thinking", "thinking": "```"}, {"type": "text", "text": text}]
         usage = {"input_tokens": 11, "output_tokens": 7}
         return {"content": content, "stop_reason": "end_turn" if whole else "max_tokens", "usage": usage}
+
+    def test_a_refusal_is_no_outage(self):
+        declined = self.wrap("") | {"stop_reason": "refusal"}
+        self.assertIn("the model refused", self.mutate((200, declined, {}), fenced(GOOD)))
 
 
 class Folder(Case):

@@ -65,11 +65,15 @@ class MutateCommand final : public Command {
                  });
     flags.parsed("--repairs", "N", "How often a rejected reply goes back (default: 2)",
                  [&llm](const std::string& text) { llm.repairs = whole_number("--repairs", text, 0, 10); });
+    flags.parsed("--move", "M", "edit, rewrite, genes or cure (default: edit a long template, else rewrite)",
+                 [this](const std::string& text) { options_.move = move_named({text, {}}); });
+    flags.toggle("--no-manual", "Send a short guide in place of the manual, for a small context", no_manual_);
     flags.device(options_.device);
   }
 
   Answer run(Console& console) override {
     options_.corpus = console.corpus;
+    options_.llm.manual = !no_manual_;
     if (!options_.llm.command.empty()) options_.llm.protocol = Protocol::command;
     if (!options_.llm.folder.empty()) options_.llm.protocol = Protocol::folder;
     const Mutation report = mutate(console.session(), options_);
@@ -78,6 +82,7 @@ class MutateCommand final : public Command {
 
  private:
   MutateOptions options_;
+  bool no_manual_ = false;
 };
 
 const Registered<MutateCommand> mutate_command("mutate",

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "app/publish/report/family_tree.hpp"
 #include "app/publish/report/html.hpp"
-#include "corpus/journal.hpp"
 #include "engine/diagnosis/diagnosis.hpp"
 
 namespace warpsmith {
@@ -82,16 +82,6 @@ std::string findings_of(const Diagnosis& diagnosis) {
                      rows.empty() ? " No fault was found." : "", table("", {"cost", "finding"}, rows));
 }
 
-std::string lineage_of(const Corpus& corpus, const Record& winner) {
-  Rows rows;
-  for (const auto& step : Journal(corpus).lineage(winner.template_hash)) {
-    rows.push_back({escaped(corpus.stored_template(step.child).name),
-                    escaped(corpus.stored_template(step.parent).name), escaped(step.model),
-                    fmt::format("{} tokens, cost {:g}", step.input_tokens + step.output_tokens, step.cost)});
-  }
-  return table("Lineage", {"template", "rewritten from", "by", "for"}, rows);
-}
-
 std::string winner_of(const Corpus& corpus, const EntryResult& result, const Survey& seen) {
   const Record& record = result.winner()->record;
   const Verdict& verdict = result.verdict;
@@ -104,7 +94,7 @@ std::string winner_of(const Corpus& corpus, const EntryResult& result, const Sur
                 {"Timing", escaped(verdict.timing)},
                 {"Reproduce", escaped(verdict.reproduce)}}) +
          charts_of(result, seen) + genes_of(record, seen) +
-         findings_of(diagnose(result.setting, record.outcome)) + lineage_of(corpus, record) +
+         findings_of(diagnose(result.setting, record.outcome)) + family_tree(corpus, record) +
          fmt::format("<details><summary>The winner's source</summary><pre>{}</pre></details>",
                      escaped(corpus.stored_template(record.template_hash).source.text));
 }

@@ -32,11 +32,16 @@ double Campaign::max_error() const {
   return usual_max_error(library_baselines(standings.entrants)).value_or(no_error_limit);
 }
 
-void Campaign::adopt(Template kernel) {
+void Campaign::adopt(Template kernel, const Genes& inherited) {
   Space space = space_of(kernel, entry_.shape, evaluator_->setting().target);
   if (!ledger_.adopt(std::move(kernel), std::move(space))) return;
   search_.add(ledger_.spaces().back());
-  begin(ledger_.spaces().size() - 1);
+  const std::size_t index = ledger_.spaces().size() - 1;
+  begin(index);
+  const Space& own = ledger_.spaces().back();
+  Rng rng(options_.seed);
+  const auto heir = own.origin() ? own.repair(own.closest(inherited), rng) : std::nullopt;
+  if (heir && search_.claim({index, *heir})) queued_.push_back({index, *heir});
 }
 
 void Campaign::abandon(const std::exception_ptr& cause) {

@@ -35,8 +35,9 @@ class Campaign {
 
   /// Proposes a variant once more.
   void retake(const Variant& variant) { queued_.push_back(variant); }
-  /// One more template to search, from its default on. It does nothing if the campaign has it, or is full.
-  void adopt(Template kernel);
+  /// One more template to search, from its default and from the variant nearest to `inherited`. It does
+  /// nothing if the campaign has it, or is full.
+  void adopt(Template kernel, const Genes& inherited);
   /// Ends the campaign because its device or compiler has failed it. For any thread.
   void abandon(const std::exception_ptr& cause);
   void throw_if_failed() const;

@@ -1,11 +1,11 @@
-// The search's arm that asks a language model. Requests and their judging run on a thread of their own, so
-// the pipeline never waits for one.
+// The search's arm that asks a language model: when a request starts, and how many are under way. Each runs
+// and is judged on a thread of its own, so the pipeline never waits for one.
 #pragma once
 
 #include <future>
+#include <list>
 
-#include "app/tuning/campaign/campaign.hpp"
-#include "app/tuning/llm/rewrite.hpp"
+#include "app/tuning/llm/evolution.hpp"
 #include "app/tuning/session.hpp"
 
 namespace warpsmith {
@@ -19,36 +19,58 @@ class RewritingArm {
   RewritingArm& operator=(const RewritingArm&) = delete;
 
   /// Gives a campaign the rewrites that earlier runs accepted in its setting.
-  void recall(Campaign& campaign) const;
-  /// Starts a request if none is under way, and one is due or the search has nothing else to do.
-  void offer(Campaign& campaign, bool idle);
+  void enlist(Campaign& campaign);
+  /// Starts a request if there is room for one, and one is due or the search has nothing else to do. Returns
+  /// whether it did.
+  bool offer(const Campaign& campaign, bool idle);
   /// Stores what has come back. Returns whether a template has joined its campaign.
   bool collect();
-  [[nodiscard]] bool busy() const { return pending_.valid(); }
-  /// Gives up on a request that is under way.
+  /// Whether a request is under way, or a pause is worth waiting out and ends within these seconds.
+  [[nodiscard]] bool worth_awaiting(double seconds) const;
+  /// Gives up on the requests that are under way.
   void stop();
 
   /// What the arm did for a campaign, for its result.
   [[nodiscard]] std::vector<std::string> notes(const Campaign& campaign) const;
 
  private:
-  [[nodiscard]] std::vector<std::string> history(const Campaign& campaign) const;
+  struct Flight {
+    Evolution* evolution = nullptr;
+    std::string topic;
+    Genes parent_genes;
+    std::future<Rewrite> answer;
+  };
+
+  std::optional<Brief> request_for(Evolution& evolution, bool due, bool idle);
+  void launch(Evolution& evolution, Brief brief);
+  void pace(const std::string& topic, const Rewrite& rewrite);
 
   const Session& session_;
   Corpus& corpus_;
   std::atomic<bool> cancelled_ = false;
   Provider provider_;
+  std::map<const Campaign*, Evolution> evolutions_;
+  /// By architecture.
+  std::map<int, std::string> manuals_;
+  /// For each campaign, and whether it is idle: having found nothing to ask, it does not look again before.
+  std::map<std::pair<const Campaign*, bool>, Clock::time_point> next_look_;
+
   std::string outage_;
-  /// No request starts before this, which after an outage that cannot pass is never.
-  Clock::time_point resume_;
-  double pause_seconds_ = 0;
-  Campaign* asking_ = nullptr;
-  std::size_t requests_ = 0;
+  /// The outage cannot pass, so no new prompt goes out.
+  bool ended_ = false;
+  std::optional<Clock::time_point> paused_until_;
+  /// In a row.
+  int pauses_ = 0;
+  /// Topics in the folder that this run has waited for in vain, and those whose replies it cannot read.
+  std::set<std::string> overdue_;
+  std::set<std::string> unreadable_;
+  /// How many requests may be under way: fewer after an overload.
+  std::size_t width_;
   /// Results until the next request, and how many that will be after it: more while rewrites fail.
-  std::size_t wait_ = 0;
+  std::size_t wait_;
   std::size_t interval_;
-  /// Last, so that its thread ends before what it uses.
-  std::future<Rewrite> pending_;
+  /// Last, so that their threads end before what they use.
+  std::list<Flight> flights_;
 };
 
 }  // namespace warpsmith

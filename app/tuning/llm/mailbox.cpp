@@ -13,11 +13,27 @@ Mailbox::Mailbox(const fs::path& folder, const std::string& topic) {
     stem_ = folder / fmt::format("{}-{}", topic, number);
 }
 
+std::set<std::string> Mailbox::open_topics(const fs::path& folder) {
+  std::set<std::string> topics;
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(folder, ignored)) {
+    const std::string name = entry.path().stem();
+    if (entry.path().extension() == ".prompt") topics.insert(name.substr(0, name.rfind('-')));
+  }
+  std::erase_if(topics, [&](const std::string& topic) { return !Mailbox(folder, topic).is_open(); });
+  return topics;
+}
+
 fs::path Mailbox::file(const char* ending) const { return stem_.string() + ending; }
 
 bool Mailbox::is_open() const {
   std::error_code ignored;
   return fs::exists(file(".prompt"), ignored);
+}
+
+bool Mailbox::is_answered() const {
+  std::error_code missing;
+  return fs::file_size(file(".reply"), missing) > 0 && !missing;
 }
 
 std::string Mailbox::post(const std::string& prompt) const {

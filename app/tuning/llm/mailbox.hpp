@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 
 #include "base/files.hpp"
 
@@ -12,8 +13,12 @@ class Mailbox {
  public:
   Mailbox(const fs::path& folder, const std::string& topic);
 
+  /// Those that have an open letter.
+  static std::set<std::string> open_topics(const fs::path& folder);
+
   /// Whether the letter's prompt is written, by this run or an earlier one.
   [[nodiscard]] bool is_open() const;
+  [[nodiscard]] bool is_answered() const;
   [[nodiscard]] fs::path file(const char* ending) const;
   /// Writes the prompt unless one is open already. Returns the one that the reply will answer.
   [[nodiscard]] std::string post(const std::string& prompt) const;

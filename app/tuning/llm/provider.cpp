@@ -1,6 +1,8 @@
 #include "app/tuning/llm/provider.hpp"
 
 #include <fmt/format.h>
+#include <sys/wait.h>
+#include <sysexits.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -111,13 +113,10 @@ std::string Provider::name() const {
                                                 : fs::path(settings_.command.front()).filename().string();
 }
 
-bool Provider::expects_reply(const std::string& topic) const {
-  return settings_.protocol == Protocol::folder && Mailbox(settings_.folder, topic).is_open();
-}
-
-bool Provider::allow_longer_replies() {
-  if (settings_.reply_tokens > 0 || reply_tokens_ >= most_reply_tokens) return false;
-  reply_tokens_ = std::min(4 * reply_tokens_, most_reply_tokens);
+bool Provider::allow_replies_beyond(std::int64_t tokens) {
+  if (settings_.reply_tokens > 0 || tokens >= most_reply_tokens) return false;
+  const std::scoped_lock lock(mutex_);
+  reply_tokens_ = std::max(reply_tokens_.load(), std::min(4 * tokens, most_reply_tokens));
   return true;
 }
 
@@ -133,51 +132,84 @@ std::string Provider::redacted(std::string text) const {
   return text;
 }
 
+Provider::Spending Provider::spending_of(std::int64_t input_tokens, std::int64_t output_tokens) const {
+  return {input_tokens + output_tokens, (static_cast<double>(input_tokens) * settings_.input_price +
+                                         static_cast<double>(output_tokens) * settings_.output_price) /
+                                            1e6};
+}
+
+void Provider::reserve(const Spending& most) {
+  std::unique_lock lock(mutex_);
+  for (;;) {
+    if (requests_ >= settings_.max_requests)
+      throw ProviderDown(fmt::format("the limit of {} requests is reached", settings_.max_requests));
+    const bool too_long = spent_.tokens + most.tokens > settings_.max_tokens;
+    const bool too_dear = settings_.max_cost && spent_.cost + most.cost > *settings_.max_cost;
+    if (!too_long && !too_dear) break;
+    if (under_way_ == 0) {
+      throw ProviderDown("another request could pass the limit of " +
+                         (too_long ? fmt::format("{} tokens", settings_.max_tokens)
+                                   : fmt::format("{:g} on cost", settings_.max_cost.value_or(0))));
+    }
+    // Those under way seldom take all that is set aside for them.
+    settled_.wait(lock);
+    if (cancelled_()) throw ProviderDown("the run has ended");
+  }
+  ++requests_;
+  ++under_way_;
+  spent_ = {spent_.tokens + most.tokens, spent_.cost + most.cost};
+}
+
+void Provider::settle(const Spending& reserved, const Spending& spent) {
+  const std::scoped_lock lock(mutex_);
+  if (reserved.tokens > 0) --under_way_;
+  spent_ = {spent_.tokens - reserved.tokens + spent.tokens, spent_.cost - reserved.cost + spent.cost};
+  settled_.notify_all();
+}
+
 Completion Provider::ask(const std::string& prompt, const std::string& topic) {
+  const bool folder = settings_.protocol == Protocol::folder;
   const std::int64_t input = estimated_tokens(prompt);
-  const auto price = [&](std::int64_t in, std::int64_t out) {
-    return (static_cast<double>(in) * settings_.input_price +
-            static_cast<double>(out) * settings_.output_price) /
-           1e6;
-  };
-  // A request is sent only if the longest reply would still be within the limits.
-  if (requests_ >= settings_.max_requests)
-    throw ProviderDown(fmt::format("the limit of {} requests is reached", settings_.max_requests));
-  if (tokens_ + input + reply_tokens_ > settings_.max_tokens)
-    throw ProviderDown(
-        fmt::format("another request could pass the limit of {} tokens", settings_.max_tokens));
-  if (settings_.max_cost && cost_ + price(input, reply_tokens_) > *settings_.max_cost)
-    throw ProviderDown(
-        fmt::format("another request could pass the limit of {:g} on cost", *settings_.max_cost));
+  const std::int64_t most_tokens = reply_tokens_;
+  // A prompt that is in the folder already was counted when it was written.
+  Spending reserved;
+  if (!folder || !Mailbox(settings_.folder, topic).is_open()) {
+    reserved = spending_of(input, most_tokens);
+    reserve(reserved);
+  }
   const auto told = [&](const MachineError& error) {
     constexpr std::size_t longest = 400;
     return std::string(cut_short(normalise_text(redacted(error.what())), longest));
   };
   Completion completion;
   try {
-    if (settings_.protocol == Protocol::folder) {
+    if (folder) {
       completion = ask_folder(prompt, topic);
     } else {
       completion =
-          settings_.protocol == Protocol::command ? ask_command(prompt) : ask_server(prompt, reply_tokens_);
+          settings_.protocol == Protocol::command ? ask_command(prompt) : ask_server(prompt, most_tokens);
       completion.prompt = prompt;
     }
   } catch (const ProviderBusy& error) {
-    // A server may charge for a request whose reply never arrives.
-    if (settings_.protocol != Protocol::folder) ++requests_;
+    // Whoever reads the folder may yet answer.
+    settle(reserved, folder ? reserved : Spending{});
     throw ProviderBusy(told(error));
   } catch (const MachineError& error) {
+    settle(reserved, {});
     throw ProviderDown(told(error));
+  } catch (...) {
+    settle(reserved, {});
+    throw;
   }
-  ++requests_;
+  completion.most_tokens = most_tokens;
   completion.prompt_cut =
       settings_.protocol == Protocol::openai && looks_cut(prompt, completion.input_tokens);
   completion.text = redacted(std::move(completion.text));
   if (completion.input_tokens == 0) completion.input_tokens = input;
   if (completion.output_tokens == 0) completion.output_tokens = estimated_tokens(completion.text);
-  completion.cost = price(completion.input_tokens, completion.output_tokens);
-  tokens_ += completion.input_tokens + completion.output_tokens;
-  cost_ += completion.cost;
+  const Spending spent = spending_of(completion.input_tokens, completion.output_tokens);
+  completion.cost = spent.cost;
+  settle(reserved, spent);
   return completion;
 }
 
@@ -192,8 +224,9 @@ Completion Provider::ask_server(const std::string& prompt, std::int64_t most_tok
   if (!openai) headers.emplace_back("anthropic-version: 2023-06-01");
   if (!key_.empty()) headers.push_back((openai ? "Authorization: Bearer " : "x-api-key: ") + key_);
   for (int attempt = 0;; ++attempt) {
+    const bool newer = newer_limit_name_;
     const Json request{{"model", settings_.model},
-                       {limit_field_, most_tokens},
+                       {newer ? "max_completion_tokens" : "max_tokens", most_tokens},
                        {"messages", Json::array({{{"role", "user"}, {"content", prompt}}})}};
     const HttpReply reply =
         http_post(url, headers, request.dump(-1, ' ', false, Json::error_handler_t::replace),
@@ -201,9 +234,8 @@ Completion Provider::ask_server(const std::string& prompt, std::int64_t most_tok
     if (reply.oversized) return {"", oversized, 0, most_tokens};
     if (reply.status == 200) return read_completion(settings_.protocol, reply.body);
     if (filtered(reply)) return {"", refused};
-    if (openai && reply.status == 400 && limit_field_ == "max_tokens" &&
-        mentions(reply.body, "max_completion_tokens")) {
-      limit_field_ = "max_completion_tokens";
+    if (openai && reply.status == 400 && !newer && mentions(reply.body, "max_completion_tokens")) {
+      newer_limit_name_ = true;
       continue;
     }
     const auto resume = after(std::min(longest_wait, std::max(reply.retry_seconds, 0.5 * (1 << attempt))));
@@ -253,9 +285,12 @@ Completion Provider::ask_command(const std::string& prompt) const {
     if (!ended && (cancelled_() || Clock::now() > deadline))
       throw MachineError(fmt::format("{} gave no reply within {:g} s", name(), settings_.timeout_seconds));
   }
-  if (child.wait() != 0)
-    throw MachineError(fmt::format("{} ended with {}: {}", name(), child.stop().text,
-                                   trimmed(read_bytes(streams.errors).value_or(""))));
+  if (const int status = child.wait(); status != 0) {
+    const std::string cause = fmt::format("{} ended with {}: {}", name(), child.stop().text,
+                                          trimmed(read_bytes(streams.errors).value_or("")));
+    if (WIFEXITED(status) && WEXITSTATUS(status) == EX_TEMPFAIL) throw ProviderBusy(cause);
+    throw MachineError(cause);
+  }
   return {read_bytes(streams.output).value_or("")};
 }
 

@@ -1,7 +1,10 @@
 // A language model behind an HTTP API, a local command or a folder, with its retries, its limits and its key.
 #pragma once
 
+#include <atomic>
+#include <condition_variable>
 #include <functional>
+#include <mutex>
 
 #include "app/jobs/llm_settings.hpp"
 
@@ -20,6 +23,8 @@ struct Completion {
   bool prompt_cut = false;
   /// What it answers, which in a folder may be an earlier run's prompt.
   std::string prompt;
+  /// The limit on its length that was in force.
+  std::int64_t most_tokens = 0;
 };
 
 /// The provider cannot be reached, refuses, or has had all that the limits allow.
@@ -32,6 +37,7 @@ struct ProviderBusy : ProviderDown {
   using ProviderDown::ProviderDown;
 };
 
+/// Several threads may ask at once, and the limits hold for all of them together.
 class Provider {
  public:
   /// Waits end early once `cancelled` returns true.
@@ -43,12 +49,19 @@ class Provider {
   /// Throws ProviderDown. Neither the answer nor an error ever holds the key. `topic` is a file's name, and
   /// the same in every run that asks about the same thing.
   Completion ask(const std::string& prompt, const std::string& topic);
-  /// Whether a prompt on this topic is out, and its reply has not been taken.
-  [[nodiscard]] bool expects_reply(const std::string& topic) const;
-  /// Returns false if the limit is the user's, or can rise no further.
-  bool allow_longer_replies();
+  /// Returns false if the limit on a reply's length is the user's, or can rise no further.
+  bool allow_replies_beyond(std::int64_t tokens);
 
  private:
+  struct Spending {
+    std::int64_t tokens = 0;
+    double cost = 0;
+  };
+
+  [[nodiscard]] Spending spending_of(std::int64_t input_tokens, std::int64_t output_tokens) const;
+  /// Counts a request, and the most that it could take. Throws ProviderDown if that passes a limit.
+  void reserve(const Spending& most);
+  void settle(const Spending& reserved, const Spending& spent);
   Completion ask_server(const std::string& prompt, std::int64_t most_tokens);
   [[nodiscard]] Completion ask_command(const std::string& prompt) const;
   [[nodiscard]] Completion ask_folder(const std::string& prompt, const std::string& topic) const;
@@ -58,11 +71,15 @@ class Provider {
   std::function<bool()> cancelled_;
   std::string key_;
   /// OpenAI's newer models refuse the name that every other server knows.
-  std::string limit_field_ = "max_tokens";
-  std::int64_t reply_tokens_;
+  std::atomic<bool> newer_limit_name_ = false;
+
+  std::mutex mutex_;
+  std::condition_variable settled_;
+  std::atomic<std::int64_t> reply_tokens_;
   std::int64_t requests_ = 0;
-  std::int64_t tokens_ = 0;
-  double cost_ = 0;
+  std::int64_t under_way_ = 0;
+  /// With the most that those under way could take.
+  Spending spent_;
 };
 
 }  // namespace warpsmith

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <sstream>
 
+#include "app/tuning/llm/edits.hpp"
+#include "base/format.hpp"
 #include "base/text.hpp"
 #include "dsl/parse.hpp"
 #include "dsl/reader.hpp"
@@ -15,7 +17,7 @@ namespace {
 std::vector<std::string> fenced_blocks(const std::string& reply) {
   std::vector<std::string> blocks;
   bool inside = false;
-  std::istringstream lines(normalise_text(reply));
+  std::istringstream lines(reply);
   for (std::string line; std::getline(lines, line);) {
     if (trimmed(line).starts_with("```") || trimmed(line).starts_with("~~~")) {
       inside = !inside;
@@ -79,17 +81,52 @@ void refuse_includes(const std::string& written) {
          "a rewrite cannot use #include; it may name the library's helpers, as in: include \"vectors.cuh\";");
 }
 
-}  // namespace
+std::string stamp_of(const std::string& origin) { return fmt::format(" origin \"{}\";", origin); }
 
-Template template_in(const std::string& reply, const Operator& op, const std::string& name,
-                     const std::string& origin, const Library& library) {
-  std::string text;
-  for (auto& block : fenced_blocks(answer_in(reply))) {
+std::string text_in(const std::string& reply, const Template& parent) {
+  const std::string answer = normalise_text(answer_in(reply));
+  std::optional<std::string> text;
+  for (auto& block : fenced_blocks(answer)) {
     if (opens_with(block, "op"))
       fail({}, "the reply declares an operator; the operator is fixed, and only the template may change");
     if (opens_with(block, "kernel")) text = std::move(block);
   }
-  if (text.empty()) fail({}, "the reply has no fenced block that starts with 'kernel NAME : OPERATOR {'");
+  if (!text) text = with_edits(unstamped(parent), answer);
+  if (!text)
+    fail({}, "the reply has no edit, and no fenced block that starts with 'kernel NAME : OPERATOR {'");
+  return *text;
+}
+
+}  // namespace
+
+std::string idea_in(const std::string& reply) {
+  constexpr std::size_t longest = 200;
+  const std::string answer = normalise_text(answer_in(reply));
+  const std::string_view text = trimmed(answer);
+  if (text.starts_with("```") || text.starts_with("~~~") || text.starts_with("<<<<<")) return "";
+  return printable(std::string(trimmed(cut_short(text.substr(0, text.find('\n')), longest))));
+}
+
+std::string unstamped(const Template& kernel) {
+  std::string text = kernel.source().text;
+  if (!kernel.origin) return text;
+  const std::string stamp = stamp_of(kernel.origin->text);
+  if (const auto at = text.find(stamp); at != std::string::npos) text.erase(at, stamp.size());
+  return text;
+}
+
+Template renamed(const Template& kernel, const std::string& name, const Operator& op) {
+  std::string text = kernel.source().text;
+  text.replace(kernel.where.offset, kernel.where.length, name);
+  Template twin = parse_template(make_source(name + ".kern", text));
+  for (std::size_t i = 0; i < twin.includes.size(); ++i) twin.includes[i].source = kernel.includes[i].source;
+  bind_template(twin, op);
+  return twin;
+}
+
+Template template_in(const std::string& reply, const Template& parent, const Operator& op,
+                     const std::string& name, const std::string& origin, const Library& library) {
+  std::string text = text_in(reply, parent);
   refuse_includes(text);
 
   // The stamp stays on the line of the brace, so that errors have the reply's own line numbers.
@@ -102,7 +139,11 @@ Template template_in(const std::string& reply, const Operator& op, const std::st
   std::ranges::replace_if(
       stamp, [](char letter) { return letter < ' ' || letter == '"' || letter == '\\'; }, '_');
   text = heading.file->text;
-  text.insert(rest.here().offset + 1, fmt::format(" origin \"{}\";", stamp));
+  if (written.origin) {
+    text.replace(written.origin->where.offset, written.origin->where.length, '"' + stamp + '"');
+  } else {
+    text.insert(rest.here().offset + 1, stamp_of(stamp));
+  }
   text.replace(written.where.offset, written.where.length, name);
 
   Template kernel = parse_template(make_source(name + ".kern", text));

@@ -5,9 +5,18 @@
 
 namespace warpsmith {
 
-/// The template in the reply's last fenced block that holds one, under this name and stamped with `origin`.
-/// Throws InputError with the reason, which is meant for the model too.
-Template template_in(const std::string& reply, const Operator& op, const std::string& name,
-                     const std::string& origin, const Library& library);
+/// The template in the reply's last fenced block that holds one, or else the parent after the reply's edits.
+/// It gets this name, and is stamped with `origin`. Throws InputError with the reason, which is meant for the
+/// model too.
+Template template_in(const std::string& reply, const Template& parent, const Operator& op,
+                     const std::string& name, const std::string& origin, const Library& library);
+
+/// The line that the answer opens with, cut short and safe to print. Empty if it opens with code.
+std::string idea_in(const std::string& reply);
+
+/// The text that a model is shown, and that its edits apply to.
+std::string unstamped(const Template& kernel);
+
+Template renamed(const Template& kernel, const std::string& name, const Operator& op);
 
 }  // namespace warpsmith

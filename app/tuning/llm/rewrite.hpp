@@ -1,27 +1,15 @@
-// One rewrite of a template: the prompt, the reply, the judge's answer, and a bounded number of repairs.
+// One request for a new template: the prompt, the reply, the judge's answer, and a bounded number of repairs.
 #pragma once
 
+#include "app/tuning/llm/likeness.hpp"
+#include "app/tuning/llm/prompt.hpp"
 #include "app/tuning/llm/provider.hpp"
 #include "corpus/journal.hpp"
-#include "dsl/library.hpp"
 
 namespace warpsmith {
 
-/// All that the model is told.
-struct Brief {
-  Operator op;
-  Setting setting;
-  Template parent;
-  Genes genes;
-  Outcome outcome;
-  /// A line for each earlier rewrite.
-  std::vector<std::string> history;
-  /// For the new template.
-  std::string name;
-};
-
 struct Rewrite {
-  /// Set if one of the replies was accepted.
+  /// Set if the last of the replies was accepted.
   std::optional<Template> accepted;
   std::vector<StoredRewrite> exchanges;
   /// How many of the replies got that far.
@@ -35,10 +23,13 @@ struct Rewrite {
 /// What became of a template's default variant.
 using RewriteJudge = std::function<Outcome(const Template& kernel, const Genes& genes)>;
 
-/// Names what a rewrite is about, in a way that lasts from run to run.
-std::string topic_of(const Setting& setting, const Template& parent);
-std::string prompt_for(const Library& library, const Brief& brief);
-Rewrite request_rewrite(Provider& provider, const Library& library, const Brief& brief,
+/// Names a request in a way that lasts from run to run, and from one card to another of its generation.
+/// `parent` and `donor` are essences. A topic with a donor starts with the same one without.
+std::string topic_of(const Setting& setting, const std::string& parent, Move move,
+                     const std::string& donor = "");
+
+/// A near-copy of one of the `originals` is rejected before it is compiled. An accepted reply joins them.
+Rewrite request_rewrite(Provider& provider, const Library& library, const Brief& brief, Originals& originals,
                         const RewriteJudge& judge);
 
 }  // namespace warpsmith

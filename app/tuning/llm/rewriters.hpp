@@ -2,15 +2,19 @@
 #pragma once
 
 #include "app/tuning/campaign/schedule.hpp"
-#include "app/tuning/llm/arm.hpp"
+#include "app/tuning/session.hpp"
 
 namespace warpsmith {
+
+class RewritingArm;
 
 class Rewriters {
  public:
   /// Without `timed`, no model is asked: a recording has no time for a rewrite.
-  Rewriters(const Session& session, Corpus& corpus, bool timed)
-      : session_(session), corpus_(corpus), timed_(timed) {}
+  Rewriters(const Session& session, Corpus& corpus, bool timed);
+  ~Rewriters();
+  Rewriters(const Rewriters&) = delete;
+  Rewriters& operator=(const Rewriters&) = delete;
 
   /// Fails if the job's model cannot be asked as it says.
   void engage(const Job& job);
@@ -33,7 +37,9 @@ class Rewriters {
   bool timed_;
   /// Of the campaigns whose job names a model.
   std::map<const Campaign*, const Job*> jobs_;
-  std::map<const Job*, RewritingArm> arms_;
+  std::map<const Job*, std::unique_ptr<RewritingArm>> arms_;
+  /// The campaign that gets the next free request while the search is idle.
+  std::size_t turn_ = 0;
 };
 
 }  // namespace warpsmith
