@@ -1,4 +1,6 @@
 // Templates evolve on a made-up device, from scripted replies.
+#include <fmt/format.h>
+
 #include "app/publish/report/report.hpp"
 #include "base/text.hpp"
 #include "corpus/journal.hpp"
@@ -113,13 +115,6 @@ TEST_CASE_METHOD(Nursery, "each move is asked for with what it needs, and its re
     CHECK(result.front.at(0).record.template_hash == reply.child);
     CHECK(result.front.at(0).record.template_name == "rewrite" + std::to_string(turn));
   }
-}
-
-TEST_CASE_METHOD(Nursery, "a reply that declares the name that it is to get does not end the run") {
-  scratch.write("1", whole_reply("Clash", "tile T in {20}; let rewrite1 = 1;"));
-  const EntryResult result = ask("max_requests: 1");
-  CHECK(replies(result).size() == 1);
-  CHECK(result.best.has_value());
 }
 
 TEST_CASE_METHOD(Nursery, "a move that lacks its second template is not asked for") {

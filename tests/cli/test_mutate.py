@@ -175,6 +175,12 @@ class OpenAi(Protocol, Case):
         self.assertLess(len(short), 5000)
         self.assertIn("takes a second template", self.mutate(code=2, options=("--move", "cross")))
 
+    def test_edits_cannot_grow_a_template_beyond_the_limit_on_files(self):
+        remark = "// " + "x" * 600_000 + "\n"
+        self.write("plain.kern", remark + template())
+        output = self.mutate(edit("grid M;", remark + "grid M;"), code=1, options=("--repairs", 0))
+        self.assertIn("would be larger than the limit", output)
+
     def test_a_reply_cannot_write_its_own_stamp(self):
         self.mutate(fenced(template('origin "a person"; tile A in {1, 2};')))
         self.assertIn('origin "written by made-up, from plain";', (self.folder / "new.kern").read_text())

@@ -237,15 +237,9 @@ void Evolution::learn(Rewrite rewrite, const Genes& genes) {
   if (rewrite.accepted) {
     // Replies come in any order, so a template is numbered only now.
     const std::size_t number = known_.size() - campaign_.entry().templates.size() + 1;
-    StoredRewrite& last = rewrite.exchanges.back();
-    try {
-      Template child = renamed(*rewrite.accepted, fmt::format("rewrite{}", number), campaign_.entry().op);
-      last.child = child.hash();
-      adopt(std::move(child), genes);
-    } catch (const InputError& error) {
-      last.child.clear();
-      last.rejection = error.what();
-    }
+    Template child = renamed(*rewrite.accepted, fmt::format("rewrite{}", number), campaign_.entry().op);
+    rewrite.exchanges.back().child = child.hash();
+    adopt(std::move(child), genes);
   }
   for (auto& exchange : rewrite.exchanges) {
     Journal(corpus_).store(exchange);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/format.hpp"
 #include "base/text.hpp"
@@ -12,7 +13,7 @@ namespace {
 
 std::string gain_of(const TemplateStanding& child, const TemplateStanding& parent) {
   if (child.time_us == 0) return "has not been timed";
-  const std::string time = "its best variant takes " + format_time(child.time_us);
+  std::string time = "its best variant takes " + format_time(child.time_us);
   if (!child.tuned) return time + " so far";
   if (parent.time_us == 0) return time;
   return fmt::format("{}, which is {:.2f}x the speed of its parent", time, parent.time_us / child.time_us);
@@ -31,18 +32,18 @@ std::vector<std::string> lessons_from(const std::vector<StoredRewrite>& replies,
   std::vector<std::string> gains;
   std::vector<std::string> failures;
   std::vector<std::string> causes;
-  for (auto reply = replies.rbegin(); reply != replies.rend(); ++reply) {
-    const TemplateStanding parent = standing(reply->parent);
-    const std::string what = fmt::format("{} of {}{}", name_of(reply->move), parent.name,
-                                         reply->idea.empty() ? "" : ": " + reply->idea);
-    if (!reply->child.empty()) {
-      const TemplateStanding child = standing(reply->child);
+  for (const auto& reply : std::views::reverse(replies)) {
+    const TemplateStanding parent = standing(reply.parent);
+    const std::string what = fmt::format("{} of {}{}", name_of(reply.move), parent.name,
+                                         reply.idea.empty() ? "" : ": " + reply.idea);
+    if (!reply.child.empty()) {
+      const TemplateStanding child = standing(reply.child);
       if (gains.size() < most_of_each)
         gains.push_back(
             fmt::format("{} ({}) was accepted, and {}", child.name, what, gain_of(child, parent)));
       continue;
     }
-    const std::string_view rejection = reply->rejection;
+    const std::string_view rejection = reply.rejection;
     std::string cause(cut_short(rejection.substr(0, rejection.find('\n')), longest_cause));
     if (failures.size() == most_of_each || std::ranges::count(causes, cause) > 0) continue;
     failures.push_back(fmt::format("a reply ({}) was rejected: {}", what, printable(cause)));

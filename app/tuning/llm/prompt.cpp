@@ -91,6 +91,7 @@ std::string measurements_of(const Brief& brief, const Diagnosis& diagnosis) {
   }
   if (diagnosis.bound != Limiter::unknown) text += fmt::format("It is {}-bound.\n", name_of(diagnosis.bound));
   std::vector<std::string> parts;
+  parts.reserve(diagnosis.utilisation.size());
   for (const auto& [resource, share] : diagnosis.utilisation)
     parts.push_back(name_of(resource) + " " + format_percent(share));
   if (!parts.empty()) text += fmt::format("Of each peak rate, it uses: {}.\n", join(parts, ", "));

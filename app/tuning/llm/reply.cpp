@@ -94,6 +94,7 @@ std::string text_in(const std::string& reply, const Template& parent) {
   if (!text) text = with_edits(unstamped(parent), answer);
   if (!text)
     fail({}, "the reply has no edit, and no fenced block that starts with 'kernel NAME : OPERATOR {'");
+  if (text->size() > max_source_bytes) fail({}, "the template would be larger than the limit of 1 MiB");
   return *text;
 }
 
