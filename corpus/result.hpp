@@ -106,12 +106,27 @@ struct EntryResult {
   [[nodiscard]] double left_us() const { return std::max(0.0, total_us() - calls * floor_us()); }
 };
 
+/// A few variants for a range of a dim, and the values that each serves.
+struct RangeResult {
+  struct Piece {
+    std::int64_t from = 0;
+    std::int64_t to = 0;
+    std::string template_name;
+    Genes genes;
+  };
+
+  std::string name;
+  std::string dim;
+  std::vector<Piece> pieces;
+};
+
 struct TuneResult {
   double seconds = 0;
   double search_seconds = 0;
   Evaluations evaluations;
   std::vector<EntryResult> results;
   bool interrupted = false;
+  std::vector<RangeResult> ranges;
 };
 
 /// The limit on the error where a job sets none: twice that of the library's full-precision routine, or else

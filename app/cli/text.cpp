@@ -134,6 +134,13 @@ std::string tuned_text(const TuneResult& report, bool details) {
   }
   if (brief)
     text += "--details shows each entry's variant, baselines and verdict, and so does 'warpsmith report'.\n";
+  for (const auto& [name, dim, pieces] : report.ranges) {
+    Rows rows{{dim, "variant"}};
+    for (const auto& piece : pieces)
+      rows.push_back(
+          {fmt::format("{} to {}", piece.from, piece.to), piece.template_name + " " + describe(piece.genes)});
+    text += fmt::format("{}, over its range:\n{}\n", name, format_table(rows));
+  }
   const Evaluations& counts = report.evaluations;
   std::vector<std::string> parts;
   for (std::size_t status = 0; status < counts.by_status.size(); ++status) {

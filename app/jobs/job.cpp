@@ -205,21 +205,62 @@ class JobReader {
     for (const auto& shape : shapes) add_shape(entry, shape, shapes.size() > 1);
   }
 
-  void add_shape(Entry entry, const Yaml& shape, bool one_of_several) {
+  [[nodiscard]] DimRange read_range(const Entry& entry, const std::string& dim, const Yaml& node) const {
+    node.expect_keys({"from", "to"}, "the range of a dim");
+    DimRange range{entry.name, dim, node.needed("from").integer("'from'"), node.needed("to").integer("'to'"),
+                   job_.entries.size()};
+    if (entry.range) fail(node.where, "only one dim of a shape can be a range");
+    if (!std::ranges::find(entry.op.dims, dim, &Dim::name)->varies)
+      fail(node.where,
+           fmt::format(
+               "{} is compiled into the kernel, so it cannot be a range; list its values under 'shapes'",
+               dim));
+    if (range.to < range.from) fail(node.where, "this range is empty: 'to' is below 'from'");
+    return range;
+  }
+
+  // Its ends, and the powers of two between them that the operator admits.
+  void add_range(const Entry& entry, const DimRange& range) {
+    std::vector entries{entry.within_range(range.from)};
+    const Entry last = entry.within_range(range.to);
+    Shape shape = entry.shape;
+    for (std::int64_t& value = shape[range.dim] = 1; value < range.to; value *= 2) {
+      if (value > range.from && entry.op.admits(shape)) entries.push_back(entry.within_range(value));
+    }
+    if (range.to > range.from) entries.push_back(last);
+    for (auto& each : entries) {
+      each.calls /= static_cast<double>(job_.workload ? entries.size() : 1);
+      keep(std::move(each));
+    }
+  }
+
+  void keep(Entry entry) {
     if (job_.entries.size() == max_entries)
-      fail(shape.where, fmt::format("a job has at most {} entries", max_entries));
+      fail(entry.where, fmt::format("a job has at most {} entries", max_entries));
+    job_.entries.push_back(std::move(entry));
+  }
+
+  void add_shape(Entry entry, const Yaml& shape, bool one_of_several) {
     const auto dims = names_of(entry.op.dims);
     shape.expect_keys(dims, "a shape of " + entry.op.name);
     entry.shape = entry.op.default_shape();
     for (std::size_t i = 0; i < shape.keys.size(); ++i) {
       const std::string& dim = dims[find_name(dims, shape.keys[i].text).value_or(0)];
-      entry.shape[dim] = shape.items[i].integer("dim " + dim);
+      if (shape.items[i].kind == Yaml::Kind::map) {
+        entry.range = read_range(entry, dim, shape.items[i]);
+      } else {
+        entry.shape[dim] = shape.items[i].integer("dim " + dim);
+      }
     }
     entry.where = shape.where;
+    if (entry.range) {
+      add_range(entry, *entry.range);
+      return;
+    }
     entry.op.check_shape(entry.shape, entry.where);
     if (one_of_several) entry.name += " " + describe(entry.shape);
     static_cast<void>(entry.spaces(std::nullopt));
-    job_.entries.push_back(std::move(entry));
+    keep(std::move(entry));
   }
 
   fs::path folder_;
@@ -281,6 +322,16 @@ void refuse_old_card(const Entry& entry, const Target& card) {
 }
 
 }  // namespace
+
+Entry Entry::within_range(std::int64_t value) const {
+  if (!range) throw InternalError("this entry has no range");
+  Entry made = *this;
+  made.shape[range->dim] = value;
+  made.name = range->name + " " + describe(made.shape);
+  op.check_shape(made.shape, where);
+  static_cast<void>(made.spaces(std::nullopt));
+  return made;
+}
 
 std::vector<Space> Entry::spaces(const std::optional<Target>& target) const {
   std::vector<Space> all;

@@ -28,8 +28,8 @@ struct DimRange {
   std::string dim;
   std::int64_t from = 0;
   std::int64_t to = 0;
-
-  bool operator==(const DimRange&) const = default;
+  /// Tells it from the job's other ranges.
+  std::size_t number = 0;
 };
 
 /// One operator at one shape.
@@ -48,6 +48,8 @@ struct Entry {
   PlainOrigin plain;
   std::optional<DimRange> range;
 
+  /// The same at another value of its range's dim. Fails if there can be no such entry.
+  [[nodiscard]] Entry within_range(std::int64_t value) const;
   /// One for each template; some may be empty. Fails if all are, naming the constraint.
   [[nodiscard]] std::vector<Space> spaces(const std::optional<Target>& target) const;
   /// The index of the first template that has a variant.

@@ -192,7 +192,17 @@ InitResult init_job(const Session& session, const InitOptions& options) {
   });
   const std::string kernel = instantiated(source.outline(), chosen_kernel(options, result.kernels));
   CompilerPool compilers(session.workers());
-  result.draft = Drafter(source, kernel, source.parameters(compilers, kernel)).draft();
+  std::vector<KernelParameter> parameters;
+  try {
+    parameters = source.parameters(compilers, kernel);
+  } catch (const InputError& error) {
+    throw InputError(
+        fmt::format("{}\nIf the file is built with macros or folders of headers, give them with -D and -I.",
+                    error.what()));
+  }
+  if (parameters.empty())
+    fail({}, fmt::format("{} has no parameters, so nothing that it does could be checked", kernel));
+  result.draft = Drafter(source, kernel, std::move(parameters)).draft();
   result.draft.file = options.file;
   result.draft.flags = options.flags;
   return result;

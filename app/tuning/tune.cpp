@@ -45,6 +45,8 @@ TuneResult tune_on(const Session& session, const Job& job, const TunerOptions& o
   }
 
   tuner.search(options.budget.value_or(job.budget), nullptr);
+  // An entry between two of a range only sharpens their switch, so its failure costs nothing else.
+  for (const std::size_t further : tuner.cover_ranges()) attempt_entry([&] { tuner.close(further); });
   for (std::size_t campaign = 0; campaign < entry_of.size(); ++campaign) {
     if (const auto failure = attempt_entry([&] { tuner.close(campaign); }))
       failures[entry_of[campaign]] = *failure;

@@ -8,6 +8,16 @@
 namespace warpsmith {
 namespace {
 
+Json range_json(const RangeResult& range) {
+  const auto piece_json = [](const RangeResult::Piece& piece) {
+    return Json{{"from", piece.from},
+                {"to", piece.to},
+                {"template", piece.template_name},
+                {"genes", genes_json(piece.genes)}};
+  };
+  return {{"name", range.name}, {"dim", range.dim}, {"pieces", each(range.pieces, piece_json)}};
+}
+
 Json as_json(const TuneResult& report) {
   const Setting& setting = report.results.front().setting;
   return {{"source", setting.source},
@@ -18,6 +28,7 @@ Json as_json(const TuneResult& report) {
           {"total_us", total_us(report.results)},
           {"headline", headline(report.results)},
           {"evaluations", evaluations_json(report.evaluations)},
+          {"ranges", each(report.ranges, range_json)},
           {"results", each(report.results, entry_json)}};
 }
 

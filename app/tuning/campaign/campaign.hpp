@@ -38,6 +38,9 @@ class Campaign {
   /// One more template to search, from its default and from the variant nearest to `inherited`. It does
   /// nothing if the campaign has it, or is full.
   void adopt(Template kernel, const Genes& inherited);
+  /// Makes a variant the one to close with, as long as it passes every check.
+  void settle(const Variant& variant) { settled_ = variant; }
+  [[nodiscard]] const std::optional<Variant>& settled() const { return settled_; }
   /// Ends the campaign because its device or compiler has failed it. For any thread.
   void abandon(const std::exception_ptr& cause);
   void throw_if_failed() const;
@@ -70,6 +73,7 @@ class Campaign {
   /// Defaults, shipped variants, and variants to time again.
   std::deque<Variant> queued_;
   bool exhausted_ = false;
+  std::optional<Variant> settled_;
 
   /// Only `measure` touches these once the search runs. The leaders need not be verified in full.
   Frontier verified_;

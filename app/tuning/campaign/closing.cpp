@@ -52,6 +52,8 @@ class Closing {
   }
 
   [[nodiscard]] std::vector<Variant> working() const {
+    const auto& settled = campaign_.settled();
+    if (settled && ledger_.outcomes().contains(*settled) && outcome(*settled).ok()) return {*settled};
     std::vector<Variant> variants;
     for (const auto& [variant, known] : ledger_.outcomes()) {
       if (known.ok()) variants.push_back(variant);

@@ -5,6 +5,7 @@
 #include "app/tuning/campaign/closing.hpp"
 #include "app/tuning/campaign/keeping.hpp"
 #include "app/tuning/campaign/pipeline.hpp"
+#include "app/tuning/campaign/ranges.hpp"
 #include "app/tuning/campaign/retakes.hpp"
 #include "corpus/recording.hpp"
 #include "engine/judge/testbed.hpp"
@@ -87,6 +88,54 @@ void Tuner::search(const Budget& budget, const Observer& learnt) {
   for (std::size_t i = 0; i < enlisted_.size(); ++i) enlisted_[i].budget_share = schedule.share(i);
 }
 
+std::vector<std::vector<std::size_t>> Tuner::ranges() const {
+  std::map<std::pair<const Job*, std::size_t>, std::vector<std::size_t>> members;
+  for (std::size_t i = 0; i < campaigns_.size(); ++i) {
+    if (const auto& range = campaigns_[i].entry().range)
+      members[{enlisted_[i].job, range->number}].push_back(i);
+  }
+  std::vector<std::vector<std::size_t>> all;
+  all.reserve(members.size());
+  for (auto& [range, numbers] : members) all.push_back(std::move(numbers));
+  return all;
+}
+
+// The operator may not admit the value, and a recording may lack it.
+Campaign* Tuner::open_between(const Job& job, const Campaign& like, std::int64_t value) {
+  if (session_.stopped()) return nullptr;
+  try {
+    Entry& entry = further_entries_.emplace_back(like.entry().within_range(value));
+    // A workload's calls are shared among the entries that it has already.
+    if (job.workload) entry.calls = 0;
+    return &campaigns_[enlist(job, entry)];
+  } catch (const InputError&) {
+    return nullptr;
+  }
+}
+
+std::vector<std::size_t> Tuner::cover_ranges() {
+  const std::size_t searched = campaigns_.size();
+  for (const auto& numbers : ranges()) {
+    if (session_.stopped()) break;
+    session_.tell(Progress::Kind::step, "timing each size's best variant at the others");
+    std::vector<Campaign*> members;
+    members.reserve(numbers.size());
+    for (const std::size_t number : numbers) members.push_back(&campaigns_[number]);
+    const Job& job = *enlisted_[numbers.front()].job;
+    // After a failure here, each entry still closes with its own best.
+    const auto failure = attempt_entry([&] {
+      cover_range(members,
+                  [&](const Campaign& like, std::int64_t value) { return open_between(job, like, value); });
+    });
+    if (failure) session_.tell(Progress::Kind::note, "a range's entries could not be compared: " + *failure);
+  }
+  std::vector<std::size_t> further;
+  for (std::size_t i = searched; i < campaigns_.size(); ++i) {
+    if (campaigns_[i].settled()) further.push_back(i);
+  }
+  return further;
+}
+
 const EntryResult& Tuner::close(std::size_t campaign) {
   Campaign& closing = campaigns_[campaign];
   closing.throw_if_failed();
@@ -116,6 +165,13 @@ TuneResult Tuner::summary() const {
     if (!each.result) continue;
     EntryResult& result = tuned.results.emplace_back(*each.result);
     if (result.best) result.time_share = result.total_us() / total_us[each.job];
+  }
+  for (const auto& numbers : ranges()) {
+    std::vector<const EntryResult*> results;
+    for (const std::size_t number : numbers) {
+      if (const auto& result = enlisted_[number].result) results.push_back(&*result);
+    }
+    tuned.ranges.push_back(served_sizes(campaigns_[numbers.front()].entry(), results));
   }
   for (const auto& campaign : campaigns_) tuned.evaluations += campaign.ledger().evaluations();
   return tuned;
