@@ -11,6 +11,8 @@ import importlib
 import statistics
 import subprocess
 import sys
+import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +47,18 @@ def refuses(kernels: Any, x: Any, w: Any) -> bool:
     return False
 
 
+def host_us(call: Callable[[], Any]) -> float:
+    """The median of batches that are too short to fill the driver's queue."""
+    calls, samples = 200, []
+    for _ in range(21):
+        torch.cuda.synchronize()
+        start = time.perf_counter()
+        for _ in range(calls):
+            call()
+        samples.append((time.perf_counter() - start) / calls * 1e6)
+    return statistics.median(samples)
+
+
 def in_other_modes(kernels: Any, x: Any, w: Any) -> None:
     wanted = torch.matmul(x, w.t())
     print("under torch.compile:", distance(torch.compile(lambda a: kernels.gemm(a, w), fullgraph=True)(x), wanted))
@@ -54,6 +68,9 @@ def in_other_modes(kernels: Any, x: Any, w: Any) -> None:
     captured.copy_(x)
     graph.replay()
     print("in a CUDA graph:", distance(y, wanted))
+    transposed = w.t()
+    own_us, library_us = host_us(lambda: kernels.gemm(x, w)), host_us(lambda: torch.mm(x, transposed))
+    print(f"a call costs the host {own_us:.1f} us, and one of torch.mm {library_us:.1f}")
     misaligned = x.view(-1)[1 : SIDE + 1].view(1, SIDE)
     wrong = [(x.half(), w), (x[:, :64], w), (x, w[:64]), (x.cpu(), w.cpu()), (misaligned, w)]
     print("refused:", sum(refuses(kernels, *pair) for pair in wrong), "of", len(wrong), "wrong calls")

@@ -74,6 +74,27 @@ void place_views(Operator& op, const Bindings& lets) {
   }
 }
 
+void apply_notes(Operator& op, const Bindings& lets) {
+  for (const auto& [kind, name, elements] : op.notes) {
+    const View* view = op.view(name.text);
+    const std::vector<Word> pieces = view != nullptr ? view->pieces : std::vector{name};
+    for (const auto& piece : pieces) {
+      Tensor& tensor = op.tensors[op.tensor_index(piece)];
+      if (kind == TensorNote::Kind::settled) {
+        if (tensor.role != Role::in) fail(name.where, "only an 'in' tensor can be settled");
+        tensor.settled = true;
+        continue;
+      }
+      const bool written = kind == TensorNote::Kind::writes;
+      if (written ? !tensor.written() : !tensor.read())
+        fail(name.where, fmt::format("'{}' is not an {}", name.text, written ? "output" : "input"));
+      const Expr share = Expr::apply(Op::divide, {elements.substitute(lets), std::ssize(pieces)});
+      check_names(share, names_of(op.dims));
+      (written ? tensor.writes : tensor.reads) = share;
+    }
+  }
+}
+
 Bindings traits_of(const Operator& op) {
   Bindings traits;
   const auto describe = [&](const Array& array, bool transposed, const std::vector<Expr>& starts) {
@@ -87,8 +108,13 @@ Bindings traits_of(const Operator& op) {
   };
   for (const auto& tensor : op.tensors) {
     if (tensor.role != Role::temp) describe(tensor, false, {});
+    if (tensor.role == Role::in) traits[tensor.name + "_SETTLED"] = tensor.settled ? 1 : 0;
   }
-  for (const auto& view : op.views) describe(view, view.transposed(), view.starts);
+  for (const auto& view : op.views) {
+    describe(view, view.transposed(), view.starts);
+    const auto settled = [&](const Word& piece) { return op.tensors[op.tensor_index(piece)].settled; };
+    traits[view.name + "_SETTLED"] = std::ranges::all_of(view.pieces, settled) ? 1 : 0;
+  }
   for (const auto& type : op.types) traits[type.name.text + "_TYPE"] = static_cast<std::int64_t>(type.value);
   for (const auto& dim : op.dims) traits[dim.name + "_VARIES"] = dim.varies ? 1 : 0;
   traits["OUTPUTS"] = std::ranges::count_if(
@@ -195,6 +221,7 @@ void finish_operator(Operator& op) {
     substitute(tensor.distribution, lets);
   }
   place_views(op, lets);
+  apply_notes(op, lets);
   op.traits.merge(traits_of(op));
   drop_absent(op);
   for (auto& distribution : op.distributions) {

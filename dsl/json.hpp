@@ -46,6 +46,7 @@ inline void to_json(Json& json, const Launch& launch) {
           {"shared_bytes", launch.shared_bytes},
           {"when", launch.when}};
   if (launch.cooperative) json["cooperative"] = true;
+  if (launch.overlaps) json["overlaps"] = true;
 }
 
 inline void from_json(const Json& json, Launch& launch) {
@@ -55,7 +56,8 @@ inline void from_json(const Json& json, Launch& launch) {
             json.at("cluster").get<std::array<std::int64_t, 3>>(),
             json.at("shared_bytes"),
             json.at("when").get<Expr>(),
-            json.value("cooperative", false)};
+            json.value("cooperative", false),
+            json.value("overlaps", false)};
 }
 
 inline void to_json(Json& json, const Argument& argument) {

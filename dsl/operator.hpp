@@ -75,10 +75,23 @@ struct Tensor : Array {
   /// It is optional, and no member has declared it. A finished operator has no such tensor.
   bool absent = false;
   Compared compared = Compared::elements;
+  /// Callers promise that no launch which may still be running writes it.
+  bool settled = false;
+  /// How many of its elements a call must read and write, where that is not all of them.
+  std::optional<Expr> reads;
+  std::optional<Expr> writes;
 
   [[nodiscard]] bool read() const { return role == Role::in || role == Role::inout; }
   [[nodiscard]] bool written() const { return role == Role::out || role == Role::inout; }
   [[nodiscard]] bool judged() const { return written() && compared != Compared::none; }
+};
+
+/// A declaration about a tensor or a view. It still holds after a member has declared that again.
+struct TensorNote {
+  enum class Kind : std::uint8_t { settled, reads, writes };
+  Kind kind = Kind::settled;
+  Word tensor;
+  Expr elements;
 };
 
 /// Inputs that an operator asks to be checked on, besides the judge's own.
@@ -105,6 +118,8 @@ struct Operator {
   std::vector<Dim> dims;
   std::vector<Expr> requirements;
   std::vector<Tensor> tensors;
+  /// In a finished operator, the tensors hold what these say.
+  std::vector<TensorNote> notes;
   std::vector<Code> helpers;
   std::vector<Reference> references;
   Expr flops;

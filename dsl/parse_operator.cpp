@@ -55,6 +55,9 @@ class OperatorParser {
         {"temp", statement([this] { tensors(Role::temp); })},
         {"require", statement([this] { op_.requirements.push_back(in_.expression()); })},
         {"flops", statement([this] { flops(); })},
+        {"settled", statement([this] { notes(TensorNote::Kind::settled); })},
+        {"reads", statement([this] { notes(TensorNote::Kind::reads); })},
+        {"writes", statement([this] { notes(TensorNote::Kind::writes); })},
         {"tolerance", [this](const Location& where) { tolerance(where); }},
         {"compare", statement([this] { comparison(); })},
         {"optional",
@@ -169,6 +172,15 @@ class OperatorParser {
       op_.whole_tolerance = in_.accept_keyword("whole") ? std::optional(amount()) : std::nullopt;
     }
     in_.expect(';');
+  }
+
+  void notes(TensorNote::Kind kind) {
+    Expr elements;
+    if (kind != TensorNote::Kind::settled) {
+      elements = in_.expression();
+      in_.expect_keyword("of");
+    }
+    in_.list([&] { op_.notes.push_back({kind, in_.name(), elements}); });
   }
 
   void comparison() {

@@ -80,6 +80,7 @@ class TemplateParser {
         {"cluster", statement([this, &launch] { launch.cluster = in_.expressions(3); })},
         {"resident", statement([this, &launch] { launch.resident = in_.expression(); })},
         {"when", statement([this, &launch] { launch.when = in_.expression(); })},
+        {"overlap", statement([this, &launch] { launch.overlap = in_.expression(); })},
         {"cuda", [this, &launch](const Location&) { launch.body = in_.code(); }},
     };
   }
@@ -147,7 +148,8 @@ class TemplateParser {
     kernel_.maps.push_back(std::move(map));
   }
 
-  const std::vector<std::string> once_{"grid", "block", "cluster", "resident", "when", "cuda", "estimate"};
+  const std::vector<std::string> once_{"grid", "block",   "cluster", "resident",
+                                       "when", "overlap", "cuda",    "estimate"};
   Reader in_;
   Template kernel_;
 };

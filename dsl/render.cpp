@@ -33,6 +33,7 @@ class VariantWriter {
 
   Rendered write() && {
     out_.source = "#include \"warpsmith.cuh\"\n";
+    if (overlaps()) out_.source += "#define WS_OVERLAPS\n";
     for (const auto& name : kernel_.macros)
       out_.source += fmt::format("#define {} {}\n", name, bindings_.at(name).text());
     if (!kernel_.plain) operator_names();
@@ -73,6 +74,15 @@ class VariantWriter {
     return *value;
   }
 
+  [[nodiscard]] bool overlaps(const LaunchDeclaration& launch) const {
+    constexpr int first_arch = 90;
+    return bindings_.at("ARCH").value() >= first_arch && constant(launch.overlap) != 0;
+  }
+
+  [[nodiscard]] bool overlaps() const {
+    return std::ranges::any_of(kernel_.launches, [this](const auto& launch) { return overlaps(launch); });
+  }
+
   // They come before the template's includes, which therefore cannot clash with the operator's helpers.
   void operator_names() {
     const bool hooked = kernel_.for_family && !op_.hooks.empty();
@@ -106,8 +116,11 @@ class VariantWriter {
     };
     for (const auto& tensor : op_.tensors) {
       if (tensor.role == Role::temp) continue;
-      const char* pointer = tensor.role == Role::in ? "const {}* __restrict__ ws_{}" : "{}* ws_{}";
-      parameters_.push_back(fmt::format(fmt::runtime(pointer), info(tensor.type).name, tensor.name));
+      // The compiler may move a load through a restricted pointer above the wait for an earlier launch.
+      const bool input = tensor.role == Role::in;
+      parameters_.push_back(fmt::format("{}{}* {}ws_{}", input ? "const " : "", info(tensor.type).name,
+                                        input && (tensor.settled || !overlaps()) ? "__restrict__ " : "",
+                                        tensor.name));
       add_local(tensor);
     }
     std::ranges::for_each(op_.views, add_local);
@@ -260,6 +273,7 @@ class VariantWriter {
   void write(const LaunchDeclaration& declared) {
     Launch launch = planned(declared);
     if (launch.when.evaluate() == 0) return;
+    launch.overlaps = overlaps(declared);
     std::string bounds;
     if (const auto threads = (launch.block[0] * launch.block[1] * launch.block[2]).evaluate()) {
       const std::int64_t resident = constant(declared.resident);

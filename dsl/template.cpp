@@ -143,7 +143,7 @@ class Checker {
     any(launch.block);
     any({launch.when});
     constant(launch.cluster);
-    constant({launch.resident});
+    constant({launch.resident, launch.overlap});
     for (const auto& array : launch.shared) {
       scope_.declare(array.name, array.where);
       constant(array.extents);

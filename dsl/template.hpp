@@ -44,6 +44,8 @@ struct LaunchDeclaration {
   /// Blocks that must fit on one SM, which caps the registers. 0 leaves it to the compiler.
   Expr resident;
   Expr when = 1;
+  /// Whether it may start before the launch ahead of it has ended, on GPUs that can do that.
+  Expr overlap;
   Code body;
 };
 

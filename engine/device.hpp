@@ -73,6 +73,15 @@ struct Counted {
   std::string missing;
 };
 
+/// Memory that a launch writes only just before it ends.
+struct LateWrite {
+  std::string name;
+  Address to = 0;
+  /// With none, it is filled.
+  Address from = 0;
+  std::size_t bytes = 0;
+};
+
 class Module {
  public:
   virtual ~Module() = default;
@@ -108,6 +117,9 @@ class Device {
 
   /// Upsets what the next launches must not rely on: the contents of shared memory, and the order of threads.
   virtual void disturb(std::uint8_t poison, std::uint64_t round) = 0;
+  /// Queues a launch that lets the next start at once, and then takes its time. The next goes wrong if it
+  /// overlaps, and touches this memory without waiting. On the emulator, that holds until the next `disturb`.
+  virtual void write_late(const std::vector<LateWrite>& writes, std::uint8_t filling) = 0;
   /// Microseconds that the launches queued by `work` take, from a cold cache. The emulator runs them and
   /// returns 0.
   virtual double time(const std::function<void()>& work) = 0;

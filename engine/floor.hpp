@@ -40,14 +40,15 @@ struct Probes {
   double sustained_flops = 0;
 };
 
-/// The bytes that the operator must move: each input once, each output once.
+/// The bytes that the operator must move: each input once and each output once, or the parts of them
+/// that it declares.
 Traffic traffic_of(const Operator& op, const Shape& shape);
 
 Roofline roofline_of(const Operator& op, const Shape& shape, const Ceilings& ceilings);
 Floor floor_of(const Operator& op, const Shape& shape, const Ceilings& ceilings, const Probes& probes);
 
 /// The timing for a job that asks for none: a graph if the work is so small that a single call's time would
-/// be mostly the cost of starting it.
+/// be mostly the cost of starting it, or if the operator is meant to run in a chain.
 Timing usual_timing(const Operator& op, const Shape& shape);
 
 }  // namespace warpsmith

@@ -15,7 +15,7 @@ class Stopwatch {
   static constexpr double load_calls = 1000;
   static constexpr double most_load_us = 60e3;
 
-  /// One call reads and writes `bytes`.
+  /// The tensors of one call take `bytes`.
   Stopwatch(Device& device, Timing timing, double bytes);
 
   /// It falls once a call turns out to be slow.

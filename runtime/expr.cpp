@@ -181,6 +181,12 @@ std::string Expr::text(const char* cdiv) const {
   if (op() == Op::select) return fmt::format("({} ? {} : {})", parts[0], parts[1], parts[2]);
   const Spelling& spelling = *std::ranges::find(spelling_table, op(), &Spelling::op);
   if (spelling.precedence > 0) return fmt::format("({} {} {})", parts[0], spelling.text, parts[1]);
+  // CUDA's own min and max cannot choose between an int and the 64 bits of a quotient.
+  const bool mixed = std::ranges::any_of(
+      parts, [&](const std::string& part) { return part.find("::") != std::string::npos; });
+  if (mixed && (op() == Op::min || op() == Op::max)) {
+    for (auto& part : parts) part = fmt::format("i64({})", part);
+  }
   return fmt::format(fmt::runtime(parts.size() == 1 ? "{}{}" : "{}({})"),
                      op() == Op::cdiv ? cdiv : spelling.text, join(parts, ", "));
 }

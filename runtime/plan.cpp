@@ -65,6 +65,8 @@ bool Plan::admits(const Shape& shape) const {
                              [&](const Expr& requirement) { return requirement.at(shape).value_or(0) != 0; });
 }
 
+bool Plan::overlaps() const { return std::ranges::any_of(launches, &Launch::overlaps); }
+
 std::vector<std::int64_t> Signature::values_at(const Shape& shape) const {
   std::vector<std::int64_t> values;
   values.reserve(dims.size());
@@ -117,7 +119,8 @@ launcher::Kernel lowered(const Plan& plan, const Signature& signature, const Tar
                                                                .when = lowered(launch.when, signature),
                                                                .cluster = launch.cluster,
                                                                .shared_bytes = launch.shared_bytes,
-                                                               .cooperative = launch.cooperative});
+                                                               .cooperative = launch.cooperative,
+                                                               .overlaps = launch.overlaps});
     for (std::size_t axis = 0; axis < 3; ++axis) {
       made.grid[axis] = lowered(launch.grid[axis], signature);
       made.block[axis] = lowered(launch.block[axis], signature);

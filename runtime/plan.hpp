@@ -52,6 +52,8 @@ struct Launch {
   Expr when = 1;
   /// All its blocks run at once, and may wait for each other.
   bool cooperative = false;
+  /// It may start before the launch ahead of it has ended, and waits for that in its own code.
+  bool overlaps = false;
 };
 
 /// Every launch takes the same arguments: the operator's tensors, the scratch, the TMA descriptors, the
@@ -69,6 +71,7 @@ struct Plan {
   std::vector<ConstantArray> constants;
 
   [[nodiscard]] bool admits(const Shape& shape) const;
+  [[nodiscard]] bool overlaps() const;
 };
 
 /// What callers see of an operator.

@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "app/tuning/explain.hpp"
 #include "app/tuning/llm/manual.hpp"
 #include "app/tuning/llm/rewrite.hpp"
+#include "app/tuning/patch.hpp"
 #include "base/text.hpp"
 
 namespace warpsmith {
@@ -13,11 +16,15 @@ Mutation mutate(const Session& session, const MutateOptions& options) {
   const Job job = sole_entry_job(session, options.file, {});
   const Entry& entry = job.entries.front();
   const Template& parent = entry.templates.front();
-  if (parent.plain) fail({}, "only templates are rewritten, not plain CUDA");
   const Move move = options.move.value_or(is_long(parent) ? Move::edit : Move::rewrite);
   if (move == Move::cross || move == Move::port)
     fail({},
          fmt::format("the move '{}' takes a second template, so only tune and sweep make it", name_of(move)));
+  if (parent.plain && std::ranges::any_of(entry.plain.files, [&](const fs::path& own) {
+        return own == fs::weakly_canonical(options.output);
+      }))
+    fail({}, fmt::format("{} is the kernel's own source, and a rewrite has no host code; name a new file",
+                         options.output.string()));
   options.llm.check({});
   Provider provider(options.llm, [&] { return session.stopped(); });
   if (fs::is_directory(options.output))
@@ -71,7 +78,12 @@ Mutation mutate(const Session& session, const MutateOptions& options) {
   for (const auto& exchange : rewrite.exchanges) Journal(corpus).store(exchange);
   if (rewrite.accepted) {
     corpus.add(StoredTemplate::of(*rewrite.accepted));
-    write_output(options.output, rewrite.accepted->source().text);
+    const Template& child = *rewrite.accepted;
+    const Space space = space_of(child, entry.shape, device.target);
+    write_output(options.output,
+                 child.plain ? source_for(entry, child, space.genes_at(space.origin().value_or(Point{})),
+                                          device.target)
+                             : child.source().text);
   }
   return {rewrite.accepted ? options.output.string() : "",
           device.emulated() ? "" : device.name,

@@ -78,9 +78,9 @@ std::string hunks(const fs::path& file, const Changes& changes) {
   return text;
 }
 
-std::string launch_line(const Entry& entry, const Genes& genes, const Target& target) {
-  const Launch launch =
-      render(entry.op, entry.templates.front(), genes, entry.shape, target).plan.launches.front();
+std::string launch_line(const Entry& entry, const Template& kernel, const Genes& genes,
+                        const Target& target) {
+  const Launch launch = render(entry.op, kernel, genes, entry.shape, target).plan.launches.front();
   const auto sizes = [&](const std::array<Expr, 3>& exprs) {
     return fmt::format("{} x {} x {}", exprs[0].at(entry.shape).value_or(0),
                        exprs[1].at(entry.shape).value_or(0), exprs[2].at(entry.shape).value_or(0));
@@ -104,7 +104,7 @@ std::string patch_for(const Entry& entry, const Genes& genes, const Target& targ
     root = root.parent_path();
   std::string text =
       fmt::format("The variant {} of {}.\nIt was measured with {}; see that the program launches it so.\n",
-                  describe(genes), kernel.plain->kernel, launch_line(entry, genes, target));
+                  describe(genes), kernel.plain->kernel, launch_line(entry, kernel, genes, target));
   if (!edited.options.empty()) text += fmt::format("Compile it with: {}\n", join(edited.options, " "));
   text += fmt::format("Apply it with 'patch -p1 --binary' in: {}\n\n", root.string());
   for (const auto& [file, own] : changes)
@@ -113,17 +113,65 @@ std::string patch_for(const Entry& entry, const Genes& genes, const Target& targ
   return text;
 }
 
-void save_patches(const Job& job, const fs::path& folder, TuneResult& tuned) {
+std::string source_for(const Entry& entry, const Template& rewrite, const Genes& genes,
+                       const Target& target) {
+  if (!rewrite.plain) throw InternalError("only a plain kernel has a source of its own");
+  const PlainCall& call = *rewrite.plain;
+  EditedSource edited = edit_plain(entry.op, rewrite, genes, entry.shape, target);
+  std::ranges::replace(edited.text, '\r', '\n');
+  Bindings values = bindings_of(entry.shape);
+  values.merge(bindings_of(target.constants()));
+  std::string macros;
+  std::vector<std::string> options = call.options;
+  for (const auto& [name, value] : genes) {
+    if (const auto number = parse_integer(value)) values[name] = *number;
+    if (std::erase(edited.options, fmt::format("-D{}={}", name, value)) > 0)
+      macros += fmt::format("#define {} {}\n", name, value);
+  }
+  options.insert(options.end(), edited.options.begin(), edited.options.end());
+  values = rewrite.with_lets(std::move(values));
+  for (const auto& [name, value] : call.defines)
+    macros += fmt::format("#define {} {}\n", name, value.substitute(values).text());
+
+  const auto sizes = [&](const std::vector<Expr>& exprs) {
+    Bindings fixed = values;
+    for (const auto& dim : entry.op.dims) fixed.erase(dim.name);
+    fixed = rewrite.with_lets(std::move(fixed));
+    Lines parts;
+    for (const auto& expr : exprs) parts.push_back(expr.substitute(fixed).text());
+    return join(parts, ", ");
+  };
+  const LaunchDeclaration& launch = rewrite.launches.front();
+  Lines notes{"A language model wrote this kernel. Read it before you compile it.",
+              fmt::format("Launch {}{} with the grid ({}) and the block ({}).", call.kernel,
+                          call.cooperative ? " cooperatively" : "", sizes(launch.grid), sizes(launch.block)),
+              fmt::format("For {}{}, that is {}.", target.name(),
+                          entry.shape.empty() ? "" : " at " + describe(entry.shape),
+                          launch_line(entry, rewrite, genes, target))};
+  if (!options.empty()) notes.push_back(fmt::format("Compile it with {}.", join(options, " ")));
+  std::string text;
+  for (const auto& note : notes) text += fmt::format("// {}\n", note);
+  return fmt::format("{}{}\n{}\n", text, macros, trimmed(edited.text));
+}
+
+void save_winners(const Job& job, const Corpus& corpus, const fs::path& folder, TuneResult& tuned) {
   for (std::size_t i = 0; i < std::min(tuned.results.size(), job.entries.size()) && !tuned.interrupted; ++i) {
     EntryResult& result = tuned.results[i];
-    if (!result.best || job.entries.at(i).templates.front().hash() != result.winner()->record.template_hash)
-      continue;
-    const fs::path path = folder / (job.entries.size() == 1 ? job.name + ".patch"
-                                                            : fmt::format("{}.{}.patch", job.name, i + 1));
-    const std::string patch = patch_for(job.entries[i], result.winner()->record.genes, result.setting.target);
-    if (patch.empty()) continue;
-    write_output(path, patch);
-    result.notes.push_back("the winner's changes to the source are saved as a patch: " + path.string());
+    const Entry& entry = job.entries[i];
+    if (!result.best || !entry.templates.front().plain) continue;
+    const Record& winner = result.winner()->record;
+    const std::string stem = job.entries.size() == 1 ? job.name : fmt::format("{}.{}", job.name, i + 1);
+    const Target& target = result.setting.target;
+    if (entry.templates.front().hash() != winner.template_hash) {
+      const fs::path path = folder / (stem + ".rewritten.cu");
+      write_output(path, source_for(entry, corpus.stored_template(winner.template_hash).parse(entry.op),
+                                    winner.genes, target));
+      result.notes.push_back("the winner is a model's rewrite, and is saved as " + path.string());
+    } else if (const std::string patch = patch_for(entry, winner.genes, target); !patch.empty()) {
+      const fs::path path = folder / (stem + ".patch");
+      write_output(path, patch);
+      result.notes.push_back("the winner's changes to the source are saved as a patch: " + path.string());
+    }
   }
 }
 

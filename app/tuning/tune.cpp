@@ -45,8 +45,7 @@ TuneResult tune_on(const Session& session, const Job& job, const TunerOptions& o
   }
 
   tuner.search(options.budget.value_or(job.budget), nullptr);
-  // An entry between two of a range only sharpens their switch, so its failure costs nothing else.
-  for (const std::size_t further : tuner.cover_ranges()) attempt_entry([&] { tuner.close(further); });
+  tuner.cover_ranges();
   for (std::size_t campaign = 0; campaign < entry_of.size(); ++campaign) {
     if (const auto failure = attempt_entry([&] { tuner.close(campaign); }))
       failures[entry_of[campaign]] = *failure;
@@ -93,7 +92,7 @@ TuneResult tune(const Session& session, const TuneOptions& options) {
   if (!corpus) corpus.emplace(options.corpus, Corpus::Access::write);
 
   TuneResult tuned = tune_on(session, job, tuning, bench, compilers, *corpus);
-  save_patches(job, options.corpus.parent_path(), tuned);
+  save_winners(job, *corpus, options.corpus.parent_path(), tuned);
   tuned.seconds = seconds_since(start);
   return tuned;
 }

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <map>
+#include <utility>
 
 #include "engine/cuda/driver.hpp"
 #include "engine/cuda/profiler.hpp"
@@ -16,8 +17,10 @@ namespace {
 class GpuModule final : public Module {
  public:
   // A cubin's variables live in sections whose names begin with .nv.global.
-  GpuModule(const std::string& image, const Device& device)
-      : device_(device), has_state_(image.find(".nv.global") != std::string::npos) {
+  GpuModule(const std::string& image, const Device& device, bool& starts_timing)
+      : device_(device),
+        starts_timing_(starts_timing),
+        has_state_(image.find(".nv.global") != std::string::npos) {
     CUDA_CALL(cuModuleLoadData, &module_, image.data());
     // The driver would otherwise load each function at its first launch, which may be a timed one. A
     // function's section is named after it; the driver refuses those that are no kernels.
@@ -35,7 +38,10 @@ class GpuModule final : public Module {
     void*& function = functions_[entry];
     if (function == nullptr)
       check(launcher::find_kernel(function, module_, entry.c_str(), geometry.shared_bytes));
-    check(launcher::launch_kernel(function, geometry, arguments.data(), device_.stream()));
+    // Otherwise it could get a start on the event that its time is counted from.
+    Geometry queued = geometry;
+    if (std::exchange(starts_timing_, false)) queued.overlaps = false;
+    check(launcher::launch_kernel(function, queued, arguments.data(), device_.stream()));
   }
 
   std::optional<Buffer> constant(const std::string& symbol) override {
@@ -52,6 +58,7 @@ class GpuModule final : public Module {
   static void check(int result) { cuda::check(static_cast<CUresult>(result)); }
 
   const Device& device_;
+  bool& starts_timing_;
   decltype(&cuModuleUnload) unload_ = CUDA_UNCHECKED(cuModuleUnload);
   CUmodule module_ = nullptr;
   bool has_state_;
@@ -104,7 +111,7 @@ class Gpu final : public Device {
   }
   void read(void* to, Address from, std::size_t bytes) override { CUDA_CALL(cuMemcpyDtoH, to, from, bytes); }
   std::unique_ptr<Module> load(const std::string& image) override {
-    return std::make_unique<GpuModule>(image, *this);
+    return std::make_unique<GpuModule>(image, *this, starts_timing_);
   }
 
   TensorMap tensor_map(const launcher::Map& declared, const launcher::Placed& array, Type type) override {
@@ -126,11 +133,26 @@ class Gpu final : public Device {
     stopwatch_->call("soil_shared", whole_chip, poison * 0x01010101U, bytes / 4);
   }
 
+  void write_late(const std::vector<LateWrite>& writes, std::uint8_t filling) override {
+    std::vector<std::uint64_t> list;
+    for (const auto& each : writes) list.insert(list.end(), {each.to, each.from, each.bytes});
+    const std::size_t bytes = list.size() * sizeof(std::uint64_t);
+    if (late_writes_.bytes < bytes) late_writes_ = allocate(bytes);
+    write(late_writes_.address, list.data(), bytes);
+    // Half of the SMs stay empty, so that the next launch finds room whatever it needs.
+    const Geometry half_chip{.grid = {static_cast<unsigned>(info_.target.sms + 1) / 2, 1, 1},
+                             .block = {512, 1, 1}};
+    stopwatch_->call("write_late", half_chip, late_writes_.address, static_cast<unsigned>(writes.size()),
+                     filling * 0x01010101U);
+  }
+
   double time(const std::function<void()>& work) override {
     stopwatch_->call("hold", {}, released_, ++ticket_);
     evict();
     CUDA_CALL(cuEventRecord, start_, nullptr);
+    starts_timing_ = true;
     work();
+    starts_timing_ = false;
     CUDA_CALL(cuEventRecord, end_, nullptr);
     release();
     CUDA_CALL(cuEventSynchronize, end_);
@@ -194,6 +216,9 @@ class Gpu final : public Device {
   CUevent end_ = nullptr;
   void* released_ = nullptr;
   std::uint32_t ticket_ = 0;
+  /// Whether the next launch is the first of a timed region.
+  bool starts_timing_ = false;
+  Buffer late_writes_;
   std::unique_ptr<Module> stopwatch_;
   Buffer evicted_;
   std::optional<Profiler> profiler_;

@@ -37,6 +37,7 @@ Transfer transfer_of(const abi::Box& box) {
   constexpr unsigned box_alignment = 128;
   Transfer transfer{.shared = box.shared};
   std::memcpy(&transfer.tensor, box.map, sizeof transfer.tensor);
+  check_finished(transfer.tensor.first);
   std::ranges::copy(box.corner, transfer.corner.begin());
   if (transfer.tensor.rank != box.rank) fault("a TMA copy has not one index for each extent of its tensor");
   if (box.shared % box_alignment != 0)

@@ -44,6 +44,7 @@ std::span<unsigned char> thread_local_storage(const SharedLibrary& library) {
 struct Disturbance {
   std::uint8_t poison = 0xff;
   std::uint64_t round = 0;
+  std::vector<LateWrite> unfinished;
 };
 
 class EmulatedModule final : public Module {
@@ -61,7 +62,8 @@ class EmulatedModule final : public Module {
 
   void launch(const std::string& entry, const Geometry& geometry, std::span<void*> arguments) override {
     run_emulated({library_->symbol<abi::Entry>("ws_entry_" + entry), arguments.data(), geometry,
-                  static_shared_, target_, disturbance_.poison, disturbance_.round});
+                  static_shared_, target_, disturbance_.poison, disturbance_.round,
+                  geometry.overlaps ? std::span(disturbance_.unfinished) : std::span<const LateWrite>()});
   }
 
   std::optional<Buffer> constant(const std::string& symbol) override {
@@ -119,6 +121,18 @@ class Emulator final : public Device {
   }
 
   void disturb(std::uint8_t poison, std::uint64_t round) override { disturbance_ = {poison, round}; }
+
+  // The writes happen now. It is the accesses that are held to the later time.
+  void write_late(const std::vector<LateWrite>& writes, std::uint8_t filling) override {
+    for (const auto& [name, to, from, bytes] : writes) {
+      if (from != 0) {
+        copy(to, from, bytes);
+      } else {
+        fill(to, filling, bytes);
+      }
+    }
+    disturbance_.unfinished = writes;
+  }
 
   double time(const std::function<void()>& work) override {
     work();

@@ -26,7 +26,7 @@ abi::Index index_in(const Sizes& sizes, std::uint64_t number) {
 }
 
 Sizes clusters_of(const Geometry& geometry) {
-  const auto& [grid, block, cluster, shared_bytes, cooperative] = geometry;
+  const auto& [grid, block, cluster, shared_bytes, cooperative, overlaps] = geometry;
   return {grid[0] / cluster[0], grid[1] / cluster[1], grid[2] / cluster[2]};
 }
 
@@ -70,6 +70,7 @@ void start_cluster(Cluster& cluster, std::uint64_t number) {
   const Geometry& geometry = running.launch.geometry;
   const Sizes& sizes = geometry.cluster;
   const abi::Index corner = index_in(clusters_of(geometry), number);
+  cluster.early = !running.launch.unfinished.empty();
   cluster.blocks.resize(volume(sizes));
   std::vector<unsigned> ranks(cluster.blocks.size());
   std::iota(ranks.rbegin(), ranks.rend(), 0);
@@ -98,12 +99,24 @@ void run_thread() {
   if (running.block->alive == 0) check_nothing_in_flight(*running.block);
 }
 
+void await_earlier_launches() {
+  if (Cluster& cluster = *running.block->cluster; cluster.early) wait_among(cluster.awaiting_earlier);
+}
+
+// The launch ahead ends as late as it may: when nothing else is left for the cluster to do.
+bool end_earlier_launches(Cluster& cluster) {
+  if (cluster.awaiting_earlier.empty()) return false;
+  cluster.early = false;
+  wake(cluster.awaiting_earlier);
+  return true;
+}
+
 // Runs a cluster until it has ended, or until only its spinning threads can go on.
 void take_turn(Cluster& cluster) {
   wake(cluster.spinning);
   do {
     run_ready(cluster, run_thread);
-  } while (wake_converged(cluster) || complete_a_load(cluster));
+  } while (wake_converged(cluster) || complete_a_load(cluster) || end_earlier_launches(cluster));
   if (cluster.alive == 0 || !cluster.spinning.empty()) return;
   const bool at_mbarrier = std::ranges::any_of(cluster.blocks, [](const Block& block) {
     return std::ranges::any_of(block.mbarriers, [](const Mbarrier& each) { return !each.waiters.empty(); });
@@ -180,6 +193,7 @@ abi::Emulator services_for(const Geometry& geometry) {
       .converged = converged,
       .named_barrier = named_barrier,
       .cluster_barrier = cluster_barrier,
+      .await_earlier_launches = await_earlier_launches,
       .set_registers = set_registers,
       .access = access,
       .ordering = ordering,

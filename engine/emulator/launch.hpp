@@ -21,6 +21,8 @@ struct EmulatedLaunch {
   std::uint8_t poison = 0xff;
   /// Picks the order: ascending, descending, or shuffled with threads interrupted between a load and a store.
   std::uint64_t round = 0;
+  /// What the launch ahead of it is still writing.
+  std::span<const LateWrite> unfinished;
 };
 
 /// What kernels call. There is one for the process, as there is one emulated device.

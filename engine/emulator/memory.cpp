@@ -77,7 +77,16 @@ void prepare_shared(Block& block) {
   if (running.block == &block) running.block = nullptr;
 }
 
+void check_finished(const void* address) {
+  if (!running.block->cluster->early) return;
+  for (const auto& [name, to, from, bytes] : running.launch.unfinished) {
+    if (within(address, reinterpret_cast<const void*>(to), bytes))
+      fault(fmt::format("race: '{}' is used before the wait for earlier launches", name), Status::wrong);
+  }
+}
+
 bool check_access(const void* address, unsigned bytes) {
+  check_finished(address);
   if ((reinterpret_cast<std::uintptr_t>(address) & (bytes - 1)) != 0) misaligned(bytes);
   const EmulatedLaunch& launch = running.launch;
   return within(address, running.services.shared, launch.geometry.shared_bytes) ||
@@ -101,8 +110,9 @@ void access(const void* address, unsigned bytes, bool store) {
   }
 }
 
-void ordering() {
+void ordering(const void* address) {
   constexpr unsigned accesses_per_atomic = 200;
+  check_finished(address);
   ordered = true;
   running.slice -= std::min(running.slice, accesses_per_atomic);
   if (running.slice == 0) give_way();

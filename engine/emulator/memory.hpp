@@ -11,10 +11,12 @@ void begin_accesses();
 /// Gives the block its shared memory, poisoned.
 void prepare_shared(Block& block);
 
-/// Faults if the access is misaligned or overruns shared memory. Returns whether it is to shared memory.
+/// Faults if an earlier launch may still be writing there.
+void check_finished(const void* address);
+/// Faults also if the access is misaligned or overruns shared memory. Returns whether it is to shared memory.
 bool check_access(const void* address, unsigned bytes);
 void access(const void* address, unsigned bytes, bool store);
-void ordering();
+void ordering(const void* address);
 void poll();
 
 /// The block of this rank in the running thread's cluster. Faults if there is none, or if it has ended.

@@ -157,6 +157,9 @@ struct Cluster {
   Waiters at_barrier;
   Waiters converging;
   Waiters spinning;
+  /// Whether, for this cluster, the launch ahead has not ended yet; and the threads that wait for that.
+  bool early = false;
+  Waiters awaiting_earlier;
   /// In flight, the oldest first.
   std::deque<BoxLoad> loads;
 };

@@ -24,6 +24,14 @@ double time_to_beat(const std::vector<Rival>& front, double error) {
   return best;
 }
 
+double bytes_of_tensors(const Operator& op, const Shape& shape) {
+  double bytes = 0;
+  for (const auto& tensor : op.tensors) {
+    if (tensor.role != Role::temp) bytes += static_cast<double>(tensor.bytes_at(shape));
+  }
+  return bytes;
+}
+
 Poison poison_of(std::size_t turn) { return turn % 4 == 0 || turn % 4 == 3 ? Poison::nan : Poison::huge; }
 
 }  // namespace
@@ -36,7 +44,7 @@ Judge::Judge(Harness& harness, const Problem& problem)
       reference_code_(problem.references),
       references_(harness.device(), reference_code_),
       testbed_(harness, op_, references_, problem.shape),
-      stopwatch_(harness.device(), problem.timing, roofline_of(op_, problem.shape, {}).bytes) {
+      stopwatch_(harness.device(), problem.timing, bytes_of_tensors(op_, problem.shape)) {
   while (spares_.size() + 1 < stopwatch_.legs())
     spares_.emplace_back(harness, op_, references_, problem.shape);
   make_cases();

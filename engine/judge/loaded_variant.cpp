@@ -54,7 +54,8 @@ Contestant LoadedVariant::enter(const Testbed& testbed) {
         fmt::format("cannot be launched at {}: {}", describe(shape), obstacle->text(queue->kernel)));
 
   Contestant contestant{.launch = [queue, binding] { binding->launch(*queue); },
-                        .stage = [queue, binding] { binding->stage(*queue); }};
+                        .stage = [queue, binding] { binding->stage(*queue); },
+                        .overlaps = plan().overlaps()};
   for (const auto& scratch : plan().scratch) contestant.scratch.emplace_back(device_, scratch, shape);
   queue->arrays = testbed.arrays();
   queue->arrays.insert(queue->arrays.end(), contestant.scratch.begin(), contestant.scratch.end());

@@ -58,7 +58,9 @@ const GuardedArray& Testbed::array(const std::string& name) const {
 
 Trial Testbed::run(const Contestant& contestant, const Case& given, Poison poison, double timeout_seconds,
                    const std::function<double()>& timer) {
-  const std::string scene = fmt::format(", on {} inputs at {}", given.inputs.name, describe(shape_));
+  const bool late = contestant.overlaps && !timer && poison != Poison::leftovers;
+  const std::string scene = fmt::format(", on {} inputs at {}{}", given.inputs.name, describe(shape_),
+                                        late ? ", behind a launch that writes late" : "");
   const Watchdog::Watch watch(
       harness_.watchdog(), timeout_seconds,
       Fault{Status::timeout, fmt::format("still running after {:.3g} s{}", timeout_seconds, scene)});
@@ -68,6 +70,7 @@ Trial Testbed::run(const Contestant& contestant, const Case& given, Poison poiso
       time_us = timer();
     } else {
       set_scene(contestant, given, poison);
+      if (late) write_late(contestant, given, poison);
       contestant.launch();
     }
     Trial trial = inspect(*this, contestant, given, poison);
@@ -77,6 +80,24 @@ Trial Testbed::run(const Contestant& contestant, const Case& given, Poison poiso
   } catch (const DeviceFault& fault) {
     throw DeviceFault(fault.what() + scene, fault.status);
   }
+}
+
+// An early read then finds poison, and an early write is lost under it.
+void Testbed::write_late(const Contestant& contestant, const Case& given, Poison poison) {
+  Device& device = harness_.device();
+  const auto pattern = static_cast<std::uint8_t>(poison);
+  std::vector<LateWrite> writes;
+  for (std::size_t i = 0; i < op_.tensors.size(); ++i) {
+    const Tensor& tensor = op_.tensors[i];
+    if (tensor.role == Role::temp || tensor.settled) continue;
+    const GuardedArray& target = array(tensor.name);
+    device.fill(target.address(), pattern, target.bytes);
+    writes.push_back(
+        {tensor.name, target.address(), tensor.read() ? given.values[i].address : 0, target.bytes});
+  }
+  for (const auto& scratch : contestant.scratch)
+    writes.push_back({scratch.name, scratch.address(), 0, scratch.bytes});
+  device.write_late(writes, pattern);
 }
 
 std::uint8_t Testbed::guard_of(const GuardedArray& array, Poison poison) const {

@@ -28,6 +28,8 @@ struct Contestant {
   std::vector<GuardedArray> scratch;
   /// If set, runs once the inputs are in place, outside the timed region.
   std::function<void()> stage;
+  /// Whether one of its launches may start before the one ahead has ended.
+  bool overlaps = false;
 };
 
 /// What outputs, scratch, shared memory and guard zones hold before a run.
@@ -76,6 +78,8 @@ class Testbed {
   void set_scene(const Contestant& contestant, const Case& given, Poison poison);
 
  private:
+  void write_late(const Contestant& contestant, const Case& given, Poison poison);
+
   Harness& harness_;
   const Operator& op_;
   LoadedVariant& references_;

@@ -118,7 +118,7 @@ inline int __syncthreads_and(int vote) { return __syncthreads_count(!vote) == 0;
 inline void __syncwarp(unsigned mask = ~0u) { ws::emulated::gather(mask, char()); }
 WS_UNTRACED inline unsigned __activemask() { return ws_emulator->converged(__builtin_return_address(0)); }
 WS_UNTRACED inline void __threadfence() {
-  ws_emulator->ordering();
+  ws_emulator->ordering(nullptr);
   ws_emulator->poll();
 }
 inline void __threadfence_block() {}
@@ -185,7 +185,7 @@ unsigned __match_any_sync(unsigned mask, T value) {
 #define WS_ATOMIC(name, updated)                                               \
   template <class T>                                                           \
   WS_UNTRACED T name(T* address, typename ws::emulated::Same<T>::Type value) { \
-    ws_emulator->ordering();                                                   \
+    ws_emulator->ordering(address);                                            \
     const T old = *address;                                                    \
     *address = (updated);                                                      \
     if (__builtin_memcmp(address, &old, sizeof old) == 0) ws_emulator->poll(); \
@@ -209,7 +209,7 @@ WS_ATOMIC(atomicDec, old == 0 || old > value ? value : old - 1)
 template <class T>
 WS_UNTRACED T atomicCAS(T* address, typename ws::emulated::Same<T>::Type expected,
                         typename ws::emulated::Same<T>::Type value) {
-  ws_emulator->ordering();
+  ws_emulator->ordering(address);
   const T old = *address;
   if (old == expected) *address = value;
   if (old != expected || old == value) ws_emulator->poll();

@@ -55,13 +55,15 @@ struct Emulator {
   /// bar.sync, or without `wait` bar.arrive.
   void (*named_barrier)(unsigned name, unsigned threads, bool wait) = nullptr;
   void (*cluster_barrier)() = nullptr;
+  /// griddepcontrol.wait
+  void (*await_earlier_launches)() = nullptr;
   /// setmaxnreg
   void (*set_registers)(unsigned count) = nullptr;
 
   /// Told before each load and store.
   void (*access)(const void* address, unsigned bytes, bool store) = nullptr;
-  /// Told before each atomic operation and fence.
-  void (*ordering)() = nullptr;
+  /// Told before each atomic operation, and with no address before each fence.
+  void (*ordering)(const void* address) = nullptr;
   /// Told of what a spin is made of: a volatile load, a fence, a sleep, or an atomic that changed nothing.
   void (*poll)() = nullptr;
   /// Does not return.

@@ -17,10 +17,10 @@ template <class T>
 using Plain = decltype(copied(declared<T>()));
 
 // An input never changes. Unlike a plain load, this one is known not to, so that two of them become one, even
-// with stores in between.
+// with stores in between. It could also move above the wait for an earlier launch, which does change inputs.
 template <class Value>
 WS_INLINE Value load_constant(const Value* from) {
-#ifdef WS_EMULATED
+#if defined(WS_EMULATED) || defined(WS_OVERLAPS)
   return *from;
 #else
   if constexpr (sizeof(Value) == 2) {

@@ -214,6 +214,22 @@ struct MapStack {
   int starts[Pieces];
 };
 
+// Returns when the launches ahead of this one have ended, and what they wrote can be seen.
+WS_INLINE void wait_for_earlier_launches() {
+#ifdef WS_EMULATED
+  WS_ASK(await_earlier_launches)();
+#elif __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+// A next launch that overlaps may start once every block of this one has called it, or has ended.
+WS_INLINE void start_later_launches() {
+#if !defined(WS_EMULATED) && __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
 #ifndef WS_EMULATED
 WS_INLINE unsigned char* shared_memory() {
   extern __shared__ __align__(1024) unsigned char ws_dynamic_shared[];

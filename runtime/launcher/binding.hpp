@@ -16,6 +16,8 @@ struct Geometry {
   std::array<unsigned, 3> cluster{1, 1, 1};
   unsigned shared_bytes = 0;
   bool cooperative = false;
+  /// A programmatic dependent launch.
+  bool overlaps = false;
 };
 
 /// The most that a structure which is passed by value may take.
@@ -216,6 +218,7 @@ class Binding {
       return Obstacle{Kind::shared_memory, 0, launch.shared_bytes, kernel_->shared_limit};
     geometry.shared_bytes = static_cast<unsigned>(launch.shared_bytes);
     geometry.cooperative = launch.cooperative;
+    geometry.overlaps = launch.overlaps;
     return std::nullopt;
   }
 

@@ -63,12 +63,14 @@ inline int launch_kernel(void* function, const Geometry& geometry, void** argume
   };
   constexpr int cooperative = 2;
   constexpr int cluster_dimension = 4;
-  std::array<Attribute, 2> attributes{};
+  constexpr int programmatic_serialization = 6;
+  std::array<Attribute, 3> attributes{};
   unsigned count = 0;
   if (geometry.cluster != Geometry{}.cluster)
     attributes[count++] = {cluster_dimension,
                            {geometry.cluster[0], geometry.cluster[1], geometry.cluster[2]}};
   if (geometry.cooperative) attributes[count++] = {cooperative, {1}};
+  if (geometry.overlaps) attributes[count++] = {programmatic_serialization, {1}};
   const Config config{geometry.grid, geometry.block, geometry.shared_bytes, stream, attributes.data(), count};
   return WARPSMITH_TRY(cuLaunchKernelEx, &config, function, arguments, static_cast<void**>(nullptr));
 }

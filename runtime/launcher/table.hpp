@@ -90,8 +90,9 @@ struct Launch {
   std::array<Int, 3> cluster{1, 1, 1};
   Int shared_bytes = 0;
   bool cooperative = false;
+  bool overlaps = false;
 
-  auto fields() { return std::tie(entry, when, grid, block, cluster, shared_bytes, cooperative); }
+  auto fields() { return std::tie(entry, when, grid, block, cluster, shared_bytes, cooperative, overlaps); }
 };
 
 /// How to run one compiled variant. Every launch takes the same arguments.

@@ -2,6 +2,8 @@
 #include <fmt/format.h>
 
 #include "app/publish/report/report.hpp"
+#include "app/tuning/patch.hpp"
+#include "app/tuning/tune.hpp"
 #include "base/text.hpp"
 #include "corpus/journal.hpp"
 #include "tests/session.hpp"
@@ -115,6 +117,26 @@ TEST_CASE_METHOD(Nursery, "each move is asked for with what it needs, and its re
     CHECK(result.front.at(0).record.template_hash == reply.child);
     CHECK(result.front.at(0).record.template_name == "rewrite" + std::to_string(turn));
   }
+}
+
+TEST_CASE_METHOD(Nursery, "a plain kernel's rewrite that wins is saved as a .cu file") {
+  scratch.write("k.cu", "__global__ void k(float* y) { y[threadIdx.x] = T; }\nint main() {}\n");
+  scratch.write("1", edit_reply("Smaller", "tile T in {60, 50};", "tile T in {40, 30};"));
+  const Job job = read_job(scratch.write("own.yaml", R"(
+      {kernel: {file: k.cu, name: k, arguments: [{name: y, type: f32, shape: [32], role: out}], grid: 1, block: 32},
+       space: {T: [60, 50]}, llm: {command: [sh, model.sh], max_requests: 1}})"),
+                           library());
+  Corpus store(corpus, Corpus::Access::write);
+  const Script timing = [](const Entry&, const Finalist& variant) {
+    return Outcome{.time_us = gene(variant, "T")};
+  };
+  TuneResult tuned =
+      tune_on(session(), job, {.budget = Budget{1e6, true}}, bench_of("card", timing), compilers, store);
+  save_winners(job, store, scratch / "", tuned);
+  const std::string saved = read_bytes(scratch / "own.rewritten.cu").value_or("");
+  CHECK_CONTAINS(saved, "#define T 30\n");
+  CHECK_CONTAINS(saved, "y[threadIdx.x] = T;");
+  CHECK_FALSE(mentions(saved, "main"));
 }
 
 TEST_CASE_METHOD(Nursery, "a move that lacks its second template is not asked for") {

@@ -2,11 +2,13 @@
 
 import ctypes
 import os
+import struct
 import unittest
 from unittest import mock
 
 import torch
 import tuned
+from torch.fx.experimental.proxy_tensor import make_fx
 
 DRIVER = ctypes.CDLL(os.environ["STAND_IN"])
 DRIVER.stand_in_journal.restype = ctypes.c_char_p
@@ -58,11 +60,22 @@ class User(unittest.TestCase):
         x, seen = torch.randn(8, 64)[:, 32:], []
 
         def read(_number, pointers, *_):
-            seen[:] = (ctypes.c_float * x.numel()).from_address(pointers[0])
+            seen[:] = (ctypes.c_float * x.numel()).from_address(struct.unpack_from("P", pointers)[0])
 
         with mock.patch.object(tuned._LAUNCHER, "call", read):
             tuned.halves(x)
         self.assertEqual(seen, x.flatten().tolist())
+
+    def test_a_repeated_call_skips_the_dispatcher_unless_something_is_tracing(self):
+        x = torch.ones(6, 32)
+        tuned.halves(x)
+        with mock.patch.object(tuned.halves, "_op", side_effect=AssertionError("dispatched")):
+            self.assertEqual(tuned.halves(x).shape, (3, 32))
+        self.assertEqual(journal().count("halves_only"), 2)
+        self.assertIn("torch.ops.tuned.halves", make_fx(lambda given: tuned.halves(given))(x).code)
+        self.assertEqual(torch.vmap(tuned.halves)(torch.ones(2, 6, 32)).shape, (2, 3, 32))
+        self.assertEqual(tuned.halves(x.to("meta")).device.type, "meta")
+        self.assertTrue(tuned.halves(x.requires_grad_()).requires_grad)
 
     def test_an_empty_batch_gives_an_empty_result(self):
         self.assertEqual(tuned.halves(torch.ones(0, 32)).shape, (0, 32))

@@ -12,6 +12,10 @@ class Derived(Case):
             widths[file.stem] = {each["genes"]["BITS"] for each in variants}
         self.assertEqual((widths["count"], widths["stencil"]), ({64}, {32, 64}))
 
+    def test_an_extent_may_be_the_least_of_a_dim_and_a_quotient(self):
+        self.write("triple.op", OPERATOR.replace("y[M, N]", "y[min(M, max(2, cdiv(M, 2))), N]"))
+        self.call("check", "triple.op", "--device", "cpu", "--variants", 1)
+
     def test_an_error_in_the_reference_is_shown_in_the_operators_file(self):
         self.write("triple.op", OPERATOR.replace("3 * x", "three * x"))
         self.assertRegex(self.call("check", "triple.op", "--compile-only", code=2), r"triple\.op:\d+: .*three")

@@ -54,4 +54,4 @@ class Package(Case):
             [PYTHON, "-B", ROOT / "tests/cli/package_user.py"], env=environment, capture_output=True, text=True
         )
         self.assertEqual(done.returncode, 0, done.stderr)
-        self.assertIn("Ran 10 tests", done.stderr)
+        self.assertIn("Ran 11 tests", done.stderr)

@@ -42,7 +42,12 @@ class OwnCases(Case):
             self.assertIn("is not passed to nvcc", refused["variants"][0]["reason"])
 
     def test_a_gene_takes_the_place_of_the_sources_own_value(self):
-        for declared in ("#define G (1 + \\\n 1)", "const int A = 0, G = 2;", "enum { G = 2 };", "constexpr int G = 2;"):
+        for declared in (
+            "#define G (1 + \\\n 1)",
+            "const int A = 0, G = 2;",
+            "enum { G = 2 };",
+            "constexpr int G = 2;",
+        ):
             helper = declared + "\ntemplate <int BS> __device__ int same() { return BS; }"
             source = kernel("const float* x", "y[i] = G * x[i] + same<3>() + (BS != blockDim.x);", helper)
             found = self.verdicts("G", source, [Y, X], {"G": [2, 3]}, code=1)
@@ -57,7 +62,9 @@ class OwnCases(Case):
         source = kernel("const float* x", "y[i] = HALF * (REAL)x[i];")
         options = {"flags": ["--compile-only"], "defines": {"HALF": 0.5, "REAL": "double"}}
         for rule, kept in [("G > 1", {"2.5f"}), ("G >= 0.5 && !(G == 1) && BS > 1", {"2.5f", "0.50"})]:
-            found = self.verdicts("G", source, [Y, X], {"G": ["0.25", 1, "2.5f", "0.50"]}, constraints=[rule], **options)
+            found = self.verdicts(
+                "G", source, [Y, X], {"G": ["0.25", 1, "2.5f", "0.50"]}, constraints=[rule], **options
+            )
             self.assertEqual(set(found), kept)
 
     def test_structures_vectors_truths_and_null_arrive_as_they_were_given(self):
@@ -127,7 +134,14 @@ class SharedCases(Case):
             self.check(f"{case}/job.yaml", "--variants", 1)
 
     def test_these_pass_as_they_stand(self):
-        jobs = ["bool-type", "complex-npy", "gene-is-template-parameter", "minus-infinity", "null-pointer", "real-define"]
+        jobs = [
+            "bool-type",
+            "complex-npy",
+            "gene-is-template-parameter",
+            "minus-infinity",
+            "null-pointer",
+            "real-define",
+        ]
         files = [f"{case}/job.yaml" for case in jobs] + ["t1-grid/nodiv.json", "t1-grid/emptydiv.json"]
         for file in files + [f"t1-{case}/t1.json" for case in ("benchmark-config", "empty-option", "grid-size-macro")]:
             with self.subTest(file):

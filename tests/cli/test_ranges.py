@@ -23,9 +23,11 @@ class Ranges(Case):
         pieces = [(each["from"], each["to"], each["genes"]["A"]) for each in tuned["ranges"][0]["pieces"]]
         self.assertEqual(pieces, [(1, 2, 4), (3, 22, 1), (23, 100, 2)])
 
-        exported = self.call("export", job, "-o", "out", "--json")["kernels"]
-        served = {each["shape"]["M"]: each["genes"]["A"] for each in exported}
-        self.assertEqual(served, {1: 4, 2: 4, 3: 1, 4: 1, 8: 1, 16: 1, 22: 1, 24: 2, 32: 2, 64: 2, 100: 2})
+        self.call("sweep", job, "--replay", "recordings", "--budget", 100, "--corpus", "swept.db")
+        for corpus in (self.corpus, "swept.db"):
+            exported = self.call("export", job, "-o", "out", "--corpus", corpus, "--json")["kernels"]
+            served = {each["shape"]["M"]: each["genes"]["A"] for each in exported}
+            self.assertEqual(served, {1: 4, 2: 4, 3: 1, 4: 1, 8: 1, 16: 1, 22: 1, 24: 2, 32: 2, 64: 2, 100: 2})
 
     def test_mistakes_are_named(self):
         self.record([1], values=2)

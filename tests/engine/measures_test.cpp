@@ -78,6 +78,26 @@ TEST_CASE("the floor of an f32 product rises with its accuracy, as far as the ca
   CHECK(floors("gemm", 5e13) == std::vector<long>{250, 250, 250});
 }
 
+TEST_CASE("the floor counts the parts that an operator touches, and no launch that a chain can hide") {
+  const Operator op = read_operator(make_source("append.op", R"(
+      op append {
+        dims M = 2, N = 1000000;
+        in f32 w[M, N];
+        inout f32 cache[50, N];
+        reads 0 of cache;
+        writes M * N of cache;
+        settled w;
+        tolerance exact;
+        reference cache[m, n] { return m < M ? w(m, n) : cache(m, n); }
+      })"));
+  const Traffic traffic = traffic_of(op, op.default_shape());
+  CHECK((traffic.read == 8e6 && traffic.written == 8e6));
+  const Ceilings card{2e12, 1e12, {1e12, 1e12, 1e12, 1e12, 1e12}};
+  CHECK(std::lround(floor_of(op, op.default_shape(), card, {2, 11}).time_us) == 9);
+  CHECK(std::lround(floor_of(op, op.default_shape(), card, {2, 9}).time_us) == 8);
+  CHECK(usual_timing(op, {{"M", 50}, {"N", 1000000}}) == Timing::graph);
+}
+
 TEST_CASE("small work is timed in a graph unless the job says otherwise") {
   CHECK(usual_timing(library_operator("rmsnorm"), {{"M", 16}, {"N", 4096}}) == Timing::graph);
   CHECK(usual_timing(library_operator("rmsnorm"), {{"M", 4096}, {"N", 4096}}) == Timing::cold);

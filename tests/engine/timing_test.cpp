@@ -23,6 +23,9 @@ class ScriptedDevice final : public Device {
     return cpu_->tensor_map(map, array, type);
   }
   void disturb(std::uint8_t poison, std::uint64_t /*round*/) override { cpu_->disturb(poison, 0); }
+  void write_late(const std::vector<LateWrite>& writes, std::uint8_t filling) override {
+    cpu_->write_late(writes, filling);
+  }
   Counted count(Depth depth, const std::function<void()>& prepare,
                 const std::function<void()>& work) override {
     return cpu_->count(depth, prepare, work);

@@ -83,6 +83,11 @@ TEST_CASE_METHOD(Launching,
   CHECK_CONTAINS(call(3, 5), "cuTensorMapEncodeTiled failed");
 }
 
+TEST_CASE_METHOD(Launching, "a launch that overlaps is a programmatic dependent one") {
+  load("grid 2; block 32; cluster 2; overlap 1; cuda {}");
+  CHECK_CONTAINS(call(3, 5), "on 7 cluster 2,1,1 overlapping\n");
+}
+
 TEST_CASE_METHOD(Launching, "the launcher refuses what the hardware or an argument cannot hold") {
   load("grid B, M; block 32; cluster 2; cuda {}");
   CHECK_CONTAINS(call(2, 65535), "grid 2,65535,1");

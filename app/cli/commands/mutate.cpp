@@ -45,9 +45,13 @@ class MutateCommand final : public Command {
  public:
   void declare(Flags& flags) override {
     LlmSettings& llm = options_.llm;
-    flags.path("file", "FILE.kern", "The template, or an operator that has only a derived one", options_.file)
+    flags
+        .path("file", "FILE.kern", "A template, an operator with only a derived one, or a plain kernel's job",
+              options_.file)
         .required();
-    flags.path("-o,--output", "NEW.kern", "Written only if the rewrite is accepted", options_.output)
+    flags
+        .path("-o,--output", "NEW.kern",
+              "Written only if the rewrite is accepted; for a plain kernel, NEW.cu", options_.output)
         .required();
     flags.text("--llm-url", "URL", "The API's base, such as http://127.0.0.1:8080/v1", llm.url.text);
     flags.text("--llm-model", "NAME", "The model's name", llm.model);

@@ -12,9 +12,11 @@ import json
 import keyword
 import math
 import operator
+import struct
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 
@@ -24,6 +26,7 @@ _NAME = _MANIFEST["name"]
 _LIBRARY = torch.library.Library(_NAME, "DEF")
 # Beside Python's keywords, these cannot name an argument in a schema.
 _RESERVED = ("Ellipsis", "NoneType", "self")
+_PLAIN_TENSORS = frozenset((torch.Tensor, torch.nn.Parameter))
 
 
 class _Launcher:
@@ -124,15 +127,33 @@ def _on_gpu(device: Any, work: Callable[[int], None]) -> None:
     """Calls `work` with the device's current stream, while the device is the current one."""
     if device.type != "cuda":
         raise ValueError(f"the tensors must be on a GPU, not on {device}")
+    if device.index == torch.cuda.current_device():
+        work(torch._C._cuda_getCurrentRawStream(device.index))
+        return
     with torch.cuda.device(device):
         work(torch.cuda.current_stream().cuda_stream)
 
 
-class _Call(NamedTuple):
+def _is_traced(arguments: tuple[Any, ...]) -> bool:
+    """Whether a mode, a transform or a kind of tensor expects to see the call."""
+    return bool(
+        torch.overrides.has_torch_function(arguments)
+        or torch._C._len_torch_dispatch_stack()
+        or torch._C._are_functorch_transforms_active()
+        or torch._C._get_tracing_state()
+    )
+
+
+@dataclass
+class _Call:
     """What follows from the inputs' shapes and types."""
 
     dims: list[Any]
     outputs: list[tuple[list[Any], Any]]
+    device: Any
+    # These two are known once it has been launched.
+    sizes: bytes = b""
+    scratch_bytes: int = 0
 
 
 class _Operator:
@@ -149,6 +170,7 @@ class _Operator:
         self.hidden = [dim for dim in self.dims if dim not in shown]
         self.batch = _batch_dim(self.tensors)
         self.calls: dict[Any, _Call] = {}
+        self.pack_pointers = struct.Struct(f"{len(self.tensors)}P").pack
 
         # The tag keeps torch.compile from handing an operator its inputs in another layout.
         _LIBRARY.define(self.schema(), tags=(torch.Tag.needs_fixed_stride_order,))
@@ -157,6 +179,23 @@ class _Operator:
         _LIBRARY.impl(self.name, self.run, "CompositeExplicitAutograd")
         _LIBRARY.impl(self.name, self.guard_gradients, "Autograd", with_keyset=True)
         torch.library.register_fake(f"{_NAME}::{self.name}", self.trace, lib=_LIBRARY)
+        self.add_shortcut()
+
+    def add_shortcut(self) -> None:
+        """A call like an earlier one goes straight to the launcher: PyTorch's dispatcher costs more than a launch."""
+        overload = type(self.registered)
+        count = len(self.inputs)
+
+        def call(registered: Any, /, *arguments: Any, **named: Any) -> Any:
+            inputs = arguments[:count]
+            if named or not _PLAIN_TENSORS.issuperset(map(type, inputs)) or _is_traced(arguments):
+                return overload.__call__(registered, *arguments, **named)
+            known = self.calls.get(self.key(arguments))
+            if known is None or (torch.is_grad_enabled() and any(x.requires_grad for x in inputs)):
+                return overload.__call__(registered, *arguments)
+            return self.launch(known, inputs)
+
+        self.registered.__class__ = type(overload.__name__, (overload,), {"__call__": call})
 
     def schema(self) -> str:
         types = [f"Tensor(t{i}!)" if i in self.changed else "Tensor" for i in range(len(self.inputs))]
@@ -219,39 +258,46 @@ class _Operator:
             if tensor["role"] == "inout" and not value.is_contiguous():
                 raise ValueError(f"{self.name}: {tensor['name']} is changed in place, so it must be contiguous")
         outputs = [(leading + shape[bool(leading) :], dtype) for shape, dtype in map(wanted, self.outputs)]
-        return _Call([dims[dim] for dim in self.dims], outputs)
+        return _Call([dims[dim] for dim in self.dims], outputs, device)
 
-    def allocate(self, call: _Call, device: Any) -> list[Any]:
-        return [torch.empty(shape, dtype=dtype, device=device) for shape, dtype in call.outputs]
+    def allocate(self, call: _Call) -> list[Any]:
+        return [torch.empty(shape, dtype=dtype, device=call.device) for shape, dtype in call.outputs]
 
     def trace(self, *arguments: Any) -> Any:
-        return _returned(self.allocate(self.check(arguments), self.device(arguments)))
+        return _returned(self.allocate(self.check(arguments)))
+
+    def key(self, arguments: tuple[Any, ...]) -> Any:
+        count = len(self.inputs)
+        return *[(x.shape, x.dtype, x.device, x.is_contiguous()) for x in arguments[:count]], arguments[count:]
 
     def run(self, *arguments: Any) -> Any:
-        inputs = arguments[: len(self.inputs)]
-        key = (*((x.shape, x.dtype, x.device, x.is_contiguous()) for x in inputs), *arguments[len(inputs) :])
+        key = self.key(arguments)
         if (call := self.calls.get(key)) is None:
             if len(self.calls) > 1000:
                 self.calls.clear()
             call = self.calls[key] = self.check(arguments)
-        device = self.device(arguments)
-        outputs = self.allocate(call, device)
+        return self.launch(call, arguments[: len(self.inputs)])
+
+    def launch(self, call: _Call, inputs: tuple[Any, ...]) -> Any:
+        outputs = self.allocate(call)
         changed = [inputs[i] for i in self.changed]
         if 0 in call.dims and not any(tensor.numel() for tensor in outputs + changed):
             return _returned(outputs)
-
-        tensors = [*(x.contiguous() for x in inputs), *outputs]
-        pointers = (ctypes.c_void_p * len(tensors))(*(tensors[i].data_ptr() for i in self.order))
-        sizes = (ctypes.c_int64 * len(call.dims))(*call.dims)
+        tensors = [x.contiguous() for x in inputs] + outputs
+        pointers = self.pack_pointers(*[tensors[i].data_ptr() for i in self.order])
 
         # Scratch comes from PyTorch's allocator, which knows of streams and of graphs.
-        def launch(stream: int) -> None:
-            needed = ctypes.c_size_t()
-            _LAUNCHER.call(self.number, pointers, sizes, stream, None, ctypes.byref(needed))
-            scratch = torch.empty(needed.value, dtype=torch.uint8, device=device) if needed.value else None
-            _LAUNCHER.call(self.number, pointers, sizes, stream, None if scratch is None else scratch.data_ptr(), None)
+        def queue(stream: int) -> None:
+            if not call.sizes:
+                sizes, needed = struct.pack(f"{len(call.dims)}q", *call.dims), ctypes.c_size_t()
+                _LAUNCHER.call(self.number, pointers, sizes, stream, None, ctypes.byref(needed))
+                call.scratch_bytes, call.sizes = needed.value, sizes
+            room = (
+                torch.empty(call.scratch_bytes, dtype=torch.uint8, device=call.device) if call.scratch_bytes else None
+            )
+            _LAUNCHER.call(self.number, pointers, call.sizes, stream, None if room is None else room.data_ptr(), None)
 
-        _on_gpu(device, launch)
+        _on_gpu(call.device, queue)
         for tensor in changed:
             torch.autograd.graph.increment_version(tensor)
         return _returned(outputs)

@@ -113,7 +113,7 @@ Campaign* Tuner::open_between(const Job& job, const Campaign& like, std::int64_t
   }
 }
 
-std::vector<std::size_t> Tuner::cover_ranges() {
+void Tuner::cover_ranges() {
   const std::size_t searched = campaigns_.size();
   for (const auto& numbers : ranges()) {
     if (session_.stopped()) break;
@@ -129,11 +129,10 @@ std::vector<std::size_t> Tuner::cover_ranges() {
     });
     if (failure) session_.tell(Progress::Kind::note, "a range's entries could not be compared: " + *failure);
   }
-  std::vector<std::size_t> further;
+  // An entry between two of a range only sharpens their switch, so its failure costs nothing else.
   for (std::size_t i = searched; i < campaigns_.size(); ++i) {
-    if (campaigns_[i].settled()) further.push_back(i);
+    if (campaigns_[i].settled()) attempt_entry([&] { close(i); });
   }
-  return further;
 }
 
 const EntryResult& Tuner::close(std::size_t campaign) {

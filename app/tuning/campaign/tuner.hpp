@@ -35,8 +35,8 @@ class Tuner {
   /// go on.
   void search(const Budget& budget, const Observer& learnt);
   /// After the search: makes the entries of each range share a few variants. Where it times further values,
-  /// it enlists them, and returns the numbers of those that should be closed too.
-  std::vector<std::size_t> cover_ranges();
+  /// it enlists them, and closes those that mark a switch.
+  void cover_ranges();
   /// Stores the result in the corpus too. Throws what ended the campaign, if anything did.
   const EntryResult& close(std::size_t campaign);
 

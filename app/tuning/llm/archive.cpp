@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/text.hpp"
+#include "dsl/cuda/host_code.hpp"
+
 namespace warpsmith {
 
 Structure structure_of(const Template& kernel) {
@@ -15,6 +18,13 @@ Structure structure_of(const Template& kernel) {
     structure.clusters = structure.clusters || !launch.cluster.empty();
   }
   for (const auto& include : kernel.includes) structure.helpers.insert(include.name.text);
+  if (kernel.plain) {
+    const std::string source = kernel.plain->source.text();
+    structure.shared_memory = mentions(source, "__shared__");
+    for (auto& header : included_headers(source)) {
+      if (!is_standard_header(header)) structure.helpers.insert(std::move(header));
+    }
+  }
   return structure;
 }
 

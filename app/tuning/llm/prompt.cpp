@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "app/tuning/llm/edits.hpp"
+#include "app/tuning/llm/plain_rewrites.hpp"
 #include "app/tuning/llm/reply.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
@@ -35,6 +36,14 @@ std::string card_part(const Setting& setting) {
                                                 : "Calls are timed back to back, in a CUDA graph.\n");
 }
 
+// A plain kernel's reference is its user's source once more.
+std::string shown_operator(const Operator& op) {
+  const std::string& text = op.source().text;
+  if (!op.oracle) return text;
+  return fmt::format("{}  // The reference is {}.\n}}", text.substr(0, text.find("  oracle \"")),
+                     op.oracle_name);
+}
+
 std::string operator_part(const Brief& brief) {
   std::vector<std::string> inputs;
   for (const auto& tensor : brief.op.tensors) {
@@ -48,7 +57,7 @@ std::string operator_part(const Brief& brief) {
       "distance "
       "of its output from the reference, at that shape{}. Besides that, every element must be within the "
       "tolerance, on other inputs and shapes too.\n",
-      describe(brief.setting.shape), fenced(brief.op.source().text),
+      describe(brief.setting.shape), fenced(shown_operator(brief.op)),
       inputs.empty() ? "" : ", with random values " + join(inputs, ", "));
   if (brief.max_error)
     text +=
@@ -156,26 +165,28 @@ std::string form_of(const Brief& brief) {
 
 bool is_long(const Template& kernel) {
   constexpr int most_short_lines = 100;
-  return std::ranges::count(kernel.source().text, '\n') > most_short_lines;
+  return std::ranges::count(unstamped(kernel), '\n') > most_short_lines;
 }
 
 std::string prompt_for(const Library& library, const Brief& brief) {
   const Outcome& outcome = brief.parent.outcome;
   const Diagnosis diagnosis = outcome.ok() ? diagnose(brief.setting, outcome) : Diagnosis{};
+  const bool plain = brief.parent.kernel.plain.has_value();
   std::string prompt =
       "You are to make a CUDA kernel template run faster. First comes the manual, and then your task.\n\n" +
-      brief.manual + "\n# Your task\n" + card_part(brief.setting) + operator_part(brief) +
-      "\n## The template\n\n" + source_part(library, brief.parent.kernel) + result_of(brief.parent) +
-      measurements_of(brief, diagnosis) + donor_part(library, brief);
+      (plain ? plain_guide : brief.manual) + "\n# Your task\n" + card_part(brief.setting) +
+      operator_part(brief) + "\n## The template\n\n" + source_part(library, brief.parent.kernel) +
+      result_of(brief.parent) + measurements_of(brief, diagnosis) + donor_part(library, brief);
   if (!brief.lessons.empty())
     prompt += fmt::format("\n## What became of earlier replies\n\n- {}\n", join(brief.lessons, "\n- "));
   return prompt +
          fmt::format(
              "\n## What to do\n\n{}\n\nThe values of the genes are searched for you, so new defaults alone "
-             "are "
-             "no change. The default variant must work. Do not declare an operator, and leave no #include in "
-             "the template.\n\nStart your reply with one line that says what you changed. {}",
-             task_of(brief, diagnosis), form_of(brief));
+             "are no change. The default variant must work. Do not declare an operator{}.\n\nStart your "
+             "reply "
+             "with one line that says what you changed. {}",
+             task_of(brief, diagnosis), plain ? "" : ", and leave no #include in the template",
+             form_of(brief));
 }
 
 std::string repair_prompt(const std::string& opening, const std::string& reply,

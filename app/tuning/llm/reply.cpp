@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "app/tuning/llm/edits.hpp"
+#include "app/tuning/llm/plain_rewrites.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "dsl/parse.hpp"
@@ -52,7 +53,7 @@ bool opens_with(const std::string& block, const char* keyword) {
 
 // A directive's name cannot come from a macro, but line splices and comments can hide it. Every '#' counts,
 // in comments and strings too, so that no reading of those can differ from the compiler's.
-void refuse_includes(const std::string& written) {
+bool has_includes(const std::string& written) {
   std::string text;
   for (std::size_t i = 0; i < written.size(); ++i) {
     const auto end = written[i] == '\\' ? written.find_first_not_of(" \t\v\f", i + 1) : std::string::npos;
@@ -76,7 +77,13 @@ void refuse_includes(const std::string& written) {
     for (const std::string_view name : {"include", "import", "embed"})
       found = found || (next != std::string::npos && text.compare(next, name.size(), name) == 0);
   }
-  if (found)
+  return found;
+}
+
+void refuse_includes(const std::string& text, bool plain) {
+  if (plain && has_includes(without_toolkit_includes(text)))
+    fail({}, "a rewrite can include only the toolkit's headers, each on a line such as: #include <mma.h>");
+  if (!plain && has_includes(text))
     fail({},
          "a rewrite cannot use #include; it may name the library's helpers, as in: include \"vectors.cuh\";");
 }
@@ -110,6 +117,10 @@ std::string idea_in(const std::string& reply) {
 
 std::string unstamped(const Template& kernel) {
   std::string text = kernel.source().text;
+  if (kernel.plain && !kernel.origin) {
+    const std::string source = kernel.plain->source.text();
+    return text.replace(text.rfind(source), source.size(), shown_source(source));
+  }
   if (!kernel.origin) return text;
   const std::string stamp = stamp_of(kernel.origin->text);
   if (const auto at = text.find(stamp); at != std::string::npos) text.erase(at, stamp.size());
@@ -128,11 +139,12 @@ Template renamed(const Template& kernel, const std::string& name, const Operator
 Template template_in(const std::string& reply, const Template& parent, const Operator& op,
                      const std::string& name, const std::string& origin, const Library& library) {
   std::string text = text_in(reply, parent);
-  refuse_includes(text);
+  refuse_includes(text, parent.plain.has_value());
 
   // The stamp stays on the line of the brace, so that errors have the reply's own line numbers.
   const Template written = parse_template(make_source("rewrite.kern", text));
-  if (written.plain) fail(written.where, "a rewrite has a 'cuda' body, not 'plain'");
+  if (parent.plain) check_same_call(written, parent);
+  if (written.plain && !parent.plain) fail(written.where, "a rewrite has a 'cuda' body, not 'plain'");
   const Location& heading = written.operators.back().where;
   Reader rest({heading.file, heading.offset + heading.length,
                heading.file->text.size() - heading.offset - heading.length});

@@ -27,7 +27,7 @@ void Rewriters::enlist(const Job& job, Campaign& campaign) {
 
 RewritingArm* Rewriters::arm_of(const Campaign& campaign) {
   const auto job = jobs_.find(&campaign);
-  if (job == jobs_.end() || campaign.entry().templates.front().plain) return nullptr;
+  if (job == jobs_.end()) return nullptr;
   const auto arm = arms_.find(job->second);
   return arm == arms_.end() ? nullptr : arm->second.get();
 }
@@ -69,7 +69,7 @@ void Rewriters::stop() {
 std::vector<std::string> Rewriters::notes(const Campaign& campaign) {
   if (const RewritingArm* arm = arm_of(campaign)) return arm->notes(campaign);
   if (!jobs_.contains(&campaign)) return {};
-  return {"no language model was asked: a rewrite needs a template, and a GPU to time it"};
+  return {"no language model was asked: a rewrite needs a GPU to time it"};
 }
 
 }  // namespace warpsmith

@@ -23,6 +23,7 @@ class Keeper {
     recall(device);
     enlist();
     search();
+    tuner_.cover_ranges();
     for (std::size_t i = 0; i < row_of_.size(); ++i) attempt(rows_[row_of_[i]], [&] { close(i); });
     for (auto& row : rows_) row.process.clear();
     save_all();
