@@ -33,7 +33,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, name, type, value)
 void to_json(Json& json, const Tensor& tensor) {
   json = Json::array({tensor.name, tensor.type, tensor.extents, tensor.role, tensor.distribution,
                       or_null(tensor.values), or_null(tensor.expected), or_null(tensor.tolerance),
-                      tensor.compared});
+                      tensor.compared, tensor.settled, or_null(tensor.reads), or_null(tensor.writes)});
 }
 
 void from_json(const Json& json, Tensor& tensor) {
@@ -41,7 +41,9 @@ void from_json(const Json& json, Tensor& tensor) {
   tensor.values = unless_null<DataFile>(json.at(5));
   tensor.expected = unless_null<DataFile>(json.at(6));
   tensor.tolerance = unless_null<double>(json.at(7));
-  json.at(8).get_to(tensor.compared);
+  read_fields(json, 8, tensor.compared, tensor.settled);
+  tensor.reads = unless_null<Expr>(json.at(10));
+  tensor.writes = unless_null<Expr>(json.at(11));
 }
 
 #define JUDGED_FIELDS(op)                                                                                    \

@@ -1,5 +1,7 @@
 """A range of a dim, on made-up recordings."""
 
+import json
+
 from support import Case
 
 
@@ -25,7 +27,8 @@ class Ranges(Case):
 
         self.call("sweep", job, "--replay", "recordings", "--budget", 100, "--corpus", "swept.db")
         for corpus in (self.corpus, "swept.db"):
-            exported = self.call("export", job, "-o", "out", "--corpus", corpus, "--json")["kernels"]
+            self.call("export", job, "-o", "out", "--corpus", corpus)
+            exported = json.loads((self.folder / "out/tuned/manifest.json").read_text())["operators"][0]["variants"]
             served = {each["shape"]["M"]: each["genes"]["A"] for each in exported}
             self.assertEqual(served, {1: 4, 2: 4, 3: 1, 4: 1, 8: 1, 16: 1, 22: 1, 24: 2, 32: 2, 64: 2, 100: 2})
 
