@@ -18,6 +18,7 @@ from .emulator import on_emulator
 from .errors import InputError, InternalError, MachineError
 from .families.attention_forms import misleads_inductor
 from .families.norms import fix_epsilons
+from .graph.counters import gather_counters
 from .graph.markers import add_markers, remove_markers
 from .graph.nodes import size_of, tensor
 from .graph.rewrite import rewrite
@@ -58,6 +59,7 @@ def _swap(graph: Any, options: Options) -> Selection:
         for match, routine in selection.routines.items()
     }
     rewrite(graph, kernels)
+    gather_counters(graph)
     for entry, calls in Counter(map(survey.entry, kernels if options.emulated else selection.measured)).items():
         log.info("swapped in: %d x %s", calls, entry)
     return selection
@@ -102,7 +104,7 @@ def _by_size(module: Any, selection: Selection, ours: Any, inductors: Any) -> Ca
         values = dict(zip(positions, sizes, strict=True))
         for match in distinct:
             dims = {dim: int(sympy.sympify(size).subs(values)) for dim, size in match.dims.items()}
-            if not wins_at(match, dims, selection.measured[match]):
+            if not wins_at(match, dims | match.tuned_at, selection.measured[match]):
                 return inductors
         return ours
 

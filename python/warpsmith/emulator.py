@@ -28,8 +28,9 @@ def on_emulator(member: Member) -> Routine:
             for name, tensor in tensors.items():
                 _mapped(Path(folder, f"{name}.bin"), tensor).copy_(tensor)
             program.run("run", job, device="cpu", tensors=folder)
-            for (name, _), output in zip(member.outputs, outputs, strict=True):
-                output.copy_(_mapped(Path(folder, f"{name}.bin"), output))
+            written = {name: output for (name, _), output in zip(member.outputs, outputs, strict=True)}
+            for name, tensor in (written | {name: tensors[name] for name in member.changed}).items():
+                tensor.copy_(_mapped(Path(folder, f"{name}.bin"), tensor))
         return outputs
 
     return routine

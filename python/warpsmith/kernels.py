@@ -1,4 +1,4 @@
-"""The custom operator through which a compiled graph calls a kernel."""
+"""The custom operators through which a compiled graph calls a kernel."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from .member import Member
 
 Tensors = dict[str, Any]
 Dims = dict[str, int]
-# Takes the inputs and the dims by name, and returns the outputs in order.
+# Takes the inputs and the dims by name, and returns the outputs in order. It may change the member's `changed`.
 Routine = Callable[[Tensors, Dims], Sequence[Any]]
 
 _ALIGNMENT = 16
@@ -21,7 +21,7 @@ _ALIGNMENT = 16
 @dataclass(frozen=True)
 class Kernel:
     member: Member
-    inputs: tuple[str, ...]
+    inputs: tuple[str, ...]  # with those that it changes last
     dims: tuple[str, ...]
     routine: Routine
 
@@ -46,7 +46,8 @@ def by_pytorch(member: Member) -> Routine:
 
     def routine(tensors: Tensors, dims: Dims) -> Sequence[Any]:
         outputs = eval(code, {"torch": torch, "F": torch.nn.functional, **dict(member.parameters), **dims, **tensors})
-        return [output.contiguous() for output in (outputs if isinstance(outputs, tuple) else [outputs])]
+        outputs = outputs if isinstance(outputs, tuple) else (outputs,)
+        return [output.contiguous() for output in outputs[len(member.changed) :]]
 
     return routine
 
@@ -64,9 +65,22 @@ def _run(_name: str, number: int, inputs: list[Any], dims: list[int]) -> list[An
         return list(kernel.routine(tensors, dict(zip(kernel.dims, dims, strict=True))))
 
 
+def _update(name: str, number: int, inputs: list[Any], changed: list[Any], dims: list[int]) -> Any:
+    aligned = [_prepared(tensor) for tensor in changed]
+    [output] = _run(name, number, [*inputs, *aligned], dims)
+    for tensor, copy in zip(changed, aligned, strict=True):
+        if copy is not tensor:
+            tensor.copy_(copy)
+    return output
+
+
 def _trace(_name: str, number: int, inputs: list[Any], dims: list[Any]) -> list[Any]:
     kernel = _KERNELS[number]
     return empty_outputs(kernel.member, dict(zip(kernel.dims, dims, strict=True)), inputs[0])
+
+
+def _trace_update(name: str, number: int, inputs: list[Any], changed: list[Any], dims: list[Any]) -> Any:
+    return _trace(name, number, [*inputs, *changed], dims)[0]
 
 
 _LIBRARY = torch.library.Library("warpsmith", "FRAGMENT")
@@ -76,3 +90,12 @@ _LIBRARY.define(
 _LIBRARY.impl("run", _run, "CompositeExplicitAutograd")
 torch.library.register_fake("warpsmith::run", _trace, lib=_LIBRARY)
 RUN = torch.ops.warpsmith.run.default
+
+# PyTorch lets an operator that changes its inputs return tensors, but not a list of them.
+_LIBRARY.define(
+    "update(str name, int number, Tensor[] inputs, Tensor(a!)[] changed, SymInt[] dims) -> Tensor",
+    tags=(torch.Tag.needs_contiguous_strides,),
+)
+_LIBRARY.impl("update", _update, "CompositeExplicitAutograd")
+torch.library.register_fake("warpsmith::update", _trace_update, lib=_LIBRARY)
+UPDATE = torch.ops.warpsmith.update.default

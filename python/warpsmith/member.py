@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 _BASELINE_WIDTH = 100
+# The most rows for which a product streams its weights.
+FEW_ROWS = 64
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Member:
     baseline: str  # a Python expression that computes the same with PyTorch
     outputs: tuple[tuple[str, tuple[str, ...]], ...]  # each one's name, and the dims that are its extents
     parameters: tuple[tuple[str, float], ...] = ()
+    changed: tuple[str, ...] = ()  # the inputs that it changes in place, which the baseline gives before the outputs
 
     @cached_property
     def _body(self) -> str:
@@ -50,6 +53,13 @@ class Entry:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "_unordered", frozenset(self.shape))
+
+    @property
+    def decodes(self) -> bool:
+        """Such a kernel is one of many short ones in a row, so it is timed in a chain."""
+        if self.member.family == "gemm":
+            return dict(self.shape)["M"] <= FEW_ROWS
+        return self.member.family in ("gemm_norm", "gemm_norm_qkv", "head_norm_qkv", "attention_decode")
 
     def __str__(self) -> str:
         return " ".join([self.member.name, *(f"{dim}={size}" for dim, size in self.shape)])

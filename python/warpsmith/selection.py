@@ -77,7 +77,7 @@ def _tune(entries: Counter[Entry], options: Options, device: Any) -> None:
         )
 
 
-def _with_fallback(entry: Entry, routine: Routine) -> Routine:
+def _with_fallback(match: Match, entry: Entry, routine: Routine) -> Routine:
     """A variant need not cover sizes that it was not tuned at. The launcher then refuses before it launches."""
     tuned, fallback = dict(entry.shape), by_pytorch(entry.member)
 
@@ -85,7 +85,7 @@ def _with_fallback(entry: Entry, routine: Routine) -> Routine:
         try:
             return routine(tensors, dims)
         except RuntimeError:
-            if dims == tuned:
+            if dims | match.tuned_at == tuned:
                 raise
             return fallback(tensors, dims)
 
@@ -125,7 +125,8 @@ def select(survey: Survey, matches: Sequence[Match], device: Any, options: Optio
     for match in matches:
         entry = survey.entry(match)
         if match in selection.measured:
-            selection.routines[match] = routines.setdefault(entry, _with_fallback(entry, exported[match.member]))
+            guarded = _with_fallback(match, entry, exported[match.member])
+            selection.routines[match] = routines.setdefault(entry, guarded)
         elif match.spares_mask and speedups.get(entry) is not None:
             selection.routines[match] = routines.setdefault(entry, by_pytorch(match.member))
     if not selection.routines:

@@ -6,16 +6,16 @@ import math
 import operator
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from torch.fx import Node
 
 from .families.attention import match_attention
 from .families.attention_forms import Attention, follows_softmax, read_marker, read_products
-from .families.gemm import PRODUCTS, check_product, match_products
+from .families.gemm import PRODUCTS, Products, check_product
 from .families.masks import Masks
-from .families.norms import is_root_of_norm, match_norm
+from .families.norms import is_root_of_norm, match_norm, read_norm
 from .graph.markers import MARKER
 from .graph.match import Match, RefusedError, leaves, nodes_in
 from .graph.nodes import aten, is_tensor, is_view, operation, shape
@@ -25,6 +25,8 @@ from .workload import Leftover, Workload
 
 # About what a GPU does in the time that it moves one 16-bit element. It only ranks operators.
 _FLOPS_PER_ELEMENT = 400
+# And about how many elements it moves in the time that a launch takes.
+_ELEMENTS_PER_LAUNCH = 2_000_000
 
 
 class Survey:
@@ -50,17 +52,23 @@ class Survey:
                 self._refuse(node, "product", "it is batched, and no part of an attention that was matched")
 
         taken: set[Node] = set()
-        matches, projections = match_products(products, {each.query for each in attentions.values()}, taken)
-        for match in matches:
+        folded = Products(products, {each.query for each in attentions.values()}, taken)
+        roots = [node for node in graph.nodes if is_root_of_norm(node)]
+        norms = []
+        for node in roots:
+            with suppress(RefusedError):
+                norms.append(read_norm(node, taken))
+        for match in folded.matches(norms):
             with self._trying(max(match.replaces), "product"):
                 self._add(match)
         masks = Masks()
         for node, attention in attentions.items():
             with self._trying(node, "attention"):
-                self._add(match_attention(attention, projections, masks))
-        for node in filter(is_root_of_norm, graph.nodes):
-            with self._trying(node, "norm"):
-                self._add(match_norm(node, taken))
+                self._add(match_attention(attention, folded.projections, masks))
+        for node in roots:
+            if node not in taken:
+                with self._trying(node, "norm"):
+                    self._add(match_norm(read_norm(node, taken), taken))
 
     def _refuse(self, node: Node, kind: str, why: str) -> None:
         self.refusals[node] = Leftover(f"{kind} [{', '.join(map(str, shape(node)))}]", why)
@@ -87,15 +95,19 @@ class Survey:
         self.matches.append(match)
 
     def entry(self, match: Match) -> Entry:
-        return Entry(match.member, tuple((dim, self.sizes.example(size)) for dim, size in match.dims.items()))
+        dims = match.dims | match.tuned_at
+        return Entry(match.member, tuple((dim, self.sizes.example(size)) for dim, size in dims.items()))
 
     def work(self) -> Counter[Entry]:
         """A rough measure of the time that each entry takes over all of its calls."""
         work: Counter[Entry] = Counter()
         for match in self.matches:
-            tensors = [*nodes_in(*match.inputs.values()), *match.replaces]
+            read = [value for name, value in match.inputs.items() if name not in match.member.changed]
+            tensors = [*nodes_in(*read), *(node for node in match.replaces if operation(node) is not aten.index_put)]
             elements = sum(math.prod(size for size in shape(node) if self.sizes.knows(size)) for node in tensors)
-            work[self.entry(match)] += self.sizes.example(match.flops + _FLOPS_PER_ELEMENT * elements)
+            work[self.entry(match)] += self.sizes.example(
+                match.flops + _FLOPS_PER_ELEMENT * (elements + _ELEMENTS_PER_LAUNCH)
+            )
         return work
 
     def _left(self) -> list[Node]:

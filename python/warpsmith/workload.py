@@ -72,6 +72,6 @@ class Workload:
             name = member.label if seen[member.label] == 1 else f"{member.label}_{seen[member.label]}"
             # JSON is YAML too.
             keys = {"name": name, "operator": f"{member.name}.op", "shape": dict(entry.shape), "calls": calls}
-            lines.append(f"  - {json.dumps(keys)}")
+            lines.append(f"  - {json.dumps(keys | ({'timing': 'graph'} if entry.decodes else {}))}")
         path.write_text(_HEADING + "\n".join(lines) + "\n", encoding="utf-8")
         return path

@@ -51,11 +51,12 @@ class Compiling(Case):
 
         def routine(tensors, dims):
             self.ran[member.label] += 1
-            expected = kernels.by_pytorch(member)(tensors, dims)
             if not self.emulated:
-                return expected
+                return kernels.by_pytorch(member)(tensors, dims)
+            copies = {name: tensors[name].clone() for name in member.changed}
+            expected = kernels.by_pytorch(member)(tensors | copies, dims)
             outputs = emulator.on_emulator(member)(tensors, dims)
-            self.assert_close(outputs, expected)
+            self.assert_close((outputs, {name: tensors[name] for name in copies}), (expected, copies))
             return outputs
 
         return routine

@@ -33,6 +33,7 @@ from .gemm import Projection
 from .masks import Band, Masks
 
 _HEAD_SIZES = (64, 96, 128, 256)
+_DECODED_QUERIES = 16
 _SWAPPED = (0, 2, 1, 3)
 _INDICES = {"B": "b", "H": "h", "S": "i", "KEYS": "j"}
 # For q, k and v: the extents of its heads and positions, and the heads that precede it in a fused projection.
@@ -62,15 +63,20 @@ class _Writer:
     # The arguments of the baseline, and the terms of its mask.
     tensors: list[str] = field(default_factory=list)
     conditions: list[str] = field(default_factory=list)
+    mask_extents: str = ""
 
     def size(self, extent: str) -> Size:
-        return self.dims.get("SK", self.dims["S"]) if extent == "KEYS" else self.dims[extent]
+        return self.dims[extent] if extent in self.dims else self.dims.get("SK", self.dims["S"])
+
+    @property
+    def is_square(self) -> bool:
+        return bool(self.size("KEYS") == self.dims["S"])
 
     def _fused(self, name: str, node: Node, projections: dict[Node, Projection]) -> Recipe | None:
         """The rows of q, k and v side by side in which this one lies, at its usual place."""
         batch, queries, own, shared, depth = (self.dims[dim] for dim in ("B", "S", "H", "HKV", "D"))
         width, start = (own + 2 * shared) * depth, {"q": 0, "k": own, "v": own + shared}[name] * depth
-        if shape(node)[2] != queries or (name != "q" and "SK" in self.dims):
+        if shape(node)[2] != queries or (name != "q" and not self.is_square):
             return None
         if node in projections:
             rows, *place = projections[node]
@@ -99,7 +105,7 @@ class _Writer:
             self.lines.append(f"view {name}[b, s, h, d] = {name}h[b, h, s, d];")
             self.tensors.append(f"{name}h")
         else:
-            if name != "q" and "SK" in self.dims and is_view(node) and not is_dense(node, _SWAPPED):
+            if name != "q" and not self.is_square and is_view(node) and not is_dense(node, _SWAPPED):
                 raise RefusedError("its keys and values would have to be copied out of a larger tensor")
             self.inputs[name] = permuted(node, _SWAPPED)
             self.tensors.append(f"{name}.transpose(1, 2)")
@@ -120,6 +126,7 @@ class _Writer:
         mask: Recipe = functools.reduce(lambda a, b: Call(aten.logical_and.default, (a, b)), parts)
         mask = Call(aten.logical_not.default, (mask,)) if negated else mask
         self.inputs["seen"], extents, indices, subscript = self._broadcast(parts, mask)
+        self.mask_extents = extents
         self.lines += [
             f"in u8 seen[{extents}] ~ uniform(0, 1);",
             f"view mask[b, i, j] = seen[{indices}];",
@@ -157,6 +164,22 @@ class _Writer:
         self.hooks.append(f"last_key[b, h, i] {{ return {'i + KEYS - S' if band.from_end else 'i'}; }}")
         return "attention", f"{square}.tril({'SK - S' if band.from_end else ''})"
 
+    def add_lengths(self, device: torch.device) -> None:
+        """No key is read beyond the last that the mask shows. That is found once, for all layers that share it."""
+        batch, queries, keys = map(self.size, ("B", "S", "KEYS"))
+        options = (("dtype", torch.int32), ("device", device))
+        if "seen" in self.inputs:
+            counts = (("start", 1), ("step", 1), ("requires_grad", False), *options)
+            ends = Call(aten.mul.Tensor, (self.inputs["seen"], Call(torch.ops.prims.iota.default, (keys,), counts)))
+            rows = batch if self.mask_extents.startswith("B") else 1
+            # The kernel takes the queries for the last keys, so there must be as many.
+            ends = Call(aten.clamp_min.default, (ends, queries))
+            lengths = expanded(Call(aten.amax.default, (reshaped(ends, rows, -1), (1,))), batch)
+        else:
+            lengths = Call(aten.full.default, ((batch,), keys), options)
+        self.inputs["lengths"] = lengths
+        self.hooks.append("last_key[b, h, i] { return KEYS - 1; }")
+
     @property
     def tensor(self) -> str:
         return next(iter(self.inputs))
@@ -173,13 +196,36 @@ def _dims(query: Node, key: Node, value: Node) -> dict[str, Size]:
     return {"B": batch, "H": heads, "HKV": shared, "S": queries, "D": depth} | ({} if keys == queries else {"SK": keys})
 
 
+def _decodes(attention: Attention, dims: dict[str, Size]) -> bool:
+    """Whether a few queries meet more keys. One tile must hold all the queries that share a head of keys."""
+    queries = dims["S"]
+    if "SK" not in dims or not isinstance(queries, int):
+        return False
+    if queries == 1:
+        return True
+    # A hook for scores is told a query's position, and not its number.
+    known = isinstance(dims["SK"], int) and dims["SK"] > queries and attention.bias is None
+    return known and queries * dims["H"] // dims["HKV"] <= _DECODED_QUERIES
+
+
 def match_attention(attention: Attention, projections: dict[Node, Projection], masks: Masks) -> Match:
     query, key, value = attention.query, _unrepeated(attention.key), _unrepeated(attention.value)
     if shape(key) != shape(value):
         key, value = attention.key, attention.value
     writer = _Writer(_dims(query, key, value), [type_declaration(query), "dims B = 1 varies;"])
     dims = writer.dims
-    if "SK" in dims:
+    band = Band() if attention.causal else None
+    parts: list[Node] = []
+    if attention.mask is not None:
+        found, parts = masks.split(attention.mask, attention.mask_hides, dims["S"], writer.size("KEYS"))
+        if band and found:
+            raise RefusedError("it is causal and has a mask too")
+        band = band or found
+    decodes = band is None and _decodes(attention, dims)
+    if decodes:
+        dims["KEYS"] = dims.pop("SK")
+        writer.features.append("decode")
+    elif "SK" in dims:
         writer.lines += ["dims SK = 4096 varies;", "let KEYS = SK;"]
     scale: tuple[tuple[str, float], ...] = ()
     if attention.scale is not None and not math.isclose(attention.scale, dims["D"] ** -0.5, rel_tol=1e-7):
@@ -189,17 +235,12 @@ def match_attention(attention: Attention, projections: dict[Node, Projection], m
     for name, node in zip("qkv", (query, key, value), strict=True):
         writer.add_tensor(name, behind(node, lambda each: is_copy(each) and is_view(each)), projections)
 
-    band = Band() if attention.causal else None
-    parts: list[Node] = []
-    if attention.mask is not None:
-        found, parts = masks.split(attention.mask, attention.mask_hides, dims["S"], writer.size("KEYS"))
-        if band and found:
-            raise RefusedError("it is causal and has a mask too")
-        band = band or found
     if parts:
         writer.add_mask(parts, attention.mask_hides)
     bias = attention.bias is not None and writer.add_bias(attention.bias, dtype(query))
-    family, banded = writer.add_band(band) if band else ("attention", "")
+    family, banded = writer.add_band(band) if band else ("attention_decode" if decodes else "attention", "")
+    if decodes:
+        writer.add_lengths(tensor(query).device)
 
     options = ["scale=scale"] if scale else []
     if parts or bias or band not in (None, Band()):
@@ -220,4 +261,5 @@ def match_attention(attention: Attention, projections: dict[Node, Projection], m
     flops = (2 if band else 4) * math.prod(map(writer.size, ("B", "H", "S", "KEYS", "D")))
     result = Result()
     replaces = {attention.out: permuted(result, _SWAPPED)}
-    return Match(member, dims, writer.inputs, [result], replaces, flops, ("B", "S", "SK"), spares_mask=spares_mask)
+    varying = ("B", "KEYS") if decodes else ("B", "S", "SK")
+    return Match(member, dims, writer.inputs, [result], replaces, flops, varying, spares_mask=spares_mask)

@@ -30,6 +30,7 @@ from ..graph.nodes import (
     shape,
     tensor,
 )
+from ..member import FEW_ROWS
 from .formulas import Formula, formula, has_turn, named
 
 Order = tuple[int, ...]
@@ -66,6 +67,8 @@ class Side(NamedTuple):
 @dataclass(eq=False)
 class Epilogue:
     products: Sequence[Node]  # two for a gate: those of `sum` and `other`
+    rows: Size
+    columns: int
     nodes: set[Node]
     out: Node
     # For `out` and each later node with the same elements: the order of its axes that makes it rows by columns.
@@ -106,11 +109,11 @@ def _whole(part: Node, start: int, half: int) -> Node | None:
 class _Region:
     """The nodes that have one element for each of the product's, and can be computed from it."""
 
-    def __init__(self, products: Sequence[Node], taken: set[Node]) -> None:
+    def __init__(self, products: Sequence[Node], axes: Order, sizes: Sequence[Size], taken: set[Node]) -> None:
         self.products = products
-        self.rows, self.columns = shape(products[0])
+        self.rows, self.columns = sizes
         self.type, self.device = dtype(products[0]), tensor(products[0]).device
-        self.orders: dict[Node, Order] = dict.fromkeys(products, (0, 1))
+        self.orders: dict[Node, Order] = dict.fromkeys(products, axes)
         self.halves: set[Node] = set()
         self.period: int | None = None
         self.has_turn = False
@@ -189,14 +192,18 @@ class _Region:
             return None
 
         # With one head, a table is as wide as the product, but still has an axis for the heads.
-        by_head = width != self.columns or (width == whole[-1] and cut < len(whole) - 1 and self.rows != 1)
+        by_head = width != self.columns or (width == whole[-1] and cut < len(whole) - 1 and len(whole) > 3)
         value = permuted(reshaped(operand, *padded), order)
-        if rows not in (1, self.rows):
+        # With few rows, a table always has one for each, as in the families that write caches.
+        few = by_head and width != 1 and isinstance(self.rows, int) and self.rows <= FEW_ROWS
+        if rows != self.rows and (rows != 1 or few):
             # A table is cheap to repeat for each sequence of a batch, but a matrix is not.
             if not by_head:
                 return None
             value, rows = expanded(value, *whole[:cut], *own[cut:]), self.rows
-        extents = {name: size for name, size in (("M", rows), ("D" if by_head else "N", width)) if size != 1}
+        residual = width != 1 and len(sizes) > 1 and shape(operand) == tuple(sizes)
+        extents = {"M": rows} if rows != 1 or few or residual else {}
+        extents |= {"D" if by_head else "N": width} if width != 1 else {}
         value = reshaped(value, *(extents.values() or [1]))
         return Side(value, tuple(extents), dtype(operand) != self.type, extents.get("D"))
 
@@ -239,7 +246,7 @@ class _Reader:
         region = self.region
         if node in region.products:
             product = formula(("sum", "other")[region.products.index(node)])
-            if operation(node) is aten.mm:
+            if operation(node) is not aten.addmm:
                 return product
             return formula("+", product, self.operand(node.args[0], node, "+", product))
         if (whole := _turned(node)) is not None:
@@ -266,14 +273,27 @@ class _Reader:
         return self.input(side, head, partner)
 
 
-def find_epilogue(products: Sequence[Node], taken: set[Node]) -> Epilogue | None:
-    """The longest that ends in the product's type. One product always has one, if only the empty one."""
-    region = _Region(products, taken)
+def _longest(region: _Region) -> Epilogue | None:
     for out in sorted(region.orders, reverse=True):
         if dtype(out) == region.type and not _is_layout(out) and (nodes := region.closed_at(out)):
             reader = _Reader(region)
             orders = {node: order for node, order in region.orders.items() if behind(node, _is_layout) is out}
             root = reader.read(out)
             by_head = has_turn(root) or any(side.period for side in reader.sides.values())
-            return Epilogue(products, nodes, out, orders, root, reader.sides, region.period if by_head else None)
+            period = region.period if by_head else None
+            return Epilogue(
+                region.products, region.rows, region.columns, nodes, out, orders, root, reader.sides, period
+            )
     return None
+
+
+def find_epilogue(products: Sequence[Node], taken: set[Node]) -> Epilogue | None:
+    """The longest that ends in the product's type. One product always has one, if only the empty one."""
+    return _longest(_Region(products, (0, 1), shape(products[0]), taken))
+
+
+def find_epilogue_after(node: Node, order: Order, like: Epilogue, taken: set[Node]) -> Epilogue:
+    """The same with this node as `sum`. With its axes in this order, it has the rows and columns of `like`."""
+    found = _longest(_Region([node], order, (like.rows, like.columns), taken))
+    assert found is not None
+    return found

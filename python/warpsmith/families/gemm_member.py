@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
 from collections.abc import Sequence
 
@@ -11,6 +12,7 @@ from .formulas import ACTIVATIONS, Formula, formula, has_turn, hook_lines, rebui
 
 _WEIGHTS = " ~ normal(0, 0.02)"
 _LINEAR = ("+", "-", "*", "neg", "turn")
+_OUTPUTS = (("y", ("M", "N")),)
 
 
 def is_stacked(side: Side) -> bool:
@@ -60,15 +62,15 @@ def _hook(pieces: Sequence[Epilogue], widths: Sequence[str]) -> tuple[str, ...]:
     return ("\n".join(["epilogue y[m, n] {", *(f"  {line}" for line in lines), "}"]),)
 
 
-def _baseline(piece: Epilogue, weights: Sequence[str], suffix: str) -> str:
-    """What the model runs. A bias goes into `F.linear`, where cuBLASLt adds it."""
+def _baseline(piece: Epilogue, weights: Sequence[str], suffix: str, given: str = "") -> str:
+    """What the model runs. A bias goes into `F.linear`, where cuBLASLt adds it. Without weights, `sum` is `given`."""
     heads = ".unflatten(-1, (-1, D))" if piece.period else ""
     broadcasts = {("M",): "[:, None, None]" if heads else "[:, None]", ("M", "D"): "[:, None]"}
     leaves = {
         name: name + (suffix + heads if is_stacked(side) else broadcasts.get(side.extents, ""))
         for name, side in piece.sides.items()
     }
-    root = piece.formula
+    root, leaves["sum"] = piece.formula, given
     for product, weight in zip(("sum", "other"), weights, strict=False):
         leaves[product] = f"F.linear(x, {weight}){heads}"
         for name, side in piece.sides.items():
@@ -96,7 +98,8 @@ def weight_names(pieces: Sequence[Epilogue], transposed: bool) -> list[str]:
     return ["gate", "up"] if len(pieces[0].products) > 1 else ["stored" if transposed else "w"]
 
 
-def gemm_member(pieces: Sequence[Epilogue], type_declaration: str, transposed: bool) -> Member:
+def gemm_member(pieces: Sequence[Epilogue], type_declaration: str, transposed: bool, eps: float | None) -> Member:
+    """With an `eps`, the rows of x go through an RMS norm first."""
     stacked, gated = len(pieces) > 1, len(pieces[0].products) > 1
     turns = any(has_turn(piece.formula) for piece in pieces)
     weights = weight_names(pieces, transposed)
@@ -124,9 +127,12 @@ def gemm_member(pieces: Sequence[Epilogue], type_declaration: str, transposed: b
         lines.append(f"let PAIR = {'N' if gated else 'D / 2'};")
     # The baseline rounds at each step, and must pass too. A curve magnifies the rounding of a huge sum.
     steps = [term.head for piece in pieces for term in terms(piece.formula) if term.parts]
-    if len(steps) > 1:
+    curved = gated or not set(steps) <= set(_LINEAR)
+    if eps is not None and steps:
+        lines.append(f"tolerance {'8e-2 whole 1e-2' if curved else '4e-2 whole 8e-3'};")
+    elif len(steps) > 1:
         lines.append(f"tolerance {'4e-2' if turns else '2e-2'};")
-    if gated or not set(steps) <= set(_LINEAR):
+    if curved:
         lines.append("stress 1;")
 
     if stacked:
@@ -139,5 +145,36 @@ def gemm_member(pieces: Sequence[Epilogue], type_declaration: str, transposed: b
     if stacked:
         label, summary = "projections", f"{len(pieces)} products of one input, side by side"
     summary += f", with {', '.join(features)}." if features else "."
-    outputs = (("y", ("M", "N")),)
-    return Member("_".join([label, *features]), "gemm", summary, tuple(lines), _hook(pieces, widths), baseline, outputs)
+    label, hooks = "_".join([label, *features]), _hook(pieces, widths)
+    if eps is None:
+        return Member(label, "gemm", summary, tuple(lines), hooks, baseline, _OUTPUTS)
+    summary = f"An RMS norm, then {summary[0].lower()}{summary[1:]}"
+    baseline = f"(lambda x: {baseline})(F.rms_norm(x, (K,), gain, eps))"
+    return Member(f"norm_{label}", "gemm_norm", summary, tuple(lines), hooks, baseline, _OUTPUTS, (("eps", eps),))
+
+
+def in_cache_family(member: Member, pieces: Sequence[Epilogue], family: str) -> Member:
+    """The families that write caches come with a rotary embedding. This takes back what the pieces do not use."""
+    used = {name for piece in pieces for name in piece.sides}
+    lines = [f"view {name}[m, d] = x[0, 0];   // not used" for name in ("cosines", "sines") if name not in used]
+    if not any(has_turn(piece.formula) for piece in pieces):
+        lines.append("let PAIR = 0;")
+    hooks = member.hooks or ("epilogue y[m, n] { return sum; }",)
+    return dataclasses.replace(member, family=family, declarations=(*member.declarations, *lines), hooks=hooks)
+
+
+def heads_member(pieces: Sequence[Epilogue], type_declaration: str, eps: float) -> Member:
+    """For queries, keys and values that lie side by side, of which the first two get a norm on each head."""
+    sides = {name: side for piece in pieces for name, side in piece.sides.items()}
+    lines = [type_declaration, "dims N1 = 1024, N2 = 1024;", "require N1 == HKV * D && N2 == N1;"]
+    lines += [_declaration(name, side) for name, side in sides.items()]
+    parts = [
+        _baseline(piece, [], "", f"F.rms_norm({name}.unflatten(-1, (-1, D)), (D,), {name}_gain, eps)")
+        for name, piece in zip("qk", pieces, strict=False)
+    ]
+    baseline = f"(lambda q, k, v: torch.cat([{', '.join(parts)}, v], 1))(*x.split([N - N1 - N2, N1, N2], 1))"
+    features = _features(pieces)
+    summary = "An RMS norm of each head of queries and keys" + (f", with {', '.join(features)}." if features else ".")
+    label, hooks = "_".join(["head_norm", *features]), _hook(pieces, ["N - N1 - N2", "N1", "N2"])
+    member = Member(label, "head_norm_qkv", summary, tuple(lines), hooks, baseline, _OUTPUTS, (("eps", eps),))
+    return in_cache_family(member, pieces, member.family)

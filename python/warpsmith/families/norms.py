@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -35,6 +36,22 @@ from ..graph.nodes import (
 from ..member import Member
 
 _REDUCTIONS = (aten.mean, aten.var, aten.var_mean)
+
+
+@dataclass(frozen=True, eq=False)
+class Norm:
+    root: Node
+    x: Node
+    out: Node
+    eps: float
+    centred: bool
+    vectors: dict[str, Node]
+
+    @property
+    def gain(self) -> Node | None:
+        """Its weight, if it is an RMS norm with one of x's type and no bias. Other kernels can take in such a norm."""
+        plain = not self.centred and list(self.vectors) == ["weight"]
+        return self.vectors["weight"] if plain and dtype(self.vectors["weight"]) == dtype(self.x) else None
 
 
 def _source(node: Any) -> Any:
@@ -182,7 +199,7 @@ def _is_needed_elsewhere(x: Node, out: Node) -> bool:
     return not all(node is out or inside.issuperset(node.users) for node in inside)
 
 
-def match_norm(root: Node, taken: set[Node]) -> Match:
+def read_norm(root: Node, taken: set[Node]) -> Norm:
     spread, eps = _under_root(root)
     if (deviations := _spread(spread)) is None:
         raise RefusedError("it is not the plain mean square or variance of the last axis")
@@ -190,13 +207,17 @@ def match_norm(root: Node, taken: set[Node]) -> Match:
     type_declaration(x)
     if (eps := number(eps)) is None or not 0 <= eps < math.inf:
         raise RefusedError("its epsilon is not a constant")
-    *leading, width = shape(x)
-    if not isinstance(width, int):
+    if not isinstance(shape(x)[-1], int):
         raise RefusedError("its width is dynamic")
     if not is_dense(x):
         raise RefusedError("its input would have to be copied into another layout")
     out, vectors = _tail(_normalised(root, deviations, taken), x, taken)
-    rows = math.prod(leading)
+    return Norm(root, x, out, eps, centred, vectors)
+
+
+def match_norm(norm: Norm, taken: set[Node]) -> Match:
+    x, out, vectors = norm.x, norm.out, norm.vectors
+    rows, width = math.prod(shape(x)[:-1]), shape(x)[-1]
 
     addends = operands(x, aten.add)
     residual = x not in taken and not depends_on(nodes_in(*vectors.values()), [x])
@@ -212,7 +233,7 @@ def match_norm(root: Node, taken: set[Node]) -> Match:
     results = [Result() for _ in replaced]
     replaces = {node: reshaped(result, *shape(x)) for node, result in zip(replaced, results, strict=True)}
     taken.update([out, x] if residual else [out])
-    member = _member(x, eps, centred, vectors, residual, total)
+    member = _member(x, norm.eps, norm.centred, vectors, residual, total)
     match = Match(member, {"M": rows, "N": width}, inputs, results, replaces, 4 * rows * width)
     producer = behind(x, is_reshape)
     if not residual and torch.Tag.pointwise in getattr(producer.target, "tags", ()):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from torch.fx import Node
@@ -39,7 +39,7 @@ class Match:
     member: Member
     dims: dict[str, Size]
     inputs: dict[str, Recipe]
-    results: list[Result]
+    results: list[Result]  # the outputs, and then the new values of the inputs that it changes
     replaces: dict[Node, Recipe]
     flops: Size
     varying: tuple[str, ...] = ("M",)
@@ -47,6 +47,8 @@ class Match:
     fuses_with: Node | None = None
     # The member's baseline spares PyTorch a mask that the graph gives it.
     spares_mask: bool = False
+    # Dims that do not bear on its time, with the sizes to tune them at.
+    tuned_at: dict[str, int] = field(default_factory=dict)
 
 
 def reshaped(value: Recipe, *sizes: Size) -> Recipe:

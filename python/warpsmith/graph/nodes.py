@@ -78,7 +78,7 @@ def behind(node: Any, *passes: Callable[[Any], bool]) -> Any:
 
 
 def is_reshape(node: Any) -> bool:
-    if operation(node) is aten.expand:
+    if operation(node) in (aten.expand, aten.slice):
         return shape(node) == shape(node.args[0])
     return operation(node) in RESHAPES and dtype(node) == dtype(node.args[0])
 
