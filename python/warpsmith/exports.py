@@ -22,7 +22,7 @@ _NAMES = (f"warpsmith_export_{number}" for number in itertools.count())
 
 
 def _routine(function: Any, description: dict[str, Any]) -> Routine:
-    inputs = [tensor for tensor in description["tensors"] if tensor["role"] == "in"]
+    inputs = [tensor for tensor in description["tensors"] if tensor["role"] != "out"]
     names = [tensor["name"] for tensor in inputs]
     hidden = [dim for dim in description["dims"] if all(dim not in tensor["extents"] for tensor in inputs)]
 

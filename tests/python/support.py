@@ -12,6 +12,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.setdefault("WARPSMITH", str(ROOT / "build/bin/warpsmith")))
 os.environ["CUDA_VISIBLE_DEVICES"] = ""
 CARD = "a made-up card"
+NORM_GENES = {"THREADS": 256, "ROWS": 1, "V": 8, "HOLD": 1}
 sys.path.insert(0, str(ROOT / "python"))
 
 
@@ -35,17 +36,17 @@ class Case(unittest.TestCase):
         self.addCleanup(context.__exit__, None, None, None)
         return value
 
-    def record(self, operator, shape, ours_us, pytorch_us):
-        """Makes up the times of a norm's default variant and of PyTorch, for `tune --replay`."""
-        path = self.folder / "recordings" / f"{operator}-{shape['M']}.csv"
+    def record(self, operator, shape, ours_us, pytorch_us, genes=NORM_GENES):
+        """Makes up the times of one variant and of PyTorch, for `tune --replay`."""
+        path = self.folder / "recordings" / f"{operator}-{next(iter(shape.values()))}.csv"
         path.parent.mkdir(exist_ok=True)
-        heading = "THREADS,ROWS,V,HOLD,status,time_ms,counter:relative_l2_error"
-        path.write_text(f"{heading}\n256,1,8,1,ok,{ours_us / 1000},0.002\n")
+        heading = f"{','.join(genes)},status,time_ms,counter:relative_l2_error"
+        path.write_text(f"{heading}\n{','.join(map(str, genes.values()))},ok,{ours_us / 1000},0.002\n")
         baseline = {"name": "torch.compile", "kind": "library", "full_precision": True, "error": 0.002}
         label = {
             "format": 1,
             "device": CARD,
-            "target": {"arch": 90, "sms": 132, "shared_limit": 232448},
+            "target": {"arch": 90, "sms": 114, "shared_limit": 232448},
             "compiler": "none",
             "operator_name": operator,
             "operator_hash": "",

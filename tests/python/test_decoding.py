@@ -115,6 +115,18 @@ class NearMisses(Compiling):
         ):
             self.check_step(step, norm_projections_rope=1)
 
+    def test_only_weights_that_nothing_writes_are_read_early(self):
+        layer = torch.nn.Linear(64, 64, dtype=torch.bfloat16)
+
+        def settled(function):
+            [entry] = warpsmith.capture(function, self.x, self.weights[0]).entries
+            return "settled w;" in entry.member.text
+
+        self.assertTrue(settled(lambda x, _: layer(x)))
+        self.assertFalse(settled(lambda x, w: F.linear(x, w)))
+        self.assertFalse(settled(lambda x, _: F.linear(x, layer.weight * 2)))
+        self.assertFalse(settled(lambda x, _: (layer(x), layer.weight.mul_(2))))
+
     def test_norms_that_keep_their_own_launch(self):
         self.check_step(self.layer(norm=F.layer_norm), layernorm=1, projections_rope=1)
 

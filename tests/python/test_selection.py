@@ -5,6 +5,7 @@ The times come from made-up recordings, and the driver only writes down what it 
 
 import ctypes
 import os
+import re
 import shlex
 import sys
 from unittest import mock
@@ -107,6 +108,22 @@ class Selection(Compiling):
             if not launches:
                 self.assert_close(result, norm(x, self.weight))
         self.assertEqual(self.commands().count("tune"), 3)
+
+    def test_a_kernel_that_writes_caches_is_tuned_once_for_all_their_lengths(self):
+        x, at, weights = random(1, 1, 64), torch.tensor([3]), [random(64, 64) for _ in range(3)]
+
+        def step(keys, values):
+            rows = norm(x, self.weight)
+            q, k, v = (F.linear(rows, w).view(1, 1, 1, 64).transpose(1, 2) for w in weights)
+            return F.scaled_dot_product_attention(q, keys.index_copy_(2, at, k), values.index_copy_(2, at, v))
+
+        streaming = dict(BM=1, BN=16, BK=512, WN=16, WARPS=8, STAGES=4, PER_SM=2, SPLIT=1, REHEARSE=1)
+        split = dict(WARPS=4, STAGES=3, PER_SM=2, JOIN="last_block")
+        for entry in warpsmith.capture(step, random(1, 1, 32, 64), random(1, 1, 32, 64)).entries:
+            self.record(entry.member.name, dict(entry.shape), 5, 6, streaming if entry.member.changed else split)
+        for keys, budget, expected in ((32, 2, ["streaming", "attend"]), (48, 0, ["streaming"])):
+            self.compiled(step, budget=budget)(random(1, 1, keys, 64), random(1, 1, keys, 64))
+            self.assertEqual(re.findall(r"_([a-z]+) grid", "\n".join(self.launches())), expected)
 
     def test_an_attention_that_loses_is_still_spared_a_mask_that_hides_nothing(self):
         def attend(q):

@@ -19,6 +19,7 @@ from ..graph.nodes import (
     dtype,
     is_dense,
     is_reshape,
+    is_settled,
     is_widening,
     operation,
     shape,
@@ -211,7 +212,8 @@ class Products:
             inputs[name] = permuted(_factors(product)[1], (0, 1) if transposed else (1, 0))
 
         result, replaces = self._outputs(pieces)
-        member = gemm_member(pieces, type_declaration(x), transposed, norm.eps if norm else None)
+        settled = _has_few_rows(pieces[0]) and all(is_settled(_factors(product)[1]) for product in products)
+        member = gemm_member(pieces, type_declaration(x), transposed, norm.eps if norm else None, settled)
         flops = 2 * rows * depth * sum(shape(product)[1] for product in products)
         match = Match(member, _dims(pieces, K=depth), inputs | _side_inputs(pieces), [result], replaces, flops)
         if caches:

@@ -98,8 +98,10 @@ def weight_names(pieces: Sequence[Epilogue], transposed: bool) -> list[str]:
     return ["gate", "up"] if len(pieces[0].products) > 1 else ["stored" if transposed else "w"]
 
 
-def gemm_member(pieces: Sequence[Epilogue], type_declaration: str, transposed: bool, eps: float | None) -> Member:
-    """With an `eps`, the rows of x go through an RMS norm first."""
+def gemm_member(
+    pieces: Sequence[Epilogue], type_declaration: str, transposed: bool, eps: float | None, settled: bool
+) -> Member:
+    """With an `eps`, the rows of x go through an RMS norm first. `settled` weights may be read early."""
     stacked, gated = len(pieces) > 1, len(pieces[0].products) > 1
     turns = any(has_turn(piece.formula) for piece in pieces)
     weights = weight_names(pieces, transposed)
@@ -115,6 +117,8 @@ def gemm_member(pieces: Sequence[Epilogue], type_declaration: str, transposed: b
         lines += [f"in T stored[K, N]{_WEIGHTS};", "view w[n, k] = stored[k, n];"]
     else:
         lines += [f"in T {name}[{width}, K]{_WEIGHTS};" for name, width in zip(weights, itertools.cycle(widths))]
+    if settled:
+        lines.append(f"settled {', '.join(weights)};")
     if len(weights) > 1:
         lines.append(f"view w = {', '.join(weights)};")
     for name, side in {name: side for piece in pieces for name, side in piece.sides.items()}.items():

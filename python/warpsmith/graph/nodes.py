@@ -113,6 +113,18 @@ def is_widening(node: Any) -> bool:
     return operation(node) is CAST and dtype(node) == torch.float32 and dtype(node.args[0]) in TYPE_NAMES
 
 
+def is_settled(node: Node) -> bool:
+    """Whether it is a view of a parameter or a buffer that the graph never changes, and that is read where it lies."""
+    source = behind(node, is_view)
+    index = getattr(source.meta.get("desc"), "idx", None)
+    context = torch._guards.TracingContext.try_get()
+    static = context is not None and context.fw_metadata and index in context.fw_metadata.static_input_indices
+    changed = any(operation(user) is aten.copy_ for user in source.users)
+    return (
+        source.op == "placeholder" and bool(static) and not changed and size_of(tensor(node).storage_offset()) % 8 == 0
+    )
+
+
 def has_strides(node: Node, strides: Sequence[Size]) -> bool:
     actual = map(size_of, tensor(node).stride())
     return all(size == 1 or a == b for size, a, b in zip(shape(node), actual, strides, strict=True))
