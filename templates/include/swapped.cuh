@@ -1,0 +1,110 @@
+// Products on wgmma in which the weights take the 64 rows and the rows of x the columns, whose number is then
+// free in fine steps. Include operands.cuh first.
+
+// A value that all lanes have, in a form that the compiler knows them to share. A branch around a wgmma needs it.
+WS_INLINE int same_in_warp(int value) { return __shfl_sync(~0u, value, 0); }
+
+template <int Count>
+struct Width {};
+
+// Calls `work(Width<W>())` with the least W that holds `columns`, of the multiples of `Grain` up to `Most`.
+template <int Grain, int Most, int Least = Grain, class Work>
+WS_INLINE void with_width(int columns, Work work) {
+  constexpr int middle = (Least + Most) / Grain / 2 * Grain;
+  if constexpr (Least == Most)
+    work(Width<Most>());
+  else if (columns <= middle)
+    with_width<Grain, middle, Least>(columns, work);
+  else
+    with_width<Grain, Most, middle + Grain>(columns, work);
+}
+
+// `multiply` for the first `Used` columns of the sums, which may be more than one wgmma takes. The parts take
+// 64 rows of `a` each, `Apart` rows from one to the next.
+template <int Depth, int Used, int Apart, int Columns, int Parts, class Element, int Rows>
+WS_INLINE void multiply_first(Sums<Columns> (&sums)[Parts], const Operand<Element, Rows>& a,
+                              const Operand<Element, Columns>& b, bool add) {
+  constexpr int head = Used <= 256 ? Used : 128;
+#pragma unroll
+  for (int depth = 0; depth < Depth; depth += 16) {
+#pragma unroll
+    for (int part = 0; part < Parts; ++part) {
+      const auto start = [&]<int Count>(int column, Width<Count>) {
+        auto& own = reinterpret_cast<float(&)[Count / 2]>(sums[part].at[column / 2]);
+        wgmma(math_of<Element>(), own, a.at(depth, Apart * part), b.at(depth, column), add || depth > 0);
+      };
+      start(0, Width<head>());
+      if constexpr (Used > head) start(head, Width<Used - head>());
+    }
+  }
+}
+
+namespace ws::ptx {
+
+// `store_matrices`, with each of the four transposed.
+WS_INLINE void store_transposed_matrices(u32 row, uint4 words) {
+#ifdef WS_EMULATED
+  const int lane = threadIdx.x % 32, source = lane % 4 * 8 + lane / 8, halves = lane / 4 % 2 ? 0x7632 : 0x5410;
+  const uint4 low = __shfl_sync(~0u, words, source), high = __shfl_sync(~0u, words, source + 4);
+  store_matrices(row, __byte_perm(low.x, high.x, halves), __byte_perm(low.y, high.y, halves),
+                 __byte_perm(low.z, high.z, halves), __byte_perm(low.w, high.w, halves));
+#else
+  asm volatile("stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(row),
+               "r"(words.x), "r"(words.y), "r"(words.z), "r"(words.w)
+               : "memory");
+#endif
+}
+
+}  // namespace ws::ptx
+
+// Writes a warpgroup's sums of yᵀ as rows of y. 16-bit elements turn in shared memory, and leave in whole lines.
+template <class Boxes>
+class SwappedStores {
+ public:
+  // `boxes` is [2 * consumers, 32, 64] of u16 under `swizzle 128`. It uses the named barrier 4 + consumer.
+  WS_INLINE SwappedStores(const Boxes& boxes, int consumer) : boxes_(boxes), box_(2 * consumer) {}
+
+  // Writes `rows` rows by 64 columns from y(m, n) on, whose rows are multiples of 16 bytes. `rows` is at most
+  // `Rows`. `value(i, row, column)` gives the element for this thread's sum `i`, and is only asked about places
+  // that are written. The whole warpgroup must call it.
+  template <int Rows, class Element, class Value>
+  WS_INLINE void write(const ws::Tensor<Element, 2>& y, int m, int n, int rows, Value value) {
+    const int thread = threadIdx.x % 128, lane = thread % 32, own_column = thread / 32 * 16;
+    const auto value_of = [&](int i) {
+      return value(i, m + min(column_of_sum(i), rows - 1), min(n + own_column + row_of_sum(i), y.extent(1) - 1));
+    };
+    if constexpr (sizeof(Element) != 2) {
+#pragma unroll
+      for (int i = 0; i < Rows / 2; ++i) {
+        const int column = n + own_column + row_of_sum(i);
+        if (column_of_sum(i) < rows && column < y.extent(1)) y(m + column_of_sum(i), column) = value_of(i);
+      }
+    } else {
+      const int row = thread / 8, column = thread % 8 * 8, rows_left = n + column < y.extent(1) ? rows - row : 0;
+      Element* const corner = &y(m + row, n + column);
+      const auto pair = [&](int i) { return pack<Element>(value_of(i), value_of(i + 1)); };
+#pragma unroll
+      for (int first = 0; first < Rows; first += 32) {
+        if (first >= rows) break;
+#pragma unroll
+        for (int down = 0; down < 32 && first + down < Rows; down += 16) {
+          const int i = (first + down) / 2;
+          const u16& place = boxes_(box_, down + lane / 16 * 8 + lane % 8, own_column + lane % 16 / 8 * 8);
+          ws::ptx::store_transposed_matrices(shared_address(&place), {pair(i), pair(i + 2), pair(i + 4), pair(i + 6)});
+        }
+        // One barrier is enough with two boxes: whoever passes the next one has read this box.
+        ws::ptx::sync_named_barrier<128>(4 + box_ / 2);
+#pragma unroll
+        for (int down = 0; down < 32 && first + down < Rows; down += 16) {
+          const uint4 eight = reinterpret_cast<const uint4&>(boxes_(box_, down + row, column));
+          if (first + down < rows_left) reinterpret_cast<uint4&>(corner[(first + down) * y.stride(0)]) = eight;
+        }
+        box_ ^= 1;
+      }
+    }
+  }
+
+ private:
+  Boxes boxes_;
+  int box_;
+};
