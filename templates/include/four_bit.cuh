@@ -5,11 +5,14 @@
 template <class Element>
 class Dequantiser {
  public:
-  // `scales` and `zeros` point to the 16 of the strip and group. Without `zeros`, each is 8.
-  WS_INLINE Dequantiser(const Element* scales, const u8* zeros) {
+  Dequantiser() = default;
+  // `scales` and `zeros` point to the 16 of the strip and group. If `zeros` is nullptr, each is 8.
+  template <class Zeros>
+  WS_INLINE Dequantiser(const Element* scales, Zeros zeros) {
     const int pair = threadIdx.x % 32 / 4;
     const u32 two_scales = reinterpret_cast<const u32*>(scales)[pair];
-    const u32 two_zeros = zeros == nullptr ? 0x0808 : reinterpret_cast<const u16*>(zeros)[pair];
+    u32 two_zeros = 0x0808;
+    if constexpr (same_type<Zeros, const u8*>) two_zeros = reinterpret_cast<const u16*>(zeros)[pair];
 #pragma unroll
     for (int i = 0; i < 2; ++i) {
       scales_[i] = __byte_perm(two_scales, 0, i == 0 ? 0x1010 : 0x3232);
@@ -69,8 +72,9 @@ class WarpFactors {
 
   // Starts the copies of the strips `strip_of(i)` and the groups `group_of(j)`, with zeros for those that the
   // tensor lacks. They are complete after `wait_for_copies` and `__syncwarp`.
-  template <class StripOf, class GroupOf>
-  WS_INLINE void fetch(const ws::Tensor<const Value, 2>& from, StripOf strip_of, GroupOf group_of) const {
+  template <class Matrix, class StripOf, class GroupOf>
+  WS_INLINE void fetch(const Matrix& from, StripOf strip_of, GroupOf group_of) const {
+    static_assert(same_type<Matrix, ws::Tensor<const Value, 2>>, "scales are of T and zeros of u8, and neither is a view");
     constexpr int run = 16 / sizeof(Value);
 #pragma unroll
     for (int i = 0; i < Strips; ++i) {
@@ -82,21 +86,51 @@ class WarpFactors {
     }
   }
 
-  WS_INLINE const Value* at(int i, int j) const { return Groups == 0 ? nullptr : own_ + (i * Groups + j) * 16; }
+  WS_INLINE auto at(int i, int j) const {
+    if constexpr (Groups == 0)
+      return nullptr;
+    else
+      return static_cast<const Value*>(own_ + (i * Groups + j) * 16);
+  }
 
  private:
   Value* own_;
 };
 
-// A thread's four words of codes for 64 columns of a strip, whose 128 words start at `half_group`.
-WS_INLINE Vector<u32, 4> load_codes(const u32& half_group) { return load<4>((&half_group)[threadIdx.x % 32 * 4]); }
+// A thread's codes of one strip and group: a word for each 16 columns.
+class Codes {
+ public:
+  Codes() = default;
+  // `first` is the first of the 256 words in shared memory.
+  WS_INLINE explicit Codes(const u32& first)
+      : halves_{load<4>((&first)[threadIdx.x % 32 * 4]), load<4>((&first)[128 + threadIdx.x % 32 * 4])} {}
 
-// Starts to copy the codes of one strip and group, or zeros if there are none. Each thread copies what
-// `load_codes` will give it.
-WS_INLINE void fetch_codes(u32& to, const ws::Tensor<const u32, 2>& w, int strip, int group) {
-#pragma unroll
-  for (int word = 0; word < 256; word += 128) {
-    const int own = word + threadIdx.x % 32 * 4;
-    copy_async(&to + own, &w(strip, 256 * group) + own, w.has(strip, 256 * group));
+  WS_INLINE u32 at(int column) const { return halves_[column / 64].at[column % 64 / 16]; }
+
+ private:
+  Vector<u32, 4> halves_[2];
+};
+
+// Copies one strip's codes to shared memory, a group at a time.
+class StripFeed {
+ public:
+  StripFeed() = default;
+  // A strip that w lacks reads as its last one.
+  template <class Matrix>
+  WS_INLINE StripFeed(const Matrix& w, int strip, int first_group)
+      : own_(opaque(&w(min(strip, w.extent(0) - 1), 256 * first_group + threadIdx.x % 32 * 4))),
+        groups_(w.extent(1) / 256 - first_group) {
+    static_assert(same_type<Matrix, ws::Tensor<const u32, 2>>, "packed weights are of u32, and are no view");
   }
-}
+
+  // Starts the copy of the group that lies `group` after the first, or of zeros if there is none.
+  WS_INLINE void fetch(u32& to, int group) const {
+#pragma unroll
+    for (int word = 0; word < 256; word += 128)
+      copy_async(&to + threadIdx.x % 32 * 4 + word, own_ + 256 * group + word, group < groups_);
+  }
+
+ private:
+  const u32* own_;
+  int groups_;
+};

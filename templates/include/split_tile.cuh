@@ -7,6 +7,8 @@ template <int Columns, int Pair, int N>
 class PairedColumns {
  public:
   static constexpr int pair = Pair, halves = Pair > 1 ? 2 : 1, width = Columns / halves;
+  static constexpr int halves_in_y = Pair == N ? 1 : halves;
+  static constexpr bool whole = N % width == 0;  // no tile passes the last column
 
   // Pairs come in groups, and a tile takes its first half from the first half of one.
   WS_INLINE explicit PairedColumns(u32 tile)
@@ -62,11 +64,11 @@ class SplitTile {
   // The same where the blocks are a cluster. Each finishes a share of the tile, from the others' shared memory.
   template <class Hooks>
   WS_INLINE void finish_in_cluster(Hooks hooks) const {
-    meet_cluster();
+    meet_cluster<true>();
     add_up<Split * Parts, Split>(
         blockIdx.x % Split, [&](int part) { return room_of(part / Parts) + part % Parts * size; },
         [&](int item, const Item& sums) { write(hooks, item, sums); });
-    meet_cluster();
+    meet_cluster<false>();  // keeps this block's parts until the others have read them
   }
 
  private:
@@ -89,7 +91,7 @@ class SplitTile {
     const int end = min(items_, (share + 1) * each);
 #pragma unroll 1
     for (int first = share * each + threadIdx.x; first < end; first += together * Threads) {
-      // With no branch or store between them, the loads of several items go out together.
+      // Turns beyond the end repeat the last item. With no branch, the loads of all turns go out together.
       Item totals[together] = {};
 #pragma unroll
       for (int i = 0; i < together * Pairs::halves * Count; ++i) {
@@ -98,9 +100,7 @@ class SplitTile {
         for (int j = 0; j < 4; ++j) totals[turn].of[half].at[j] += four.at[j];
       }
 #pragma unroll
-      for (int turn = 0; turn < together; ++turn) {
-        if (first + turn * Threads < end) use(first + turn * Threads, totals[turn]);
-      }
+      for (int turn = 0; turn < together; ++turn) use(min(first + turn * Threads, end - 1), totals[turn]);
     }
   }
 
@@ -108,9 +108,9 @@ class SplitTile {
   WS_INLINE void write(Hooks& hooks, u32 item, const Item& sums) const {
     hooks.each_epilogue([&](const auto& y, auto hook, auto) {
 #pragma unroll
-      for (int half = 0; half < Pairs::halves; ++half) {
+      for (int half = 0; half < Pairs::halves_in_y; ++half) {
         const int m = m_ + item / quads, n = pairs_.at(half * Pairs::width) + item % quads * 4;
-        if (n >= y.extent(1)) return;
+        if (!Pairs::whole && n >= y.extent(1)) return;
         Vector<typename ws::Plain<decltype(y)>::Element, 4> values;
 #pragma unroll
         for (int j = 0; j < 4; ++j) {
@@ -123,14 +123,19 @@ class SplitTile {
   }
 
 #ifdef WS_EMULATED
+  template <bool Publishes>
   static WS_INLINE void meet_cluster() { WS_ASK(cluster_barrier)(); }
   WS_INLINE const float* room_of(int rank) const {
     return static_cast<float*>(WS_ASK(shared_pointer)(__cvta_generic_to_shared(room_), rank));
   }
 #else
-  // It also orders memory, which the barrier that starts a Ring does not.
+  // To publish its writes, a thread must wait for all of them, those to y too.
+  template <bool Publishes>
   static WS_INLINE void meet_cluster() {
-    asm volatile("barrier.cluster.arrive.release;\nbarrier.cluster.wait.acquire;" ::: "memory");
+    if constexpr (Publishes)
+      asm volatile("barrier.cluster.arrive.release;\nbarrier.cluster.wait;" ::: "memory");
+    else
+      asm volatile("barrier.cluster.arrive.relaxed;\nbarrier.cluster.wait;" ::: "memory");
   }
   WS_INLINE const float* room_of(int rank) const {
     const float* remote;

@@ -24,7 +24,8 @@ WS_INLINE void with_width(int columns, Work work) {
 template <int Depth, int Used, int Apart, int Columns, int Parts, class Element, int Rows>
 WS_INLINE void multiply_first(Sums<Columns> (&sums)[Parts], const Operand<Element, Rows>& a,
                               const Operand<Element, Columns>& b, bool add) {
-  constexpr int head = Used <= 256 ? Used : 128;
+  // Every width must cut the sums at the same place, or ptxas runs the wgmmas one at a time.
+  constexpr int cut = Columns <= 256 ? Columns : (Columns + 31) / 32 * 16, head = Used < cut ? Used : cut;
 #pragma unroll
   for (int depth = 0; depth < Depth; depth += 16) {
 #pragma unroll
@@ -58,53 +59,66 @@ WS_INLINE void store_transposed_matrices(u32 row, uint4 words) {
 }  // namespace ws::ptx
 
 // Writes a warpgroup's sums of yᵀ as rows of y. 16-bit elements turn in shared memory, and leave in whole lines.
-template <class Boxes>
 class SwappedStores {
  public:
-  // `boxes` is [2 * consumers, 32, 64] of u16 under `swizzle 128`. It uses the named barrier 4 + consumer.
-  WS_INLINE SwappedStores(const Boxes& boxes, int consumer) : boxes_(boxes), box_(2 * consumer) {}
+  // `boxes` is [consumers, 64, 64] of u16 under `swizzle 128`. It uses the named barrier 4 + consumer.
+  template <class Boxes>
+  WS_INLINE SwappedStores(const Boxes& boxes, int consumer)
+      : to_(shared_address(&boxes(consumer, thread() % 32 / 16 * 8 + thread() % 8, own_column() + (thread() & 8)))),
+        from_(&boxes(consumer, thread() / 8, thread() % 8 * 8)),
+        barrier_(4 + consumer) {}
 
   // Writes `rows` rows by 64 columns from y(m, n) on, whose rows are multiples of 16 bytes. `rows` is at most
   // `Rows`. `value(i, row, column)` gives the element for this thread's sum `i`, and is only asked about places
-  // that are written. The whole warpgroup must call it.
+  // in those rows of y. The whole warpgroup must call it.
   template <int Rows, class Element, class Value>
   WS_INLINE void write(const ws::Tensor<Element, 2>& y, int m, int n, int rows, Value value) {
-    const int thread = threadIdx.x % 128, lane = thread % 32, own_column = thread / 32 * 16;
+    const auto column_of = [&](int i) { return n + own_column() + row_of_sum(i); };
     const auto value_of = [&](int i) {
-      return value(i, m + min(column_of_sum(i), rows - 1), min(n + own_column + row_of_sum(i), y.extent(1) - 1));
+      return value(i, m + min(column_of_sum(i), rows - 1), min(column_of(i), y.extent(1) - 1));
     };
-    if constexpr (sizeof(Element) != 2) {
+    if constexpr (sizeof(Element) == 2) {
+      const int row = thread() / 8, column = n + thread() % 8 * 8;
+      const int rows_left = column < y.extent(1) ? rows - row : 0;
+      Element* const corner = &y(m + row, column);
+      turn<Rows>(
+          rows, [&](int i) { return pack<Element>(value_of(i), value_of(i + 1)); },
+          [&](int down, uint4 eight) {
+            if (down < rows_left) reinterpret_cast<uint4&>(corner[down * y.stride(0)]) = eight;
+          });
+    } else {
 #pragma unroll
       for (int i = 0; i < Rows / 2; ++i) {
-        const int column = n + own_column + row_of_sum(i);
-        if (column_of_sum(i) < rows && column < y.extent(1)) y(m + column_of_sum(i), column) = value_of(i);
-      }
-    } else {
-      const int row = thread / 8, column = thread % 8 * 8, rows_left = n + column < y.extent(1) ? rows - row : 0;
-      Element* const corner = &y(m + row, n + column);
-      const auto pair = [&](int i) { return pack<Element>(value_of(i), value_of(i + 1)); };
-#pragma unroll
-      for (int first = 0; first < Rows; first += 32) {
-        if (first >= rows) break;
-#pragma unroll
-        for (int down = 0; down < 32 && first + down < Rows; down += 16) {
-          const int i = (first + down) / 2;
-          const u16& place = boxes_(box_, down + lane / 16 * 8 + lane % 8, own_column + lane % 16 / 8 * 8);
-          ws::ptx::store_transposed_matrices(shared_address(&place), {pair(i), pair(i + 2), pair(i + 4), pair(i + 6)});
-        }
-        // One barrier is enough with two boxes: whoever passes the next one has read this box.
-        ws::ptx::sync_named_barrier<128>(4 + box_ / 2);
-#pragma unroll
-        for (int down = 0; down < 32 && first + down < Rows; down += 16) {
-          const uint4 eight = reinterpret_cast<const uint4&>(boxes_(box_, down + row, column));
-          if (first + down < rows_left) reinterpret_cast<uint4&>(corner[(first + down) * y.stride(0)]) = eight;
-        }
-        box_ ^= 1;
+        if (column_of_sum(i) < rows && column_of(i) < y.extent(1)) y(m + column_of_sum(i), column_of(i)) = value_of(i);
       }
     }
   }
 
  private:
-  Boxes boxes_;
-  int box_;
+  static WS_INLINE int thread() { return threadIdx.x % 128; }
+  static WS_INLINE int own_column() { return thread() / 32 * 16; }
+
+  // Passes `pair(i)` through the box, 32 rows at a time, and calls `take(down, eight)` for each 16 rows.
+  template <int Rows, class Pair, class Take>
+  WS_INLINE void turn(int rows, Pair pair, Take take) {
+#pragma unroll
+    for (int first = 0; first < Rows; first += 32) {
+      if (first >= rows) break;
+#pragma unroll
+      for (int down = 0; down < 32 && first + down < Rows; down += 16) {
+        const int i = (first + down) / 2;
+        ws::ptx::store_transposed_matrices(to_ + (half_ + down) * 128, {pair(i), pair(i + 2), pair(i + 4), pair(i + 6)});
+      }
+      // One barrier is enough, as the halves of the box take turns: whoever passes the next has read this one.
+      ws::ptx::sync_named_barrier<128>(barrier_);
+#pragma unroll
+      for (int down = 0; down < 32 && first + down < Rows; down += 16)
+        take(first + down, reinterpret_cast<const uint4&>(from_[(half_ + down) * 64]));
+      half_ ^= 32;
+    }
+  }
+
+  u32 to_;
+  const u16* from_;
+  int barrier_, half_ = 0;
 };
