@@ -20,7 +20,8 @@ class ExpertTiles {
     const int first = threadIdx.x * each;
     int ends[each], end = 0;
 #pragma unroll
-    for (int i = 0; i < each; ++i) ends[i] = end = max(end, min(int(offsets(min(first + i, Experts - 1))), rows));
+    for (int i = 0; i < each; ++i)
+      ends[i] = end = max(end, min(int(offsets(min(first + i, Experts - 1))), rows));
     end = of_earlier_lanes(end, [](int a, int b) { return max(a, b); });
 
     int counts[each], count = 0;
@@ -47,7 +48,8 @@ class ExpertTiles {
   // An expert's tiles follow each other in the order of `grouped_tile<Band>`.
   WS_INLINE ExpertTile at(int index) const {
     const int expert = expert_of(u32(index) / Columns);
-    const int start = starts_[expert], end = starts_[expert + 1], down = tiles_before_[expert + 1] - tiles_before_[expert];
+    const int start = starts_[expert], end = starts_[expert + 1],
+              down = tiles_before_[expert + 1] - tiles_before_[expert];
     const int2 place = grouped_tile<Band>(index - tiles_before_[expert] * Columns, down, Columns);
     const u32 grains = (u32(end - start) + Grain - 1) / Grain;
     const int share = Grain == Rows ? 1 : grains / down, spare = grains - share * down;

@@ -68,13 +68,15 @@ class WarpFactors {
  public:
   // `room` is [warps, Strips * Groups * 16] of shared memory. A WarpFactors of no groups holds nothing.
   template <class Shared>
-  WS_INLINE explicit WarpFactors(const Shared& room) : own_(room.data() + threadIdx.x / 32 * Strips * Groups * 16) {}
+  WS_INLINE explicit WarpFactors(const Shared& room)
+      : own_(room.data() + threadIdx.x / 32 * Strips * Groups * 16) {}
 
   // Starts the copies of the strips `strip_of(i)` and the groups `group_of(j)`, with zeros for those that the
   // tensor lacks. They are complete after `wait_for_copies` and `__syncwarp`.
   template <class Matrix, class StripOf, class GroupOf>
   WS_INLINE void fetch(const Matrix& from, StripOf strip_of, GroupOf group_of) const {
-    static_assert(same_type<Matrix, ws::Tensor<const Value, 2>>, "scales are of T and zeros of u8, and neither is a view");
+    static_assert(same_type<Matrix, ws::Tensor<const Value, 2>>,
+                  "scales are of T and zeros of u8, and neither is a view");
     constexpr int run = 16 / sizeof(Value);
 #pragma unroll
     for (int i = 0; i < Strips; ++i) {

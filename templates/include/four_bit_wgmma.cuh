@@ -1,4 +1,4 @@
-// wgmma with unpacked weights in registers on its left, and rows of x on its right. Include operands.cuh first.
+// wgmma with weights in registers on its left, and rows of x on its right. Include operands.cuh first.
 
 #ifdef WS_EMULATED
 template <class Math, int Count>

@@ -15,7 +15,9 @@ class PairedColumns {
       : first_(halves == 1 || Pair == N ? tile * width : tile * width + tile * width / span * span) {}
 
   // The row of w for a column of the tile.
-  WS_INLINE int at(u32 column) const { return first_ + (halves == 1 ? column : column / width * Pair + column % width); }
+  WS_INLINE int at(u32 column) const {
+    return first_ + (halves == 1 ? column : column / width * Pair + column % width);
+  }
 
  private:
   static constexpr int span = Pair + !Pair;
@@ -27,7 +29,8 @@ class PairedColumns {
 template <int Rows, int Columns, int Parts, int Split, int Threads, class Pairs>
 class SplitTile {
  public:
-  // `room` is [Parts, Rows, Columns + 4] floats of shared memory. The tile starts at row `m` of y, of `all_rows`.
+  // `room` is [Parts, Rows, Columns + 4] floats of shared memory. The tile starts at row `m` of y, of
+  // `all_rows`.
   WS_INLINE SplitTile(float* room, const Pairs& pairs, int m, int all_rows)
       : room_(room), pairs_(pairs), m_(m), items_(min(Rows, all_rows - m) * quads) {}
 
@@ -39,9 +42,9 @@ class SplitTile {
     });
   }
 
-  // Adds up the parts in a fixed order, and takes them through the hooks. The whole block must call it. With a
-  // split, each block leaves its total in `partials`, which is scratch of [Split, Rows, Columns + 4], and the last
-  // to arrive goes on.
+  // Adds up the parts in a fixed order, and takes them through the hooks. The whole block must call it. With
+  // a split, each block leaves its total in `partials`, which is scratch of [Split, Rows, Columns + 4], and
+  // the last to arrive goes on.
   template <class Hooks>
   WS_INLINE void finish(Hooks hooks, float* partials, const Arrivals& arrivals) const {
     const auto own = [&](int part) { return room_ + part * size; };
@@ -57,11 +60,12 @@ class SplitTile {
           __stcg(reinterpret_cast<float4*>(to), reinterpret_cast<const float4&>(sums.of[half]));
         }
       });
-      if (arrivals.is_last_of(Split)) add_up<Split, 1>(0, [&](int block) { return partials + block * size; }, output);
+      if (arrivals.is_last_of(Split))
+        add_up<Split, 1>(0, [&](int block) { return partials + block * size; }, output);
     }
   }
 
-  // The same where the blocks are a cluster. Each finishes a share of the tile, from the others' shared memory.
+  // The same where the blocks are a cluster. Each finishes a share of the tile, from all their rooms.
   template <class Hooks>
   WS_INLINE void finish_in_cluster(Hooks hooks) const {
     meet_cluster<true>();
@@ -114,7 +118,8 @@ class SplitTile {
         Vector<typename ws::Plain<decltype(y)>::Element, 4> values;
 #pragma unroll
         for (int j = 0; j < 4; ++j) {
-          const float other = Pairs::pair == 0 ? 0 : sums.of[Pairs::halves - 1 - half].at[j ^ (Pairs::pair == 1)];
+          const float other =
+              Pairs::pair == 0 ? 0 : sums.of[Pairs::halves - 1 - half].at[j ^ (Pairs::pair == 1)];
           values.at[j] = hook(m, n + j, sums.of[half].at[j], other);
         }
         store(y(m, n), values);
@@ -124,7 +129,9 @@ class SplitTile {
 
 #ifdef WS_EMULATED
   template <bool Publishes>
-  static WS_INLINE void meet_cluster() { WS_ASK(cluster_barrier)(); }
+  static WS_INLINE void meet_cluster() {
+    WS_ASK(cluster_barrier)();
+  }
   WS_INLINE const float* room_of(int rank) const {
     return static_cast<float*>(WS_ASK(shared_pointer)(__cvta_generic_to_shared(room_), rank));
   }

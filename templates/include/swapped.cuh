@@ -1,7 +1,7 @@
 // Products on wgmma in which the weights take the 64 rows and the rows of x the columns, whose number is then
 // free in fine steps. Include operands.cuh first.
 
-// A value that all lanes have, in a form that the compiler knows them to share. A branch around a wgmma needs it.
+// A value that all lanes have, in a form that the compiler knows them to share.
 WS_INLINE int same_in_warp(int value) { return __shfl_sync(~0u, value, 0); }
 
 template <int Count>
@@ -45,7 +45,8 @@ namespace ws::ptx {
 // `store_matrices`, with each of the four transposed.
 WS_INLINE void store_transposed_matrices(u32 row, uint4 words) {
 #ifdef WS_EMULATED
-  const int lane = threadIdx.x % 32, source = lane % 4 * 8 + lane / 8, halves = lane / 4 % 2 ? 0x7632 : 0x5410;
+  const int lane = threadIdx.x % 32, source = lane % 4 * 8 + lane / 8,
+            halves = lane / 4 % 2 ? 0x7632 : 0x5410;
   const uint4 low = __shfl_sync(~0u, words, source), high = __shfl_sync(~0u, words, source + 4);
   store_matrices(row, __byte_perm(low.x, high.x, halves), __byte_perm(low.y, high.y, halves),
                  __byte_perm(low.z, high.z, halves), __byte_perm(low.w, high.w, halves));
@@ -58,19 +59,21 @@ WS_INLINE void store_transposed_matrices(u32 row, uint4 words) {
 
 }  // namespace ws::ptx
 
-// Writes a warpgroup's sums of yᵀ as rows of y. 16-bit elements turn in shared memory, and leave in whole lines.
+// Writes a warpgroup's sums of yᵀ as rows of y. 16-bit elements turn in shared memory, and leave in whole
+// lines.
 class SwappedStores {
  public:
   // `boxes` is [consumers, 64, 64] of u16 under `swizzle 128`. It uses the named barrier 4 + consumer.
   template <class Boxes>
   WS_INLINE SwappedStores(const Boxes& boxes, int consumer)
-      : to_(shared_address(&boxes(consumer, thread() % 32 / 16 * 8 + thread() % 8, own_column() + (thread() & 8)))),
+      : to_(shared_address(
+            &boxes(consumer, thread() % 32 / 16 * 8 + thread() % 8, own_column() + (thread() & 8)))),
         from_(&boxes(consumer, thread() / 8, thread() % 8 * 8)),
         barrier_(4 + consumer) {}
 
   // Writes `rows` rows by 64 columns from y(m, n) on, whose rows are multiples of 16 bytes. `rows` is at most
-  // `Rows`. `value(i, row, column)` gives the element for this thread's sum `i`, and is only asked about places
-  // in those rows of y. The whole warpgroup must call it.
+  // `Rows`. `value(i, row, column)` gives the element for this thread's sum `i`, and is only asked about
+  // places in those rows of y. The whole warpgroup must call it.
   template <int Rows, class Element, class Value>
   WS_INLINE void write(const ws::Tensor<Element, 2>& y, int m, int n, int rows, Value value) {
     const auto column_of = [&](int i) { return n + own_column() + row_of_sum(i); };
@@ -89,7 +92,8 @@ class SwappedStores {
     } else {
 #pragma unroll
       for (int i = 0; i < Rows / 2; ++i) {
-        if (column_of_sum(i) < rows && column_of(i) < y.extent(1)) y(m + column_of_sum(i), column_of(i)) = value_of(i);
+        if (column_of_sum(i) < rows && column_of(i) < y.extent(1))
+          y(m + column_of_sum(i), column_of(i)) = value_of(i);
       }
     }
   }
@@ -107,9 +111,11 @@ class SwappedStores {
 #pragma unroll
       for (int down = 0; down < 32 && first + down < Rows; down += 16) {
         const int i = (first + down) / 2;
-        ws::ptx::store_transposed_matrices(to_ + (half_ + down) * 128, {pair(i), pair(i + 2), pair(i + 4), pair(i + 6)});
+        ws::ptx::store_transposed_matrices(to_ + (half_ + down) * 128,
+                                           {pair(i), pair(i + 2), pair(i + 4), pair(i + 6)});
       }
-      // One barrier is enough, as the halves of the box take turns: whoever passes the next has read this one.
+      // One barrier is enough, as the halves of the box take turns: whoever passes the next has read this
+      // one.
       ws::ptx::sync_named_barrier<128>(barrier_);
 #pragma unroll
       for (int down = 0; down < 32 && first + down < Rows; down += 16)
