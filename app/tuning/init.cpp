@@ -93,6 +93,7 @@ class Drafter {
   [[nodiscard]] std::optional<Expr> allocated_elements(std::size_t position, std::int64_t bytes) const {
     if (!site_ || given(position).size() != 1) return std::nullopt;
     std::vector<std::string> dims;
+    dims.reserve(draft_.dims.size());
     for (const auto& [name, value] : draft_.dims) dims.push_back(name);
     const auto size =
         closed(outline_, values_at(outline_, *site_, scalars_).allocated(given(position).front()), dims);

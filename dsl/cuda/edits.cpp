@@ -11,7 +11,7 @@ std::string edited(std::string_view source, std::vector<Edit> edits) {
   const char* copied = source.data();
   for (const auto& [old_text, new_text] : edits) {
     if (old_text.data() < copied) continue;
-    text.append(copied, old_text.data()).append(new_text);
+    text.append(copied, static_cast<std::size_t>(old_text.data() - copied)).append(new_text);
     for (std::size_t i = 0; i < old_text.size(); ++i) {
       if (old_text[i] == '\n') text += i > 0 && old_text[i - 1] == '\\' ? " \\\n" : "\n";
     }

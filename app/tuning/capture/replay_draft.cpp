@@ -145,6 +145,7 @@ class Replayer {
                          number(position, 0, elements->type));
     }
     std::vector<std::string> values;
+    values.reserve(static_cast<std::size_t>(elements->width));
     for (std::int64_t i = 0; i < elements->width; ++i)
       values.push_back(
           number(position, static_cast<std::size_t>(i * info(elements->type).bytes), elements->type));
