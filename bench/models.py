@@ -24,6 +24,7 @@ from common import ROOT, WARPSMITH, from_nothing, table
 
 ROUNDS, ROUND_SECONDS, REPLAYS = 4, 0.25, 8
 FREE_PLACES = 8  # in the cache, when a decoding step is timed
+DRIFT_STEPS = 64
 Step = Callable[[Any], Any]
 
 
@@ -105,6 +106,29 @@ def decoding_step(case: Model, model: Any) -> tuple[Step, Any]:
     return after_prompt(model), after_prompt(wide)(wide)
 
 
+def drift(case: Model, model: Any, fast: Any) -> list[list[str]]:
+    """How far the logits of many steps on the same tokens, and then the cache, lie from a float32 run's."""
+    known = case.cached - DRIFT_STEPS
+    tokens = torch.randint(1000, (case.batch[0], case.cached), device=model.device)
+
+    def decode(reader: Any, form: Any) -> list[Any]:
+        cache = transformers.StaticCache(reader.config, max_cache_len=case.cached)
+        reader(tokens[:, :known], past_key_values=cache, logits_to_keep=1)
+        logits = []
+        for at in range(known, case.cached):
+            token = tokens[:, at : at + 1].clone(memory_format=torch.contiguous_format)
+            logits.append(form(token, position_ids=torch.full_like(token, at), past_key_values=cache).logits)
+        entries = [each[:, :, known:] for layer in cache.layers for each in (layer.keys, layer.values)]
+        return [torch.stack(logits).float(), torch.stack(entries).float()]
+
+    wide = copy.deepcopy(model).float()
+    exact = decode(wide, wide)
+    return [
+        [label, *(f"{(a - b).norm() / b.norm():.4f}" for a, b in zip(decode(model, form), exact, strict=True))]
+        for label, form in (("eager", model), ("warpsmith", fast))
+    ]
+
+
 def measure(name: str, layers: int | None, budget: str) -> list[list[str]]:
     case = MODELS[name]
     # Dynamo would give up on a model's code after compiling it eight times.
@@ -134,6 +158,8 @@ def measure(name: str, layers: int | None, budget: str) -> list[list[str]]:
         graphs[label] = as_graph(functools.partial(step, form))
     rounds = [{label: sustained_us(graph) for label, graph in graphs.items()} for _ in range(ROUNDS)]
     times = {label: statistics.median(each[label] for each in rounds[1:]) for label in graphs}
+    if case.cached:
+        table([f"{name}, {DRIFT_STEPS} steps", "logits", "cache"], drift(case, model, forms["warpsmith"]))
     return [[name, label, f"{us:.0f}", f"{us / times['warpsmith']:.3f}", *rows[label]] for label, us in times.items()]
 
 

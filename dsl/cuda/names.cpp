@@ -120,8 +120,8 @@ void rename_in(const Directive& directive, const std::string& name, const std::s
   for (std::size_t i = pragma ? 2 : 1; i < directive.tokens.size(); ++i) {
     if (directive.tokens[i] != name || is_member(directive.tokens, i)) continue;
     if (pragma && value == "0" && directive.tokens.size() == 3) {
-      edits.push_back(
-          {std::string_view(directive.text.data(), directive.tokens[i].data() + name.size()), ""});
+      const auto start = static_cast<std::size_t>(directive.tokens[i].data() - directive.text.data());
+      edits.push_back({directive.text.substr(0, start + name.size()), ""});
     } else {
       edits.push_back({directive.tokens[i], pragma ? value : macro_prefix + name});
     }
