@@ -160,7 +160,8 @@ bool has(Tokens tokens, Token word) { return std::ranges::find(tokens, word) != 
 
 std::string_view spanned(Tokens tokens) {
   if (tokens.empty()) return {};
-  return {tokens.front().data(), tokens.back().data() + tokens.back().size()};
+  const char* const first = tokens.front().data();
+  return {first, static_cast<std::size_t>(tokens.back().data() - first) + tokens.back().size()};
 }
 
 std::vector<Tokens> split(Tokens tokens, bool angles) {

@@ -96,8 +96,8 @@ class Guesser {
     for (const Token word : tokens) {
       if (!is_identifier(word) || !visited_.insert(word).second) continue;
       const auto values = values_of(outline_, word);
-      if (const auto value = literal_constant(outline_, word); value > 1) {
-        add_gene(std::string(word), *value,
+      if (const auto value = literal_constant(outline_, word).value_or(0); value > 1) {
+        add_gene(std::string(word), value,
                  fmt::format("{}, {}", meaning, outline_.place(values.front().front())));
       } else if (!values.empty()) {
         add_constants(values.front(), meaning);
@@ -147,8 +147,8 @@ class Guesser {
                                  const std::map<std::int64_t, Expr>& arguments, HostValues& host) {
     auto size = host.value(tokens);
     for (const auto& leaf : size.value_or(0).leaves()) {
-      if (const auto value = literal_constant(outline_, leaf.name()); value > 1)
-        add_gene(leaf.name(), *value,
+      if (const auto value = literal_constant(outline_, leaf.name()).value_or(0); value > 1)
+        add_gene(leaf.name(), value,
                  "sizes the block, " + outline_.place(values_of(outline_, leaf.name()).front().front()));
     }
     size = settled(size);
@@ -184,7 +184,7 @@ class Guesser {
   // is.
   [[nodiscard]] std::optional<Expr> covering(std::int64_t blocks, Tokens tokens,
                                              const HostValues& host) const {
-    const auto slash = std::find(tokens.rbegin(), tokens.rend(), "/");
+    const auto slash = std::ranges::find(tokens.rbegin(), tokens.rend(), "/");
     const auto divisor =
         slash == tokens.rend() ? std::nullopt : settled(host.value({slash.base(), tokens.end()}));
     if (!divisor) return std::nullopt;

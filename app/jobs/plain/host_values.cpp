@@ -128,7 +128,7 @@ bool HostValues::write_name(Tokens tokens, std::size_t& next, std::string& text,
   const Tokens own = definition(name);
   const std::size_t length = text.size();
   if (!known.contains(std::string(name)) && !own.empty() &&
-      !(own.size() == 1 && literal_constant(outline_, name)) && bracketed(own))
+      (own.size() != 1 || !literal_constant(outline_, name)) && bracketed(own))
     return true;
   text.resize(length);
   text += name;
