@@ -29,6 +29,8 @@ class Unit(NamedTuple):
     source: Path
     settings: Path
     flags: tuple[str, ...]
+    # The #include lines of its precompiled header, which it may rely on.
+    preamble: str
     stamp: Path
 
 
@@ -45,6 +47,11 @@ def flags_of(words: list[str]) -> tuple[str, ...]:
         *folders,
         "-Wno-deprecated-declarations",
     )
+
+
+def preamble_of(words: list[str]) -> str:
+    header = Path(words[words.index("-include") + 1]).read_text() if "-include" in words else ""
+    return "".join(line for line in header.splitlines(keepends=True) if line.startswith("#include"))
 
 
 def units_of(build: Path, cache: Path) -> list[Unit]:
@@ -64,12 +71,13 @@ def units_of(build: Path, cache: Path) -> list[Unit]:
         for path in sorted({source, settings, ROOT / ".clang-tidy"} | included):
             if path.is_relative_to(ROOT) and not path.is_relative_to(build) and path.is_file():
                 digest.update(path.read_bytes())
-        units[source] = Unit(source, settings, flags, cache / digest.hexdigest())
+        units[source] = Unit(source, settings, flags, preamble_of(words), cache / digest.hexdigest())
     return list(units.values())
 
 
 def passes(batch: list[Unit]) -> bool:
     with tempfile.NamedTemporaryFile("w", suffix=".cpp") as joined:
+        joined.write(batch[0].preamble if len(batch) == 1 else "")
         joined.write("".join(f'#include "{unit.source}"\n' for unit in batch))
         joined.flush()
         command = [TIDY, "--quiet", f"--config-file={batch[0].settings}", joined.name, "--", *batch[0].flags]
@@ -79,6 +87,7 @@ def passes(batch: list[Unit]) -> bool:
             unit.stamp.touch()
         return True
     if len(batch) > 1 and "clang-diagnostic-error" in done.stdout:
+        print("checking these files one by one:", next(x for x in done.stdout.splitlines() if "diagnostic-error" in x))
         alone = [passes([unit]) for unit in batch]
         return all(alone)
     print(done.stdout or done.stderr, flush=True)

@@ -48,8 +48,7 @@ bool holds_pointers(const std::string& bytes) {
 
 void save(const std::filesystem::path& path, std::string_view bytes) {
   std::ofstream file(path, std::ios::binary);
-  if (!file.write(bytes.data(), std::ssize(bytes)).flush())
-    throw std::runtime_error("cannot write " + path.string());
+  if (!(file << bytes).flush()) throw std::runtime_error("cannot write " + path.string());
 }
 
 void Recorder::refuse(const std::string& obstacle, std::int64_t parameter) {

@@ -1,4 +1,5 @@
 // The tuner on made-up devices: several cards, disturbances, a workload's budget and the language-model arm.
+#include <future>
 #include <latch>
 
 #include "app/publish/leaders.hpp"
