@@ -44,9 +44,9 @@ Distribution Distribution::at(const Shape& shape) const {
 
 void check_distribution(const Distribution& law, const Array& tensor, const std::vector<std::string>& dims) {
   for (const auto& formula : law.formulas) check_names(formula.value_or(0), dims);
-  if (law.masked && info(tensor.type).integer)
-    fail(tensor.where,
-         fmt::format("'{}' holds integers, so it cannot be masked with -infinity", tensor.name));
+  if (const TypeInfo& type = info(tensor.type); law.masked && !has_infinity(tensor.type))
+    fail(tensor.where, fmt::format("'{}' holds {}, so it cannot be masked with -infinity", tensor.name,
+                                   type.integer ? "integers" : type.name + ", which has no infinity"));
   const Word& dim = law.offset_along;
   if (!dim.text.empty() && std::ranges::count(tensor.extents, dim.text, &Expr::name) == 0)
     fail(dim.where, fmt::format("'{}' is not an extent of '{}'", dim.text, tensor.name));

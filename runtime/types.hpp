@@ -43,9 +43,13 @@ inline const TypeInfo& info(Type type) { return type_table()[static_cast<std::si
 /// By its own name, PyTorch's or a synonym, in any letter case.
 std::optional<Type> type_called(std::string_view name);
 
+/// False for integers, and for a real type that gives its highest exponent to numbers, as e4m3 does.
+bool has_infinity(Type type);
+
 /// The value of an element that lies in the low bits.
 double decoded(Type type, std::uint64_t bits);
-/// The element of a real type that is nearest to the value, in the low bits.
+/// The element of a real type that is nearest to the value, in the low bits. A type of 8 bits
+/// saturates, as a GPU's conversion does.
 std::uint64_t encoded(Type type, double value);
 
 }  // namespace warpsmith

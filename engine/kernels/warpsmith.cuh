@@ -12,6 +12,8 @@
 #endif
 #endif
 
+#include "fp8_bits.cuh"
+
 #ifndef FLT_MAX
 #define FLT_MAX 3.40282347e+38f
 #define FLT_MIN 1.17549435e-38f
@@ -38,6 +40,8 @@ using uintptr_t = unsigned long long;
 namespace ws {
 struct BrainFormat;
 struct HalfFormat;
+struct E4M3Format;
+struct E5M2Format;
 template <class Format>
 struct Narrow;
 }  // namespace ws
@@ -83,10 +87,46 @@ struct HalfFormat {
   }
 };
 
-// A 16-bit float. Arithmetic on it happens in f32, and storing rounds to nearest.
+// The GPU converts to and from these from sm_89 on. Both saturate.
+struct E4M3Format {
+  static WS_INLINE float widen(unsigned char bits) {
+#if !defined(WS_EMULATED) && __CUDA_ARCH__ >= 890
+    u32 pair;
+    asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(pair) : "h"(u16(bits)));
+    return HalfFormat::widen(u16(pair));
+#else
+    return ws_widen_fp8<4>(bits);
+#endif
+  }
+  static WS_INLINE unsigned char narrow(float value) {
+#if !defined(WS_EMULATED) && __CUDA_ARCH__ >= 890
+    u16 pair;
+    asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %1;" : "=h"(pair) : "f"(value));
+    return pair;
+#else
+    return ws_round_to_fp8<4>(value);
+#endif
+  }
+};
+
+struct E5M2Format {
+  static WS_INLINE float widen(unsigned char bits) { return HalfFormat::widen(bits << 8); }
+  static WS_INLINE unsigned char narrow(float value) {
+    if (fabsf(value) > FLT_MAX) return value < 0 ? 0xfc : 0x7c;
+#if !defined(WS_EMULATED) && __CUDA_ARCH__ >= 890
+    u16 pair;
+    asm("cvt.rn.satfinite.e5m2x2.f32 %0, %1, %1;" : "=h"(pair) : "f"(value));
+    return pair;
+#else
+    return ws_round_to_fp8<5>(value);
+#endif
+  }
+};
+
+// A float of 16 or 8 bits. Arithmetic on it happens in f32, and storing rounds to nearest.
 template <class Format>
 struct Narrow {
-  unsigned short bits;
+  decltype(Format::narrow(0)) bits;
 
   Narrow() = default;
   WS_INLINE Narrow(float value) : bits(Format::narrow(value)) {}

@@ -25,6 +25,23 @@ TEST_CASE("an element's bits and its value go both ways, as the host's own types
          decoded(Type::i32, 0x80000000) == -0x1p31));
 }
 
+TEST_CASE("8-bit floats round to even and saturate, and only e5m2 has an infinity") {
+  for (const auto& [type, largest] : {std::pair(Type::e4m3, 0x7eU), std::pair(Type::e5m2, 0x7bU)}) {
+    for (std::uint64_t bits = 0; bits < largest; ++bits) {
+      const double value = decoded(type, bits);
+      REQUIRE(encoded(type, -value) == (bits | 0x80U));
+      REQUIRE(encoded(type, (value + decoded(type, bits + 1)) / 2) == bits + bits % 2);
+    }
+    CHECK(decoded(type, largest) == info(type).largest);
+    CHECK(decoded(type, 1) == info(type).negligible);
+    CHECK(encoded(type, 1e9) == largest);
+    CHECK(std::isnan(decoded(type, encoded(type, NAN))));
+    CHECK(std::isnan(decoded(type, 0xff)));
+  }
+  CHECK(decoded(Type::e4m3, encoded(Type::e4m3, -INFINITY)) == -448);
+  CHECK(decoded(Type::e5m2, encoded(Type::e5m2, -INFINITY)) == -INFINITY);
+}
+
 TEST_CASE("each row of the table is a type that an operator can have and the judge can check") {
   const Scratch scratch;
   std::string tensors;
