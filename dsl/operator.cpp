@@ -160,6 +160,7 @@ Unit Operator::unit() const {
                                [&](const Tensor& tensor) { return tensor.read() && tensor.type == type; });
   };
   constexpr double tf32_error = 1e-3;
+  if (reads(Type::e4m3) || reads(Type::e5m2)) return Unit::fp8;
   if (reads(Type::bf16)) return Unit::bf16;
   if (reads(Type::f16)) return Unit::f16;
   if (reads(Type::f64)) return Unit::f64;

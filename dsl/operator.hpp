@@ -94,8 +94,8 @@ struct Reference {
 };
 
 /// The arithmetic whose peak rate gives an operator's floor. All but the first two are tensor-core rates.
-enum class Unit : std::uint8_t { f64, f32, tf32, bf16, f16 };
-constexpr auto enum_names(Unit /*tag*/) { return std::array{"f64", "f32", "tf32", "bf16", "f16"}; }
+enum class Unit : std::uint8_t { f64, f32, tf32, bf16, f16, fp8 };
+constexpr auto enum_names(Unit /*tag*/) { return std::array{"f64", "f32", "tf32", "bf16", "f16", "fp8"}; }
 
 struct Template;
 
@@ -125,6 +125,8 @@ struct Operator {
   std::vector<Word> cublaslt;
   /// Python expressions over the inputs and dims.
   std::vector<std::string> torch;
+  /// The positions there of those that trade accuracy for speed.
+  std::vector<std::size_t> approximate_torch;
   /// Inputs whose values come from code, in order.
   std::vector<Reference> computed;
   std::vector<View> views;

@@ -20,6 +20,7 @@ class OperatorParser {
     // A member computes something else than its family does.
     op_.cublaslt.clear();
     op_.torch.clear();
+    op_.approximate_torch.clear();
     op_.predecessor.clear();
   }
 
@@ -298,6 +299,7 @@ class OperatorParser {
 
   void baseline() {
     if (in_.one_of({"cublaslt", "torch"}, "baseline") == 1) {
+      if (in_.accept_keyword("approximate")) op_.approximate_torch.push_back(op_.torch.size());
       std::string& expression = op_.torch.emplace_back(in_.quoted().text);
       while (in_.here().text() == "\"") expression += in_.quoted().text;
       return;

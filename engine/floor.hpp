@@ -15,8 +15,8 @@ struct Ceilings {
   /// Bytes a second, counting both those read and those written.
   double copy_bandwidth = 0;
   double read_bandwidth = 0;
-  /// Flops a second, by `Unit`.
-  std::array<double, 5> flops{};
+  /// Flops a second, by `Unit`. A GPU that lacks a unit has the rate of the one that would do its work.
+  std::array<double, enum_names(Unit{}).size()> flops{};
   double l2_bytes = 0;
 };
 

@@ -29,6 +29,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DataFile, path, type, offset, hash)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NamedDistribution, name, inputs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reference, tensor)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, name, type, value)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TypeParameter, name, value)
 
 void to_json(Json& json, const Tensor& tensor) {
   json = Json::array({tensor.name, tensor.type, tensor.extents, tensor.role, tensor.distribution,
@@ -47,7 +48,7 @@ void from_json(const Json& json, Tensor& tensor) {
 #define JUDGED_FIELDS(op)                                                                                    \
   (op).name, (op).where.offset, (op).where.length, (op).dims, (op).requirements, (op).tensors,               \
       (op).references, (op).flops, (op).tolerance, (op).absolute_tolerance, (op).stress, (op).distributions, \
-      (op).cublaslt, (op).torch, (op).computed, (op).parameters
+      (op).cublaslt, (op).torch, (op).approximate_torch, (op).computed, (op).parameters, (op).types
 
 void to_json(Json& json, const Operator& op) {
   json = Json::array({*op.where.file, or_null(op.whole_tolerance), JUDGED_FIELDS(op)});

@@ -38,7 +38,7 @@ double sustained_seconds(Device& device, const std::function<void()>& work) {
 }
 
 double flop_rate(Device& device, Module& module, Unit unit, bool sustained = false) {
-  constexpr std::array kernels{"peak_f64", "peak_f32", "peak_tf32", "peak_half", "peak_half"};
+  constexpr std::array kernels{"peak_f64", "peak_f32", "peak_tf32", "peak_half", "peak_half", "peak_fp8"};
   const std::string kernel = kernels.at(static_cast<std::size_t>(unit));
   constexpr double long_enough_us = 1000;
   const Geometry geometry{.grid = {static_cast<unsigned>(device.info().target.sms) * 12, 1, 1},
@@ -124,8 +124,12 @@ Ceilings measure_ceilings(Device& device, const std::string& image) {
   const auto module = device.load(image);
   Ceilings ceilings{.l2_bytes = static_cast<double>(device.info().l2_bytes)};
   const double half = flop_rate(device, *module, Unit::bf16);
-  ceilings.flops = {flop_rate(device, *module, Unit::f64), flop_rate(device, *module, Unit::f32),
-                    flop_rate(device, *module, Unit::tf32), half, half};
+  ceilings.flops = {flop_rate(device, *module, Unit::f64),
+                    flop_rate(device, *module, Unit::f32),
+                    flop_rate(device, *module, Unit::tf32),
+                    half,
+                    half,
+                    flop_rate(device, *module, Unit::fp8)};
 
   const std::size_t bytes =
       std::min<std::size_t>(1U << 30U, static_cast<std::size_t>(device.info().memory_bytes) >> 24U << 20U);

@@ -1,6 +1,7 @@
 // PyTorch as a baseline. Tensors cross to kernels/torch_baseline.py as files, once; samples cross as numbers.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/json.hpp"
@@ -54,6 +55,8 @@ std::vector<Sampler> Torch::baselines(Judge& judge) {
   Json parameters = Json::object();
   for (const auto& [name, type, value] : op.parameters)
     parameters[name.text] = info(type).integer ? Json(static_cast<std::int64_t>(value)) : Json(value);
+  Json types = Json::object();
+  for (const auto& type : op.types) types[type.name.text] = info(type.value).torch;
   const TemporaryFolder folder;
   Json request{{"do", "prepare"},
                {"device", device.info().ordinal},
@@ -63,6 +66,7 @@ std::vector<Sampler> Torch::baselines(Judge& judge) {
                {"most_load_us", Stopwatch::most_load_us},
                {"dims", testbed.shape()},
                {"parameters", parameters},
+               {"types", types},
                {"expressions", op.torch},
                {"folder", folder.path().string()},
                {"inputs", Json::array()}};
@@ -85,7 +89,9 @@ std::vector<Sampler> Torch::baselines(Judge& judge) {
   std::vector<Sampler> samplers;
   const Json reply = Json::parse(ask(request.dump()));
   for (const auto& routine : reply.at("routines")) {
-    Entrant entrant{routine.at("name"), EntrantKind::library, true, routine.at("failure")};
+    const bool full_precision =
+        std::ranges::count(op.approximate_torch, routine.at("expression").get<std::size_t>()) == 0;
+    Entrant entrant{routine.at("name"), EntrantKind::library, full_precision, routine.at("failure")};
     Trial checked;
     if (entrant.failure.empty()) checked = check_outputs(judge, outputs, routine.at("files"));
     if (entrant.failure.empty()) entrant.failure = checked.fault;

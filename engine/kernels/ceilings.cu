@@ -39,12 +39,14 @@ extern "C" __global__ void move_memory(const uint4* __restrict__ from, u64 reads
   if ((all.x | all.y | all.z | all.w) == 0x5eed5eedu) *to = all;  // keeps the loads alive
 }
 
-// Two bf16 values, or one f32, with random signs and fractions and sizes from 1/8 to 2. The tensor cores draw
-// more power on such values than on zeros, and the clock gives way.
-WS_INLINE u32 random_operands(u32 seed) {
+// Four e4m3 values for a product of this `depth`, two bf16 or one f32, with random signs and fractions and
+// sizes from 1/8 to 2. The tensor cores draw more power on such values than on zeros, and the clock gives
+// way.
+WS_INLINE u32 random_operands(u32 seed, int depth) {
   seed = (seed ^ seed >> 15) * 0x2c1b3c6du + 0x9e3779b9u;
   seed = (seed ^ seed >> 12) * 0x297a2d39u;
-  return (seed ^ seed >> 15) & 0x81ff81ffu | 0x3e003e00u;
+  seed ^= seed >> 15;
+  return depth == 32 ? seed & 0x9f9f9f9fu | 0x20202020u : seed & 0x81ff81ffu | 0x3e003e00u;
 }
 
 template <class T, int Count>
@@ -93,15 +95,15 @@ extern "C" __global__ void peak_f64(int rounds, double* result) {
 constexpr int tile_rows = 256 + 2 * 64, row_words = 32, tile_words = tile_rows * row_words;
 __device__ __align__(128) u32 in_l2[16][tile_words];
 
-// Operands in shared memory, which are loaded from L2 again and again: 32 KiB for each 64 of K, as in a
-// cluster of two blocks with the largest tiles. No GEMM can spare the power that this takes.
+// Operands in shared memory, which are loaded from L2 again and again: 32 KiB for each 128 bytes of K, as
+// in a cluster of two blocks with the largest tiles. No GEMM can spare the power that this takes.
 class Operands {
  public:
   // The last 16 bytes hold the barrier, and as operands they are only a few more numbers.
-  WS_INLINE explicit Operands(u32* tiles)
+  WS_INLINE Operands(u32* tiles, int depth)
       : first_(u32(__cvta_generic_to_shared(tiles))), barrier_(first_ + 4 * tile_words - 16) {
     for (int i = threadIdx.x; i < tile_words; i += blockDim.x)
-      in_l2[blockIdx.x % 16][i] = tiles[i] = random_operands(i);
+      in_l2[blockIdx.x % 16][i] = tiles[i] = random_operands(i, depth);
     __syncthreads();
     if (threadIdx.x == 0) asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(barrier_) : "memory");
     asm volatile("fence.proxy.async;" ::: "memory");
@@ -142,7 +144,7 @@ class Operands {
 #define TENSOR_KERNEL(name, depth, type, tail)                                                         \
   extern "C" __global__ void __launch_bounds__(256) name(int rounds, double* result) {                 \
     __shared__ __align__(1024) u32 tiles[tile_words];                                                  \
-    const Operands operands(tiles);                                                                    \
+    const Operands operands(tiles, depth);                                                             \
     float d[128] = {};                                                                                 \
     for (int round = 0; round < rounds; ++round) {                                                     \
       operands.start_loads(round);                                                                     \
@@ -162,12 +164,13 @@ class Operands {
 
 TENSOR_KERNEL(peak_tf32, 8, "tf32", "")
 TENSOR_KERNEL(peak_half, 16, "bf16", ", 0, 0")
+TENSOR_KERNEL(peak_fp8, 32, "e4m3", "")
 
 #elif __CUDA_ARCH__ >= 800
 
 #define TENSOR_KERNEL(name, depth, type)                                             \
   extern "C" __global__ void name(int rounds, double* result) {                      \
-    const u32 a = random_operands(threadIdx.x + rounds);                             \
+    const u32 a = random_operands(threadIdx.x + rounds, depth);                      \
     float d[32];                                                                     \
     for (int i = 0; i < 32; ++i) d[i] = float(i);                                    \
     for (int round = 0; round < rounds; ++round) {                                   \
@@ -181,6 +184,11 @@ TENSOR_KERNEL(peak_half, 16, "bf16", ", 0, 0")
 
 TENSOR_KERNEL(peak_tf32, 8, "tf32")
 TENSOR_KERNEL(peak_half, 16, "bf16")
+#if __CUDA_ARCH__ >= 890
+TENSOR_KERNEL(peak_fp8, 32, "e4m3")
+#else
+TENSOR_KERNEL(peak_fp8, 16, "bf16")
+#endif
 
 #else
 
@@ -188,6 +196,9 @@ extern "C" __global__ void peak_tf32(int rounds, double* result) {
   fused_multiply_adds<float>(rounds, result);
 }
 extern "C" __global__ void peak_half(int rounds, double* result) {
+  fused_multiply_adds<float>(rounds, result);
+}
+extern "C" __global__ void peak_fp8(int rounds, double* result) {
   fused_multiply_adds<float>(rounds, result);
 }
 

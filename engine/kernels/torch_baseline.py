@@ -52,11 +52,12 @@ class Baselines:
         inputs = {tensor["name"]: self.read(tensor) for tensor in request["inputs"]}
         copies = range(1, request["legs"])
         self.legs = [inputs, *({name: tensor.clone() for name, tensor in inputs.items()} for _ in copies)]
+        types = {name: getattr(torch, dtype) for name, dtype in request["types"].items()}
         made = []
         for number, expression in enumerate(request["expressions"], start=1):
             suffix = f" #{number}" if len(request["expressions"]) > 1 else ""
-            for name, routine in self.forms(expression, inputs, request["dims"] | request["parameters"]):
-                entry: Message = {"name": name + suffix, "failure": "", "files": []}
+            for name, routine in self.forms(expression, inputs, types | request["dims"] | request["parameters"]):
+                entry: Message = {"name": name + suffix, "expression": number - 1, "failure": "", "files": []}
                 try:
                     entry["files"] = self.write(routine(inputs), request["outputs"], Path(request["folder"]))
                 except Exception as error:  # A form that this PyTorch lacks must not cost the others.
