@@ -5,6 +5,7 @@
 #include "engine/emulator/barriers.hpp"
 #include "engine/emulator/memory.hpp"
 #include "engine/emulator/scheduler.hpp"
+#include "runtime/types.hpp"
 
 namespace warpsmith::emulation {
 namespace {
@@ -13,7 +14,7 @@ using abi::Factors;
 
 // A warp multiplies 16 rows by 32 bytes of depth. Shared memory is read 16 bytes at a time.
 constexpr unsigned warp_rows = 16;
-constexpr unsigned most_depth = 16;
+constexpr unsigned most_depth = 32;
 constexpr unsigned most_columns = 256;
 constexpr unsigned fragment_row_bytes = 16;
 
@@ -27,7 +28,29 @@ void require_whole_warp(unsigned lanes) {
     fault("a tensor-core instruction needs all 32 lanes of its warp, and some have ended");
 }
 
-unsigned per_word(Factors factors) { return factors == Factors::tf32 ? 1 : 2; }
+bool is_fp8(Factors factors) { return factors >= Factors::e4m3; }
+
+unsigned per_word(Factors factors) {
+  if (is_fp8(factors)) return 4;
+  return factors == Factors::tf32 ? 1 : 2;
+}
+
+Factors left_of(Factors factors) {
+  if (factors == Factors::e4m3_e5m2) return Factors::e4m3;
+  return factors == Factors::e5m2_e4m3 ? Factors::e5m2 : factors;
+}
+
+Factors right_of(Factors factors) {
+  if (factors == Factors::e4m3_e5m2) return Factors::e5m2;
+  return factors == Factors::e5m2_e4m3 ? Factors::e4m3 : factors;
+}
+
+std::array<float, 256> every_value(Type type) {
+  std::array<float, 256> values{};
+  for (unsigned bits = 0; bits < values.size(); ++bits)
+    values[bits] = static_cast<float>(decoded(type, bits));
+  return values;
+}
 
 float widen_f16(unsigned bits) {
   constexpr unsigned exponent_field = 0x7c00;
@@ -39,6 +62,12 @@ float widen_f16(unsigned bits) {
 // Writes the factors that `Words` words hold to `values`, in their order in memory.
 template <unsigned Words>
 void widen(Factors factors, const void* words, float* values) {
+  if (is_fp8(factors)) {
+    static const std::array tables{every_value(Type::e4m3), every_value(Type::e5m2)};
+    const auto& table = tables[factors == Factors::e4m3 ? 0 : 1];
+    for (unsigned i = 0; i < 4 * Words; ++i) values[i] = table[static_cast<const unsigned char*>(words)[i]];
+    return;
+  }
   if (factors == Factors::tf32) {
     std::array<std::uint32_t, Words> bits{};
     std::memcpy(bits.data(), words, sizeof bits);
@@ -56,8 +85,8 @@ void widen(Factors factors, const void* words, float* values) {
 
 // Lane i holds word i % 4 of each half of rows i / 4 and i / 4 + 8.
 void put_fragment(Left& left, Factors factors, unsigned lane, const unsigned* words) {
-  std::array<float, 8> values{};
-  widen<4>(factors, words, values.data());
+  std::array<float, 16> values{};
+  widen<4>(left_of(factors), words, values.data());
   const unsigned count = per_word(factors);
   for (unsigned word = 0; word < 4; ++word) {
     const unsigned row = lane / 4 + word % 2 * 8;
@@ -76,6 +105,46 @@ void add_product(Column& sums, const Left& left, const float* right, std::size_t
   }
 #pragma GCC unroll 4
   for (unsigned i = 0; i < 4; ++i) sums[i] += product[i];
+}
+
+using FourWords = std::int32_t __attribute__((vector_size(16)));
+
+Four masked(Four values, std::int32_t mask) {
+  return std::bit_cast<Four>(std::bit_cast<FourWords>(values) & mask);
+}
+Four larger(Four one, Four other) { return one > other ? one : other; }
+Four truncated(Four values) {
+  return __builtin_convertvector(__builtin_convertvector(values, FourWords), Four);
+}
+
+// 2 to each value's exponent as it is stored, which for a subnormal is the least. 0 for a zero.
+Four powers_of(Four values, float least) {
+  const Four powers = masked(values, 0x7f800000);
+  return powers > 0 ? larger(powers, Four{} + least) : powers;
+}
+
+// One addition of FP8 products, as Xie and others measured it (arXiv 2511.10909). They and the sum so far are
+// cut toward zero, 13 bits below the highest exponent among them, and so is the result below its own.
+void add_fp8_product(Column& sums, std::span<const Column> left, const float* right, Factors factors) {
+  constexpr float kept = 0x1p13F;
+  constexpr std::int32_t kept_bits = ~0x3ff;
+  const auto least_of = [](Factors one) { return one == Factors::e4m3 ? 0x1p-6F : 0x1p-14F; };
+  const float least_left = least_of(left_of(factors));
+  std::array<Four, most_depth> right_powers;
+  for (std::size_t k = 0; k < left.size(); ++k)
+    right_powers[k] = powers_of(Four{} + right[k], least_of(right_of(factors)));
+  for (unsigned i = 0; i < 4; ++i) {
+    Four highest = larger(powers_of(sums[i], 0), Four{} + 0x1p-100F);
+    Four exact = sums[i];
+    for (std::size_t k = 0; k < left.size(); ++k) {
+      highest = larger(highest, powers_of(left[k][i], least_left) * right_powers[k]);
+      exact += left[k][i] * right[k];
+    }
+    const Four to_units = kept / highest;
+    Four units = truncated(sums[i] * to_units);
+    for (std::size_t k = 0; k < left.size(); ++k) units += truncated(left[k][i] * right[k] * to_units);
+    sums[i] = exact * 0 == 0 ? masked(units / to_units, kept_bits) : exact;
+  }
 }
 
 // Of each 8 columns, lane i holds 2 (i % 4) and the next, in rows i / 4 and i / 4 + 8.
@@ -117,8 +186,15 @@ void multiply_fragments(Warp& warp, unsigned lanes) {
   }
   for (unsigned n = 0; n < 8; ++n) {
     std::array<float, most_depth> column;
-    widen<8>(factors, right[n].data(), column.data());
-    add_product(sums[n], left, column.data(), 1, 8 * per_word(factors));
+    widen<8>(right_of(factors), right[n].data(), column.data());
+    if (!is_fp8(factors)) {
+      add_product(sums[n], left, column.data(), 1, 8 * per_word(factors));
+      continue;
+    }
+    // As on sm_89, which keeps the fewest bits.
+    constexpr unsigned at_once = 16;
+    for (unsigned k = 0; k < most_depth; k += at_once)
+      add_fp8_product(sums[n], {&left[k], at_once}, &column[k], factors);
   }
   for (unsigned lane = 0; lane < warp_size; ++lane) write_sums(sums, lane, warp.operands_of<Mma>(lane).sums);
 }
@@ -177,8 +253,8 @@ Left left_operand(const Warp& warp, const Due& due, std::size_t index) {
   const auto first_row = static_cast<unsigned>(&warp - running.block->warps.data()) % 4 * warp_rows;
   for (unsigned row = 0; row < warp_rows; ++row) {
     std::array<float, most_depth> values{};
-    widen_row(matrix, product.factors, first_row + row, values.data());
-    for (unsigned k = 0; k < most_depth; ++k) left[k][row / 4][row % 4] = values[k];
+    widen_row(matrix, left_of(product.factors), first_row + row, values.data());
+    for (unsigned k = 0; k < 8 * per_word(product.factors); ++k) left[k][row / 4][row % 4] = values[k];
   }
   return left;
 }
@@ -188,7 +264,12 @@ void add_wgmma(std::span<Column> sums, const Left& left, const abi::Wgmma& produ
   const unsigned depth = 8 * per_word(product.factors);
   std::array<float, 8 * std::size_t{most_depth}> right;
   for (unsigned n = 0; n < product.columns; n += 8) {
-    if (product.transposed) {
+    if (is_fp8(product.factors)) {
+      for (unsigned i = 0; i < 8; ++i) {
+        widen_row(matrix, right_of(product.factors), n + i, right.data());
+        add_fp8_product(sums[n + i], left, right.data(), product.factors);
+      }
+    } else if (product.transposed) {
       for (unsigned k = 0; k < depth; ++k)
         widen<4>(product.factors, matrix.across_sum(k, n), &right[8 * std::size_t{k}]);
       for (unsigned i = 0; i < 8; ++i) add_product(sums[n + i], left, &right[i], 8, depth);

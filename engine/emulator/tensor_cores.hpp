@@ -1,6 +1,7 @@
 // The tensor cores on the emulator: mma.sync, wgmma, and the loads and stores of their fragments.
 // A wgmma reads shared memory and changes its sums only when its warp waits for it. Sums are rounded to
-// nearest, where the hardware rounds toward zero. The functions that abi::Emulator names are described there.
+// nearest, where the hardware rounds toward zero; only those of FP8 products lose the bits that they lose on
+// a GPU. The functions that abi::Emulator names are described there.
 #pragma once
 
 #include "engine/kernels/emulator_abi.hpp"

@@ -7,8 +7,8 @@ struct Index {
   unsigned x = 0, y = 0, z = 0;
 };
 
-/// What a tensor core multiplies.
-enum class Factors : unsigned char { bf16, f16, tf32 };
+/// What a tensor core multiplies. Of two types, the first is the left operand's.
+enum class Factors : unsigned char { bf16, f16, tf32, e4m3, e4m3_e5m2, e5m2_e4m3, e5m2 };
 
 /// One thread's part of a wgmma.
 struct Wgmma {

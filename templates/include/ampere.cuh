@@ -160,6 +160,23 @@ WS_INLINE void mma(float (&d)[4], const u32 (&a)[4], u32 b0, u32 b1) {
   WS_MMA(f16, "m16n8k16.row.col.f32.f16.f16.f32");
 }
 
+template <class Element>
+constexpr bool is_fp8 = same_type<Element, e4m3> || same_type<Element, e5m2>;
+
+// Each of the two types is e4m3 or e5m2. It needs sm_89.
+template <class Left, class Right>
+WS_INLINE void mma_fp8(float (&d)[4], const u32 (&a)[4], u32 b0, u32 b1) {
+  static_assert(is_fp8<Left> && is_fp8<Right>, "mma_fp8 takes e4m3 or e5m2");
+  if constexpr (same_type<Left, e4m3> && same_type<Right, e4m3>)
+    WS_MMA(e4m3, "m16n8k32.row.col.f32.e4m3.e4m3.f32");
+  else if constexpr (same_type<Left, e4m3>)
+    WS_MMA(e4m3_e5m2, "m16n8k32.row.col.f32.e4m3.e5m2.f32");
+  else if constexpr (same_type<Right, e4m3>)
+    WS_MMA(e5m2_e4m3, "m16n8k32.row.col.f32.e5m2.e4m3.f32");
+  else
+    WS_MMA(e5m2, "m16n8k32.row.col.f32.e5m2.e5m2.f32");
+}
+
 // Runs `multiply(stage)` for each of `steps`, with `fetch(stage, step)` that many stages less one ahead of
 // it.
 template <int Stages, class Fetch, class Multiply>

@@ -182,7 +182,7 @@ class Epilogue {
     if constexpr (HAS_epilogue)
       hooks_.each_input([&](auto& input) {
         using Input = ws::Plain<decltype(input)>;
-        if constexpr (Input::fit == ws::Fit::whole && requires {
+        if constexpr (Input::fit == ws::Fit::whole && sizeof(typename Input::Element) == 2 && requires {
                         input.size();
                         input.first->bits;
                       }) {

@@ -179,11 +179,11 @@ WS_INLINE void take_registers() {
 template <int Stages, int ClusterSize>
 class Ring {
  public:
-  // Every thread of the cluster must construct one.
-  WS_INLINE Ring(u64* barriers, int consumer_warps) : barriers_(shared_address(barriers)) {
+  // Every thread of the cluster must construct one. `writers` warps add to each stage by ordinary stores.
+  WS_INLINE Ring(u64* barriers, int consumer_warps, int writers = 0) : barriers_(shared_address(barriers)) {
     if (threadIdx.x == 0) {
       for (int stage = 0; stage < Stages; ++stage) {
-        ws::ptx::init_mbarrier(full(stage), 1);
+        ws::ptx::init_mbarrier(full(stage), 1 + writers);
         ws::ptx::init_mbarrier(empty(stage), consumer_warps * ClusterSize);
       }
       ws::ptx::publish_mbarriers();
@@ -211,6 +211,15 @@ class Ring {
     ws::ptx::await_phase(empty(stage_), phase_ ^ 1);
     ws::ptx::arrive_expecting(full(stage_), bytes);
     return full(stage_);
+  }
+
+  // Writer: waits until the stage is free, and has the whole warp call `write(stage)`.
+  template <class Write>
+  WS_INLINE void fill(Write write) const {
+    ws::ptx::await_phase(empty(stage_), phase_ ^ 1);
+    write(stage_);
+    __syncwarp();
+    if (threadIdx.x % 32 == 0) ws::ptx::arrive(full(stage_));
   }
 
   // Producer: keeps this block alive until the others have stopped signalling to it.

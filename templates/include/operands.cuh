@@ -1,17 +1,22 @@
 // Products on wgmma in terms of tiles and sums, with no descriptors in sight. Include epilogues.cuh and
 // wgmma.cuh first.
 
-template <class Element>
+template <class Element, class Right = Element>
 WS_INLINE auto math_of() {
-  static_assert(same_type<Element, bf16> || same_type<Element, f16>, "an operand is bf16 or f16");
-  if constexpr (same_type<Element, bf16>)
-    return Bf16();
-  else
-    return F16();
+  if constexpr (is_fp8<Element> && is_fp8<Right>) {
+    return Fp8<Element, Right>();
+  } else {
+    static_assert(same_type<Element, Right> && (same_type<Element, bf16> || same_type<Element, f16>),
+                  "the operands are both bf16, both f16, or each e4m3 or e5m2");
+    if constexpr (same_type<Element, bf16>)
+      return Bf16();
+    else
+      return F16();
+  }
 }
 
-// A tile under `swizzle 128`, whose columns run along the sum. They come in slabs of 64, each with `Rows`
-// rows.
+// A tile under `swizzle 128`, whose columns run along the sum. They come in slabs of 128 bytes, each with
+// `Rows` rows.
 template <class Element, int Rows>
 class Operand {
  public:
@@ -19,7 +24,8 @@ class Operand {
 
   WS_INLINE explicit Operand(const Element* first) : descriptor_(describe_tile(first)) {}
   WS_INLINE u64 at(int depth, int row = 0) const {
-    return descriptor_ + depth % 64 / 8 + (depth / 64 * Rows + row) * 8;
+    constexpr int slab = 128 / sizeof(Element);
+    return descriptor_ + depth % slab / (slab / 8) + (depth / slab * Rows + row) * 8;
   }
 
  private:
@@ -42,15 +48,16 @@ class TransposedOperand {
 
 // Starts sums = a·bᵀ over `Depth`, plus the sums so far if `add`. Each part takes the next 64 rows of `a`.
 template <int Depth, int Columns, int Parts, class Element, int Rows, template <class, int> class Right,
-          int RightRows>
+          class RightElement, int RightRows>
 WS_INLINE void multiply(Sums<Columns> (&sums)[Parts], const Operand<Element, Rows>& a,
-                        const Right<Element, RightRows>& b, bool add) {
+                        const Right<RightElement, RightRows>& b, bool add) {
 #pragma unroll
-  for (int depth = 0; depth < Depth; depth += 16) {
+  for (int depth = 0; depth < Depth; depth += 32 / int(sizeof(Element))) {
 #pragma unroll
     for (int part = 0; part < Parts; ++part) {
-      wgmma<Right<Element, RightRows>::transposed>(math_of<Element>(), sums[part].at, a.at(depth, 64 * part),
-                                                   b.at(depth), add || depth > 0);
+      wgmma<Right<RightElement, RightRows>::transposed>(math_of<Element, RightElement>(), sums[part].at,
+                                                        a.at(depth, 64 * part), b.at(depth),
+                                                        add || depth > 0);
     }
   }
 }

@@ -17,10 +17,21 @@ WS_INLINE u64 describe_transposed_tile(const void* first, u64 slab_bytes) {
 struct Bf16 {};
 struct F16 {};
 struct Tf32 {};
+// Each of the two is e4m3 or e5m2.
+template <class Left, class Right>
+struct Fp8 {};
 
 #ifdef WS_EMULATED
 #include "emulated/wgmma.cuh"
 #else
+namespace ws::ptx {
+template <class Left, class Right>
+struct Fp8Types {
+  static constexpr int a = same_type<Left, e5m2>, b = same_type<Right, e5m2>;
+  static constexpr char names[] = {'e', '4' + a, 'm', '3' - a, '.', 'e', '4' + b, 'm', '3' - b, 0};
+};
+}  // namespace ws::ptx
+
 // wgmma(math, d, a, b, add): d = a·bᵀ, plus d if `add`, for a warpgroup's 64 rows and 32 bytes of depth. Warp
 // w holds rows 16 w on, laid out as for mma.sync: d[4 j] to d[4 j + 3] are columns 8 j on. With `Transposed`,
 // a 16-bit `b` is from `describe_transposed_tile`.
@@ -34,10 +45,21 @@ struct Tf32 {};
                  : WS_SUMS_##count                                                     \
                  : "l"(a), "l"(b), "r"(int(add)), "n"(Transposed));                    \
   }
+#define WS_WGMMA_OF_FP8(shape, count, operands, add_operand, types)                                          \
+  template <int Unused = 0, class Left, class Right>                                                         \
+  WS_INLINE void wgmma(Fp8<Left, Right>, float(&d)[count], u64 a, u64 b, bool add) {                         \
+    asm volatile("{\n.reg .pred add;\nsetp.ne.b32 add, " add_operand                                         \
+                 ", 0;\n"                                                                                    \
+                 "wgmma.mma_async.sync.aligned." shape ".f32." types " {" WS_NAMES_##count "}, " operands    \
+                                                                                           ", add, 1, 1;\n}" \
+                 : WS_SUMS_##count                                                                           \
+                 : "l"(a), "l"(b), "r"(int(add)), "C"(ws::ptx::Fp8Types<Left, Right>::names));               \
+  }
 #define WS_WGMMA(columns, count, operands, add_operand, transposed)                                        \
   WS_WGMMA_OF(Bf16, "m64n" #columns "k16.f32.bf16.bf16", ", 0, " transposed, count, operands, add_operand) \
   WS_WGMMA_OF(F16, "m64n" #columns "k16.f32.f16.f16", ", 0, " transposed, count, operands, add_operand)    \
-  WS_WGMMA_OF(Tf32, "m64n" #columns "k8.f32.tf32.tf32", "", count, operands, add_operand)
+  WS_WGMMA_OF(Tf32, "m64n" #columns "k8.f32.tf32.tf32", "", count, operands, add_operand)                  \
+  WS_WGMMA_OF_FP8("m64n" #columns "k32", count, operands, add_operand, transposed)
 
 // clang-format off
 #define WS_FOUR(i) "+f"(d[i]), "+f"(d[i + 1]), "+f"(d[i + 2]), "+f"(d[i + 3])

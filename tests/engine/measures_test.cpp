@@ -53,10 +53,13 @@ TEST_CASE("racing dismisses losers early and samples contenders more") {
 }
 
 TEST_CASE("the floor is a launch and the arithmetic, or a copy of as many bytes if that takes longer") {
-  const Ceilings card{2e12, 1e12, {1e12, 1e13, 5e14, 1e15, 1e15}, 0x1p20};
+  const Ceilings card{2e12, 1e12, {1e12, 1e13, 5e14, 1e15, 1e15, 2e15}, 0x1p20};
   const Floor gemm =
       floor_of(library_operator("gemm"), {{"M", 4096}, {"N", 4096}, {"K", 4096}}, card, {3, 40});
   CHECK((gemm.bound == Bound::tensor && near(gemm.time_us, 3 + 137.438953)));
+  CHECK(near(
+      floor_of(library_operator("gemm_fp8"), {{"M", 4096}, {"N", 4096}, {"K", 4096}}, card, {3, 40}).time_us,
+      3 + 137.438953 / 2));
   const Floor row = floor_of(library_operator("gemm"), {{"M", 1}, {"N", 4096}, {"K", 4096}}, card, {3, 15});
   CHECK((row.bound == Bound::memory && row.time_us == 15));
   CHECK(near(floor_of(library_operator("gemm"), {{"M", 4096}, {"N", 4096}, {"K", 4096}}, card, {1, 40, 5e14})

@@ -88,11 +88,15 @@ TEST_CASE("the portable templates take any shape") {
 
 TEST_CASE("every operator has a template for each architecture from Ampere on") {
   const Scratch scratch;
-  std::string workload = "workload:\n";
-  for (const auto& name : library().operator_names()) workload += "  - operator: " + name + "\n";
   for (const char* name : {"sm_80", "sm_89", "sm_90a", "sm_100", "sm_120"}) {
     INFO(name);
     const Target target = Target::named(name);
+    std::string workload = "workload:\n";
+    for (const auto& op : library().operator_names()) {
+      // FP8 products begin with sm_89, and their members differ too little to compile each everywhere.
+      if (!op.starts_with("gemm_fp8") || (op == "gemm_fp8" && target.arch >= 89))
+        workload += "  - operator: " + op + "\n";
+    }
     expect_pass({.file = scratch.write("job.yaml", workload),
                  .device = cpu_device,
                  .arch = target,

@@ -15,6 +15,14 @@ WS_WGMMA_OF(Bf16, bf16)
 WS_WGMMA_OF(F16, f16)
 WS_WGMMA_OF(Tf32, tf32)
 
+template <int Unused = 0, class Left, class Right, int Count>
+WS_UNTRACED void wgmma(Fp8<Left, Right>, float (&d)[Count], u64 a, u64 b, bool add) {
+  using warpsmith::abi::Factors;
+  constexpr Factors all[2][2] = {{Factors::e4m3, Factors::e4m3_e5m2}, {Factors::e5m2_e4m3, Factors::e5m2}};
+  ws_emulator->wgmma(
+      {d, 2 * Count, all[same_type<Left, e5m2>][same_type<Right, e5m2>], add, false, false, a, b});
+}
+
 inline void begin_wgmmas() {}
 inline void commit_wgmmas() { WS_ASK(commit)(warpsmith::abi::Queue::wgmmas); }
 
