@@ -18,5 +18,7 @@ workload:
   - {name: tensor shallow, operator: gemm_fp8_tensor, shape: {M: 4096, N: 7168, K: 2048}}
   - {name: tensor wide x16, operator: gemm_fp8_tensor, shape: {M: 16, N: 28672, K: 4096}}
   - {name: tensor deep x128, operator: gemm_fp8_tensor, shape: {M: 128, N: 4096, K: 14336}}
+# Near the error of PyTorch's careful sums. The fronts also keep the faster and rougher variants.
+max_error: 1.7e-3
 search:
   budget: 15m
