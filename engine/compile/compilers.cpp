@@ -55,7 +55,7 @@ const std::string& runtime_hash(const Installation& installation) {
     std::string all;
     for (const char* name :
          {"warpsmith.cuh", "reference.cuh", "harness.cu", "harness_abi.hpp", "stopwatch.cu", "plain.cuh",
-          "standard.cuh", "views.cuh", "hooks.cuh", "maths.cuh", "integer_maths.cuh"})
+          "standard.cuh", "views.cuh", "hooks.cuh", "maths.cuh", "integer_maths.cuh", "fp8_bits.cuh"})
       all += installed_file(installation.kernels() / name);
     return fingerprint({all});
   }();

@@ -1,6 +1,7 @@
 #include "engine/emulator/tensor_cores.hpp"
 
 #include <cstring>
+#include <optional>
 
 #include "engine/emulator/barriers.hpp"
 #include "engine/emulator/memory.hpp"
@@ -123,29 +124,55 @@ Four powers_of(Four values, float least) {
   return powers > 0 ? larger(powers, Four{} + least) : powers;
 }
 
-// One addition of FP8 products, as Xie and others measured it (arXiv 2511.10909). They and the sum so far are
-// cut toward zero, 13 bits below the highest exponent among them, and so is the result below its own.
-void add_fp8_product(Column& sums, std::span<const Column> left, const float* right, Factors factors) {
-  constexpr float kept = 0x1p13F;
-  constexpr std::int32_t kept_bits = ~0x3ff;
-  const auto least_of = [](Factors one) { return one == Factors::e4m3 ? 0x1p-6F : 0x1p-14F; };
-  const float least_left = least_of(left_of(factors));
-  std::array<Four, most_depth> right_powers;
-  for (std::size_t k = 0; k < left.size(); ++k)
-    right_powers[k] = powers_of(Four{} + right[k], least_of(right_of(factors)));
-  for (unsigned i = 0; i < 4; ++i) {
-    Four highest = larger(powers_of(sums[i], 0), Four{} + 0x1p-100F);
-    Four exact = sums[i];
-    for (std::size_t k = 0; k < left.size(); ++k) {
-      highest = larger(highest, powers_of(left[k][i], least_left) * right_powers[k]);
-      exact += left[k][i] * right[k];
+float least_power(Factors one) { return one == Factors::e4m3 ? 0x1p-6F : 0x1p-14F; }
+
+// Adds FP8 products as MMA-Sim (github.com/microsoft/MMA-Sim) describes. In each addition, the products and
+// the sum so far are cut toward zero, 13 bits below the highest exponent among them, and so is the result
+// below its own.
+class Fp8Adder {
+ public:
+  Fp8Adder(const Left& left, Factors factors) : left_(left), least_right_(least_power(right_of(factors))) {
+    for (unsigned k = 0; k < most_depth; ++k) {
+      for (unsigned i = 0; i < 4; ++i)
+        left_powers_[k][i] = powers_of(left[k][i], least_power(left_of(factors)));
     }
-    const Four to_units = kept / highest;
-    Four units = truncated(sums[i] * to_units);
-    for (std::size_t k = 0; k < left.size(); ++k) units += truncated(left[k][i] * right[k] * to_units);
-    sums[i] = exact * 0 == 0 ? masked(units / to_units, kept_bits) : exact;
   }
-}
+
+  // One addition, of the products from `first` to before `end`.
+  void add(Column& sums, const float* right, unsigned first, unsigned end) const {
+    constexpr float kept = 0x1p13F;
+    constexpr std::int32_t kept_bits = ~0x3ff;
+    Column highest;
+    Column exact = sums;
+    for (unsigned i = 0; i < 4; ++i) highest[i] = larger(powers_of(sums[i], 0), Four{} + 0x1p-100F);
+    for (unsigned k = first; k < end; ++k) {
+      const Four power = powers_of(Four{} + right[k], least_right_);
+#pragma GCC unroll 4
+      for (unsigned i = 0; i < 4; ++i) {
+        highest[i] = larger(highest[i], left_powers_[k][i] * power);
+        exact[i] += left_[k][i] * right[k];
+      }
+    }
+    Column to_units;
+    Column units;
+    for (unsigned i = 0; i < 4; ++i) {
+      to_units[i] = kept / highest[i];
+      units[i] = truncated(sums[i] * to_units[i]);
+    }
+    for (unsigned k = first; k < end; ++k) {
+#pragma GCC unroll 4
+      for (unsigned i = 0; i < 4; ++i) units[i] += truncated(left_[k][i] * right[k] * to_units[i]);
+    }
+    // An infinity or a NaN goes through as it is.
+    for (unsigned i = 0; i < 4; ++i)
+      sums[i] = exact[i] * 0 == 0 ? masked(units[i] / to_units[i], kept_bits) : exact[i];
+  }
+
+ private:
+  const Left& left_;
+  Left left_powers_;
+  float least_right_;
+};
 
 // Of each 8 columns, lane i holds 2 (i % 4) and the next, in rows i / 4 and i / 4 + 8.
 void read_sums(std::span<Column> columns, unsigned lane, const float* sums) {
@@ -184,17 +211,17 @@ void multiply_fragments(Warp& warp, unsigned lanes) {
     right[lane / 4][lane % 4 + 4] = own.b[1];
     read_sums(sums, lane, own.sums);
   }
+  const auto fp8 = is_fp8(factors) ? std::optional<Fp8Adder>(std::in_place, left, factors) : std::nullopt;
   for (unsigned n = 0; n < 8; ++n) {
     std::array<float, most_depth> column;
     widen<8>(right_of(factors), right[n].data(), column.data());
-    if (!is_fp8(factors)) {
+    if (fp8) {
+      // In two halves, as on sm_89.
+      fp8->add(sums[n], column.data(), 0, most_depth / 2);
+      fp8->add(sums[n], column.data(), most_depth / 2, most_depth);
+    } else {
       add_product(sums[n], left, column.data(), 1, 8 * per_word(factors));
-      continue;
     }
-    // As on sm_89, which keeps the fewest bits.
-    constexpr unsigned at_once = 16;
-    for (unsigned k = 0; k < most_depth; k += at_once)
-      add_fp8_product(sums[n], {&left[k], at_once}, &column[k], factors);
   }
   for (unsigned lane = 0; lane < warp_size; ++lane) write_sums(sums, lane, warp.operands_of<Mma>(lane).sums);
 }
@@ -263,13 +290,16 @@ void add_wgmma(std::span<Column> sums, const Left& left, const abi::Wgmma& produ
   const DescribedMatrix matrix(product.b);
   const unsigned depth = 8 * per_word(product.factors);
   std::array<float, 8 * std::size_t{most_depth}> right;
+  if (is_fp8(product.factors)) {
+    const Fp8Adder adder(left, product.factors);
+    for (unsigned n = 0; n < product.columns; ++n) {
+      widen_row(matrix, right_of(product.factors), n, right.data());
+      adder.add(sums[n], right.data(), 0, depth);
+    }
+    return;
+  }
   for (unsigned n = 0; n < product.columns; n += 8) {
-    if (is_fp8(product.factors)) {
-      for (unsigned i = 0; i < 8; ++i) {
-        widen_row(matrix, right_of(product.factors), n + i, right.data());
-        add_fp8_product(sums[n + i], left, right.data(), product.factors);
-      }
-    } else if (product.transposed) {
+    if (product.transposed) {
       for (unsigned k = 0; k < depth; ++k)
         widen<4>(product.factors, matrix.across_sum(k, n), &right[8 * std::size_t{k}]);
       for (unsigned i = 0; i < 8; ++i) add_product(sums[n + i], left, &right[i], 8, depth);

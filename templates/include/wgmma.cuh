@@ -45,21 +45,20 @@ struct Fp8Types {
                  : WS_SUMS_##count                                                     \
                  : "l"(a), "l"(b), "r"(int(add)), "n"(Transposed));                    \
   }
-#define WS_WGMMA_OF_FP8(shape, count, operands, add_operand, types)                                          \
-  template <int Unused = 0, class Left, class Right>                                                         \
-  WS_INLINE void wgmma(Fp8<Left, Right>, float(&d)[count], u64 a, u64 b, bool add) {                         \
-    asm volatile("{\n.reg .pred add;\nsetp.ne.b32 add, " add_operand                                         \
-                 ", 0;\n"                                                                                    \
-                 "wgmma.mma_async.sync.aligned." shape ".f32." types " {" WS_NAMES_##count "}, " operands    \
-                                                                                           ", add, 1, 1;\n}" \
-                 : WS_SUMS_##count                                                                           \
-                 : "l"(a), "l"(b), "r"(int(add)), "C"(ws::ptx::Fp8Types<Left, Right>::names));               \
+#define WS_WGMMA_OF_FP8(shape, types, count, operands, add_operand)                              \
+  template <int Unused = 0, class Left, class Right>                                             \
+  WS_INLINE void wgmma(Fp8<Left, Right>, float(&d)[count], u64 a, u64 b, bool add) {             \
+    asm volatile("{\n.reg .pred add;\nsetp.ne.b32 add, " add_operand                             \
+                 ", 0;\nwgmma.mma_async.sync.aligned." shape ".f32." types " {" WS_NAMES_##count \
+                 "}, " operands ", add, 1, 1;\n}"                                                \
+                 : WS_SUMS_##count                                                               \
+                 : "l"(a), "l"(b), "r"(int(add)), "C"(ws::ptx::Fp8Types<Left, Right>::names));   \
   }
 #define WS_WGMMA(columns, count, operands, add_operand, transposed)                                        \
   WS_WGMMA_OF(Bf16, "m64n" #columns "k16.f32.bf16.bf16", ", 0, " transposed, count, operands, add_operand) \
   WS_WGMMA_OF(F16, "m64n" #columns "k16.f32.f16.f16", ", 0, " transposed, count, operands, add_operand)    \
   WS_WGMMA_OF(Tf32, "m64n" #columns "k8.f32.tf32.tf32", "", count, operands, add_operand)                  \
-  WS_WGMMA_OF_FP8("m64n" #columns "k32", count, operands, add_operand, transposed)
+  WS_WGMMA_OF_FP8("m64n" #columns "k32", transposed, count, operands, add_operand)
 
 // clang-format off
 #define WS_FOUR(i) "+f"(d[i]), "+f"(d[i + 1]), "+f"(d[i + 2]), "+f"(d[i + 3])
