@@ -64,6 +64,10 @@ class Types(Fp8):
         self.write("masked.op", text + " reference y[n] { return x(n); } }")
         self.assertIn("e4m3, which has no infinity", self.call("check", "masked.op", code=2))
 
+    def test_the_manuals_quantiser_passes(self):
+        self.write("quantise.op", example("quantise"))
+        self.assertEqual(self.judged({"operator": "quantise", "shape": {"M": 5, "N": 300}})["status"], "ok")
+
     def test_a_plain_kernel_takes_the_toolkits_types(self):
         self.write("halve.cu", """#include <cuda_fp8.h>
           __global__ void halve(__nv_fp8x2_e5m2* y, const __nv_fp8_e4m3* x) {

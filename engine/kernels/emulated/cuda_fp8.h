@@ -1,9 +1,9 @@
 // The common part of the toolkit's header of this name, for the emulator.
 #pragma once
 
+#include "../fp8_bits.cuh"
 #include "cuda_bf16.h"
 #include "cuda_fp16.h"
-#include "fp8_bits.cuh"
 
 using __nv_fp8_storage_t = unsigned char;
 using __nv_fp8x2_storage_t = unsigned short;
