@@ -1,10 +1,12 @@
 #include "engine/emulator/tensor_cores.hpp"
 
 #include <cstring>
+#include <optional>
 
 #include "engine/emulator/barriers.hpp"
 #include "engine/emulator/memory.hpp"
 #include "engine/emulator/scheduler.hpp"
+#include "runtime/types.hpp"
 
 namespace warpsmith::emulation {
 namespace {
@@ -13,7 +15,7 @@ using abi::Factors;
 
 // A warp multiplies 16 rows by 32 bytes of depth. Shared memory is read 16 bytes at a time.
 constexpr unsigned warp_rows = 16;
-constexpr unsigned most_depth = 16;
+constexpr unsigned most_depth = 32;
 constexpr unsigned most_columns = 256;
 constexpr unsigned fragment_row_bytes = 16;
 
@@ -27,7 +29,29 @@ void require_whole_warp(unsigned lanes) {
     fault("a tensor-core instruction needs all 32 lanes of its warp, and some have ended");
 }
 
-unsigned per_word(Factors factors) { return factors == Factors::tf32 ? 1 : 2; }
+bool is_fp8(Factors factors) { return factors >= Factors::e4m3; }
+
+unsigned per_word(Factors factors) {
+  if (is_fp8(factors)) return 4;
+  return factors == Factors::tf32 ? 1 : 2;
+}
+
+Factors left_of(Factors factors) {
+  if (factors == Factors::e4m3_e5m2) return Factors::e4m3;
+  return factors == Factors::e5m2_e4m3 ? Factors::e5m2 : factors;
+}
+
+Factors right_of(Factors factors) {
+  if (factors == Factors::e4m3_e5m2) return Factors::e5m2;
+  return factors == Factors::e5m2_e4m3 ? Factors::e4m3 : factors;
+}
+
+std::array<float, 256> every_value(Type type) {
+  std::array<float, 256> values{};
+  for (unsigned bits = 0; bits < values.size(); ++bits)
+    values[bits] = static_cast<float>(decoded(type, bits));
+  return values;
+}
 
 float widen_f16(unsigned bits) {
   constexpr unsigned exponent_field = 0x7c00;
@@ -39,6 +63,12 @@ float widen_f16(unsigned bits) {
 // Writes the factors that `Words` words hold to `values`, in their order in memory.
 template <unsigned Words>
 void widen(Factors factors, const void* words, float* values) {
+  if (is_fp8(factors)) {
+    static const std::array tables{every_value(Type::e4m3), every_value(Type::e5m2)};
+    const auto& table = tables[factors == Factors::e4m3 ? 0 : 1];
+    for (unsigned i = 0; i < 4 * Words; ++i) values[i] = table[static_cast<const unsigned char*>(words)[i]];
+    return;
+  }
   if (factors == Factors::tf32) {
     std::array<std::uint32_t, Words> bits{};
     std::memcpy(bits.data(), words, sizeof bits);
@@ -56,8 +86,8 @@ void widen(Factors factors, const void* words, float* values) {
 
 // Lane i holds word i % 4 of each half of rows i / 4 and i / 4 + 8.
 void put_fragment(Left& left, Factors factors, unsigned lane, const unsigned* words) {
-  std::array<float, 8> values{};
-  widen<4>(factors, words, values.data());
+  std::array<float, 16> values{};
+  widen<4>(left_of(factors), words, values.data());
   const unsigned count = per_word(factors);
   for (unsigned word = 0; word < 4; ++word) {
     const unsigned row = lane / 4 + word % 2 * 8;
@@ -77,6 +107,72 @@ void add_product(Column& sums, const Left& left, const float* right, std::size_t
 #pragma GCC unroll 4
   for (unsigned i = 0; i < 4; ++i) sums[i] += product[i];
 }
+
+using FourWords = std::int32_t __attribute__((vector_size(16)));
+
+Four masked(Four values, std::int32_t mask) {
+  return std::bit_cast<Four>(std::bit_cast<FourWords>(values) & mask);
+}
+Four larger(Four one, Four other) { return one > other ? one : other; }
+Four truncated(Four values) {
+  return __builtin_convertvector(__builtin_convertvector(values, FourWords), Four);
+}
+
+// 2 to each value's exponent as it is stored, which for a subnormal is the least. 0 for a zero.
+Four powers_of(Four values, float least) {
+  const Four powers = masked(values, 0x7f800000);
+  return powers > 0 ? larger(powers, Four{} + least) : powers;
+}
+
+float least_power(Factors one) { return one == Factors::e4m3 ? 0x1p-6F : 0x1p-14F; }
+
+// Adds FP8 products as MMA-Sim (github.com/microsoft/MMA-Sim) describes. In each addition, the products and
+// the sum so far are cut toward zero, 13 bits below the highest exponent among them, and so is the result
+// below its own.
+class Fp8Adder {
+ public:
+  Fp8Adder(const Left& left, Factors factors) : left_(left), least_right_(least_power(right_of(factors))) {
+    for (unsigned k = 0; k < most_depth; ++k) {
+      for (unsigned i = 0; i < 4; ++i)
+        left_powers_[k][i] = powers_of(left[k][i], least_power(left_of(factors)));
+    }
+  }
+
+  // One addition, of the products from `first` to before `end`.
+  void add(Column& sums, const float* right, unsigned first, unsigned end) const {
+    constexpr float kept = 0x1p13F;
+    constexpr std::int32_t kept_bits = ~0x3ff;
+    Column highest;
+    Column exact = sums;
+    for (unsigned i = 0; i < 4; ++i) highest[i] = larger(powers_of(sums[i], 0), Four{} + 0x1p-100F);
+    for (unsigned k = first; k < end; ++k) {
+      const Four power = powers_of(Four{} + right[k], least_right_);
+#pragma GCC unroll 4
+      for (unsigned i = 0; i < 4; ++i) {
+        highest[i] = larger(highest[i], left_powers_[k][i] * power);
+        exact[i] += left_[k][i] * right[k];
+      }
+    }
+    Column to_units;
+    Column units;
+    for (unsigned i = 0; i < 4; ++i) {
+      to_units[i] = kept / highest[i];
+      units[i] = truncated(sums[i] * to_units[i]);
+    }
+    for (unsigned k = first; k < end; ++k) {
+#pragma GCC unroll 4
+      for (unsigned i = 0; i < 4; ++i) units[i] += truncated(left_[k][i] * right[k] * to_units[i]);
+    }
+    // An infinity or a NaN goes through as it is.
+    for (unsigned i = 0; i < 4; ++i)
+      sums[i] = exact[i] * 0 == 0 ? masked(units[i] / to_units[i], kept_bits) : exact[i];
+  }
+
+ private:
+  const Left& left_;
+  Left left_powers_;
+  float least_right_;
+};
 
 // Of each 8 columns, lane i holds 2 (i % 4) and the next, in rows i / 4 and i / 4 + 8.
 void read_sums(std::span<Column> columns, unsigned lane, const float* sums) {
@@ -115,10 +211,17 @@ void multiply_fragments(Warp& warp, unsigned lanes) {
     right[lane / 4][lane % 4 + 4] = own.b[1];
     read_sums(sums, lane, own.sums);
   }
+  const auto fp8 = is_fp8(factors) ? std::optional<Fp8Adder>(std::in_place, left, factors) : std::nullopt;
   for (unsigned n = 0; n < 8; ++n) {
     std::array<float, most_depth> column;
-    widen<8>(factors, right[n].data(), column.data());
-    add_product(sums[n], left, column.data(), 1, 8 * per_word(factors));
+    widen<8>(right_of(factors), right[n].data(), column.data());
+    if (fp8) {
+      // In two halves, as on sm_89.
+      fp8->add(sums[n], column.data(), 0, most_depth / 2);
+      fp8->add(sums[n], column.data(), most_depth / 2, most_depth);
+    } else {
+      add_product(sums[n], left, column.data(), 1, 8 * per_word(factors));
+    }
   }
   for (unsigned lane = 0; lane < warp_size; ++lane) write_sums(sums, lane, warp.operands_of<Mma>(lane).sums);
 }
@@ -177,8 +280,8 @@ Left left_operand(const Warp& warp, const Due& due, std::size_t index) {
   const auto first_row = static_cast<unsigned>(&warp - running.block->warps.data()) % 4 * warp_rows;
   for (unsigned row = 0; row < warp_rows; ++row) {
     std::array<float, most_depth> values{};
-    widen_row(matrix, product.factors, first_row + row, values.data());
-    for (unsigned k = 0; k < most_depth; ++k) left[k][row / 4][row % 4] = values[k];
+    widen_row(matrix, left_of(product.factors), first_row + row, values.data());
+    for (unsigned k = 0; k < 8 * per_word(product.factors); ++k) left[k][row / 4][row % 4] = values[k];
   }
   return left;
 }
@@ -187,6 +290,14 @@ void add_wgmma(std::span<Column> sums, const Left& left, const abi::Wgmma& produ
   const DescribedMatrix matrix(product.b);
   const unsigned depth = 8 * per_word(product.factors);
   std::array<float, 8 * std::size_t{most_depth}> right;
+  if (is_fp8(product.factors)) {
+    const Fp8Adder adder(left, product.factors);
+    for (unsigned n = 0; n < product.columns; ++n) {
+      widen_row(matrix, right_of(product.factors), n, right.data());
+      adder.add(sums[n], right.data(), 0, depth);
+    }
+    return;
+  }
   for (unsigned n = 0; n < product.columns; n += 8) {
     if (product.transposed) {
       for (unsigned k = 0; k < depth; ++k)
