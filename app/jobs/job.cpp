@@ -306,7 +306,7 @@ std::string why_empty(const Space& space, const Shape& shape, const std::optiona
 namespace {
 
 void refuse_old_card(const Entry& entry, const Target& card) {
-  for (const char* name : {"sm_80", "sm_90"}) {
+  for (const char* name : {"sm_80", "sm_89", "sm_90"}) {
     const Target newer = Target::named(name);
     const auto serves = [&](const Template& kernel) {
       Target same_but_newer = card;

@@ -37,7 +37,7 @@ def register(kernel: Kernel) -> int:
 
 
 def empty_outputs(member: Member, dims: Dims, like: Any) -> list[Any]:
-    return [like.new_empty([dims[dim] for dim in extents]) for _, extents in member.outputs]
+    return [like.new_empty([dims[dim] for dim in extents], dtype=member.output_type) for _, extents in member.outputs]
 
 
 def by_pytorch(member: Member) -> Routine:

@@ -7,6 +7,7 @@ import json
 import textwrap
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 _BASELINE_WIDTH = 100
 # The most rows for which a product streams its weights.
@@ -26,6 +27,7 @@ class Member:
     outputs: tuple[tuple[str, tuple[str, ...]], ...]  # each one's name, and the dims that are its extents
     parameters: tuple[tuple[str, float], ...] = ()
     changed: tuple[str, ...] = ()  # the inputs that it changes in place, which the baseline gives before the outputs
+    output_type: Any = None  # a torch.dtype, where it is not that of the first input
 
     @cached_property
     def _body(self) -> str:

@@ -14,6 +14,7 @@ from torch.fx import Node
 from .families.attention import match_attention
 from .families.attention_forms import Attention, follows_softmax, read_marker, read_products
 from .families.gemm import PRODUCTS, Products, check_product
+from .families.gemm_fp8 import SCALED_PRODUCT, match_scaled_product
 from .families.grouped import GROUPED_PRODUCT, match_grouped
 from .families.masks import Masks
 from .families.norms import is_root_of_norm, match_norm, read_norm
@@ -52,6 +53,9 @@ class Survey:
             elif operation(node) is GROUPED_PRODUCT:
                 with self._trying(node, "product"):
                     self._add(match_grouped(node))
+            elif operation(node) is SCALED_PRODUCT:
+                with self._trying(node, "product"):
+                    self._add(match_scaled_product(node))
             elif operation(node) in (aten.bmm, aten.baddbmm) and shape(node.args[-1])[1] != 1:
                 self._refuse(node, "product", "it is batched, and no part of an attention that was matched")
 

@@ -41,6 +41,13 @@ TEST_CASE("each point answers to the fastest library that is about as accurate")
   CHECK_CONTAINS(result.notes.at(0), "broken is no baseline");
 }
 
+TEST_CASE("the rounding of the output does not hide a library's rough sums") {
+  const auto result = concluded({{110, 1.66e-3}, {90, 2.4e-3}},
+                                {routine("careful", true, 111, 1.66e-3), routine("fast", false, 94, 2.5e-3)});
+  REQUIRE(result.front.size() == 2);
+  CHECK((rival(result.front[0]) == "fast" && rival(result.front[1]) == "careful"));
+}
+
 TEST_CASE("a library that beats the probes sets the floor") {
   const auto result = concluded({{50, 0}}, {routine("faster", true, 25, 0)});
   CHECK((result.setting.floor_us == 25 && result.front.at(0).efficiency == 0.5));

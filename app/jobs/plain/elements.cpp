@@ -26,7 +26,9 @@ std::optional<Type> number_called(const std::string& name) {
                                                    {"ulonglong", Type::u64},
                                                    {"__half", Type::f16},
                                                    {"__nv_bfloat16", Type::bf16},
-                                                   {"nv_bfloat16", Type::bf16}};
+                                                   {"nv_bfloat16", Type::bf16},
+                                                   {"__nv_fp8_e4m3", Type::e4m3},
+                                                   {"__nv_fp8_e5m2", Type::e5m2}};
   const auto found = in_cuda.find(name);
   return found != in_cuda.end() ? found->second : type_called(name);
 }

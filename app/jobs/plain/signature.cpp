@@ -36,13 +36,13 @@ bool alike(Type one, Type other) {
   return one == other || (info(one).integer && info(other).integer && info(one).bits == info(other).bits);
 }
 
-// Code reads memory as bytes, as integer vectors, or as the bits of a 16-bit real on purpose.
+// Code reads memory as bytes, as integer vectors, or as the bits of a narrow real on purpose.
 bool may_point_to(const KernelParameter& parameter, Type array) {
   const auto wanted = parameter.elements();
-  if (!wanted || alike(wanted->type, array) || info(array).bits == 8) return true;
+  if (!wanted || alike(wanted->type, array) || alike(array, Type::u8)) return true;
   const TypeInfo& type = info(wanted->type);
   return type.integer &&
-         (type.bits == 8 || wanted->width > 1 || (!info(array).integer && info(array).bits == 16));
+         (type.bits == 8 || wanted->width > 1 || (!info(array).integer && info(array).bits <= 16));
 }
 
 /// One of the kernel's parameters, as the job gives it.

@@ -62,7 +62,7 @@ void write_sources(const Installation& installation, const Package& package, con
     write_bytes(folder / (variant->stem() + ".cubin"), variant->code.image);
   }
   for (const char* header : {"warpsmith.cuh", "plain.cuh", "standard.cuh", "views.cuh", "hooks.cuh",
-                             "maths.cuh", "integer_maths.cuh"})
+                             "maths.cuh", "integer_maths.cuh", "fp8_bits.cuh"})
     copy_installed(installation.kernels() / header, folder);
   copy_installed(installation.runtime() / "element_types.def", folder);
 }

@@ -43,12 +43,22 @@ Baseline baseline_of(const Entrant& entrant) {
 }
 
 // The fastest routine that is at least about as accurate. A full-precision one always is: there is none
-// better to run.
+// better to run. The error that even those have, as from rounding the output, is left out of the comparison,
+// since it would hide a large difference in the arithmetic.
 const Entrant* library_for(const std::vector<Entrant>& entrants, double error) {
   constexpr double about = 2;
+  double shared = error;
+  bool any_full = false;
+  for (const auto& entrant : entrants) {
+    if (!usable(entrant, EntrantKind::library) || !entrant.full_precision) continue;
+    shared = std::min(shared, entrant.error);
+    any_full = true;
+  }
+  const auto own_part = [&](double whole) { return whole * whole - (any_full ? shared * shared : 0); };
   const Entrant* fastest = nullptr;
   for (const auto& entrant : entrants) {
-    if (!usable(entrant, EntrantKind::library) || (!entrant.full_precision && entrant.error > about * error))
+    if (!usable(entrant, EntrantKind::library) ||
+        (!entrant.full_precision && own_part(entrant.error) > about * about * own_part(error)))
       continue;
     if (fastest == nullptr || median(entrant.samples_us) < median(fastest->samples_us)) fastest = &entrant;
   }
