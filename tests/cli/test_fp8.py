@@ -95,7 +95,7 @@ class Products(Fp8):
         self.assertEqual(self.judged(job | {"templates": "broken.kern"}, code=1)["status"], "wrong")
 
     def test_blocks_that_straddle_tiles_with_k_split(self):
-        space = {"BM": 16, "BN": 48, "CONSUMERS": 1, "CLUSTER_N": 1, "STAGES": 3, "SLICES": 2, "OVERLAP": 1}
+        space = {"BM": 16, "BN": 48, "CONSUMERS": 1, "CLUSTER_N": 1, "STAGES": 3, "SLICES": 2, "AHEAD": 1}
         job = HOPPER | {"operator": "gemm_fp8_blocks", "shape": {"M": 5, "N": 136, "K": 528}}
         job |= {"space": space | {"STREAM": 2}}
         self.expect_pass(job)
