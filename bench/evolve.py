@@ -4,8 +4,9 @@ Usage: bench/evolve.py ask WORK [TASK...] [-- options for tune]    one round: ta
        bench/evolve.py keep WORK MODEL                             copies the replies to bench/replies, with a label
        bench/evolve.py rerun [TASK...] [-- options for tune]       from nothing, with the replies that were kept
 
-Between rounds of `ask`, have the model answer each prompt that is listed, from that prompt alone. A TASK is one's name,
-or a group: gap (Hopper's templates are withheld), bare (an operator alone) or best (the library at its worst shapes).
+The first round of `ask` starts from the kept replies. Between rounds, have the model answer each prompt that is listed,
+from that prompt alone. A TASK is one's name, or a group:
+gap (Hopper's templates are withheld), bare (an operator alone) or best (the library at its worst shapes).
 """
 
 from __future__ import annotations
@@ -100,11 +101,19 @@ def show(runs: list[tuple[Task, Path, Json]]) -> None:
         print(f"bare operators: geometric mean {statistics.geometric_mean(bare):.3f}, least {min(bare):.3f}")
 
 
+def restore(task: Task, folder: Path) -> None:
+    (folder / "mail").mkdir(parents=True)
+    for reply in (KEPT / task.name).glob("*.reply"):
+        # A reply is taken up only beside a prompt, whose text no longer matters.
+        Path(shutil.copy(reply, folder / "mail")).with_suffix(".prompt").touch()
+
+
 def ask(work: Path, tasks: list[Task], options: list[str]) -> None:
     runs = []
     for task in tasks:
         folder = work / task.name
-        folder.mkdir(parents=True, exist_ok=True)
+        if not folder.exists():
+            restore(task, folder)
         left = max(0, MOST_PROMPTS - len(list(folder.glob("mail/*.prompt"))))
         runs.append((task, folder, tune(task, folder, left, options)))
     for prompt in sorted(work.glob("*/mail/*.prompt")):
@@ -130,10 +139,7 @@ def rerun(tasks: list[Task], options: list[str]) -> None:
         runs = []
         for task in tasks:
             folder = work / task.name
-            shutil.copytree(KEPT / task.name, folder / "mail")
-            # A reply is taken up only beside a prompt, whose text no longer matters.
-            for reply in folder.glob("mail/*.reply"):
-                reply.with_suffix(".prompt").touch()
+            restore(task, folder)
             runs.append((task, folder, tune(task, folder, 0, options)))
         show(runs)
 

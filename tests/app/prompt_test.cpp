@@ -26,7 +26,7 @@ TEST_CASE("a helper's outline has its comments and signatures, and none of its i
   const std::string hopper = outline("hopper.cuh");
   CHECK_CONTAINS(hopper,
                  "  // Consumer: waits until the stage is loaded.\n  WS_INLINE void await() const;\n");
-  CHECK_CONTAINS(hopper, "WS_INLINE Ring(u64* barriers, int consumer_warps);\n");
+  CHECK_CONTAINS(hopper, "WS_INLINE Ring(u64* barriers, int consumer_warps, int writers = 0);\n");
   CHECK_CONTAINS(outline("wgmma.cuh"), "void wgmma(Math, float(&d)[count], u64 a, u64 b, bool add);");
   for (const auto& name : library().helper_names()) {
     const std::string text = outline(name.c_str());

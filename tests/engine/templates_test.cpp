@@ -93,8 +93,11 @@ TEST_CASE("every operator has a template for each architecture from Ampere on") 
     const Target target = Target::named(name);
     std::string workload = "workload:\n";
     for (const auto& op : library().operator_names()) {
-      // FP8 products begin with sm_89, and their members differ too little to compile each everywhere.
-      if (!op.starts_with("gemm_fp8") || (op == "gemm_fp8" && target.arch >= 89))
+      if (op.starts_with("gemm_fp8") && target.arch < 89) continue;
+      // A member differs too little from its family to compile it everywhere.
+      const Job job = read_job(scratch.write("one.yaml", "operator: " + op), library());
+      CHECK_NOTHROW(job.entries.at(0).spaces(target));
+      if (job.entries[0].op.lineage.size() <= 1 || target.arch == 80 || target.arch == 90)
         workload += "  - operator: " + op + "\n";
     }
     expect_pass({.file = scratch.write("job.yaml", workload),
