@@ -13,13 +13,13 @@
 namespace warpsmith {
 namespace {
 
-struct Column {
+struct NamedColumn {
   std::size_t position;
   std::string name;
 };
 
-struct Layout {
-  explicit Layout(const TableRow& header)
+struct TableLayout {
+  explicit TableLayout(const TableRow& header)
       : width(header.cells.size()), error(find_name(header.cells, error_column)) {
     std::set<std::string> seen;
     for (const auto& name : header.cells) {
@@ -46,7 +46,7 @@ struct Layout {
   }
 
   /// Turns some of the parameters' columns into remarks.
-  void set_aside(const std::function<bool(const Column&)>& is_remark) {
+  void set_aside(const std::function<bool(const NamedColumn&)>& is_remark) {
     for (const auto& column : genes) {
       if (is_remark(column)) remarks.push_back(column.name);
     }
@@ -88,8 +88,8 @@ struct Layout {
   std::size_t status = 0;
   std::size_t time = 0;
   std::optional<std::size_t> error;
-  std::vector<Column> genes;
-  std::vector<Column> counters;
+  std::vector<NamedColumn> genes;
+  std::vector<NamedColumn> counters;
   std::vector<std::string> remarks;
 };
 
@@ -102,16 +102,17 @@ class Distinct {
   std::unordered_set<std::uint64_t> seen_;
 };
 
-Layout for_job(Layout layout, const WantedRows& wanted) {
-  layout.set_aside([&](const Column& column) {
+TableLayout for_job(TableLayout layout, const WantedRows& wanted) {
+  layout.set_aside([&](const NamedColumn& column) {
     return column.name != template_column && !find_name(wanted.genes, column.name);
   });
   return layout;
 }
 
-Layout with_remarks_after_results(const Layout& all, const Source& source) {
-  Layout fewer = all;
-  fewer.set_aside([&](const Column& column) { return column.position > std::min(all.status, all.time); });
+TableLayout with_remarks_after_results(const TableLayout& all, const Source& source) {
+  TableLayout fewer = all;
+  fewer.set_aside(
+      [&](const NamedColumn& column) { return column.position > std::min(all.status, all.time); });
   if (fewer.remarks.empty() || fewer.genes.empty()) return all;
   Distinct rows;
   bool header = true;
@@ -126,12 +127,13 @@ Layout with_remarks_after_results(const Layout& all, const Source& source) {
 
 std::vector<std::string> read_recorded_rows(const Source& source, const std::optional<WantedRows>& wanted,
                                             const std::function<void(RecordedRow)>& visit) {
-  std::optional<Layout> layout;
+  std::optional<TableLayout> layout;
   Distinct rows;
   bool any = false;
   read_table(source, [&](TableRow row) {
     if (!layout) {
-      layout = wanted ? for_job(Layout(row), *wanted) : with_remarks_after_results(Layout(row), source);
+      layout =
+          wanted ? for_job(TableLayout(row), *wanted) : with_remarks_after_results(TableLayout(row), source);
       return;
     }
     const Location where = row.where;

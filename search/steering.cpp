@@ -8,14 +8,14 @@
 namespace warpsmith {
 namespace {
 
-struct Move {
+struct Nudge {
   std::size_t gene;
   std::uint16_t value;
   double weight;
 };
 
-std::vector<Move> moves_for(const Space& space, const Member& parent) {
-  std::vector<Move> moves;
+std::vector<Nudge> nudges_for(const Space& space, const Member& parent) {
+  std::vector<Nudge> nudges;
   for (const auto& cure : parent.cures) {
     for (std::size_t index = 0; index < space.genes().size(); ++index) {
       const Gene& gene = space.genes()[index];
@@ -24,11 +24,11 @@ std::vector<Move> moves_for(const Space& space, const Member& parent) {
       for (const auto value : space.ascending(index)) {
         const int step = static_cast<int>(space.rank(index, value)) - own;
         if (step != 0 && (cure.direction == 0 || !ordered(gene) || step == cure.direction))
-          moves.push_back({index, value, cure.weight});
+          nudges.push_back({index, value, cure.weight});
       }
     }
   }
-  return moves;
+  return nudges;
 }
 
 }  // namespace
@@ -37,21 +37,21 @@ std::optional<Point> steered_child(const Population& population, Rng& rng) {
   constexpr std::size_t parents = 2;
   const auto& members = population.members();
   for (std::size_t i = 0; i < std::min(parents, members.size()); ++i) {
-    auto moves = moves_for(population.space(), members[i]);
+    auto nudges = nudges_for(population.space(), members[i]);
     // Sorting by a random key to the power of 1 / weight draws by weight, without replacement.
-    for (auto& move : moves) move.weight = std::pow(rng.uniform(), 1 / move.weight);
-    std::ranges::sort(moves, std::greater{}, &Move::weight);
-    for (const auto& move : moves) {
+    for (auto& nudge : nudges) nudge.weight = std::pow(rng.uniform(), 1 / nudge.weight);
+    std::ranges::sort(nudges, std::greater{}, &Nudge::weight);
+    for (const auto& nudge : nudges) {
       Point child = members[i].point;
-      child[move.gene] = move.value;
+      child[nudge.gene] = nudge.value;
       // Conflicts are counted for all arrays together, so all of them take the new layout.
       const auto& genes = population.space().genes();
-      for (std::size_t other = 0; other < genes.size() && genes[move.gene].kind == GeneKind::layout;
+      for (std::size_t other = 0; other < genes.size() && genes[nudge.gene].kind == GeneKind::layout;
            ++other) {
-        if (genes[other].kind == GeneKind::layout && genes[other].values == genes[move.gene].values)
-          child[other] = move.value;
+        if (genes[other].kind == GeneKind::layout && genes[other].values == genes[nudge.gene].values)
+          child[other] = nudge.value;
       }
-      auto repaired = population.space().repair(std::move(child), rng, move.gene);
+      auto repaired = population.space().repair(std::move(child), rng, nudge.gene);
       if (repaired && !population.tried(*repaired)) return repaired;
     }
   }

@@ -1,5 +1,4 @@
 # The products of one decoding step: Llama 3.2 1B, and 8 layers of Llama 3 8B for 1 and for 16 sequences.
-# The floor counts all of a cache, though one row of it is written, so the caches here are short.
 workload:
   - {name: 1b qkv, operator: gemm_norm_qkv, shape: {M: 1, N: 3072, K: 2048, D: 64, KEYS: 4}, calls: 16}
   - {name: 1b output, operator: gemm_residual, shape: {M: 1, N: 2048, K: 2048}, calls: 16}

@@ -19,7 +19,7 @@ struct Site {
 };
 
 /// By the positions of tokens.
-struct SharedArray {
+struct SharedDeclaration {
   std::size_t name = 0;
   /// Of the function that has it.
   std::size_t end = 0;
@@ -34,8 +34,8 @@ std::vector<std::size_t> subscripts(const Outline& outline, std::size_t name) {
   return found;
 }
 
-std::vector<SharedArray> shared_arrays(const Outline& outline, std::string_view kernel) {
-  std::vector<SharedArray> arrays;
+std::vector<SharedDeclaration> shared_arrays(const Outline& outline, std::string_view kernel) {
+  std::vector<SharedDeclaration> arrays;
   for (const auto& function : outline.reached_from(kernel)) {
     bool shared = false;
     for (std::size_t i = function.stop; i < function.end; ++i) {
@@ -51,7 +51,7 @@ std::vector<SharedArray> shared_arrays(const Outline& outline, std::string_view 
 }
 
 // With one extent, the gap follows every 32 elements, so each subscript changes. With more, rows grow longer.
-std::optional<Site> padding_site(const Outline& outline, const SharedArray& array) {
+std::optional<Site> padding_site(const Outline& outline, const SharedDeclaration& array) {
   const Token name = outline.at(array.name);
   const std::size_t rank = subscripts(outline, array.name).size();
   std::vector<std::size_t> uses;
