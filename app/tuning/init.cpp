@@ -97,7 +97,8 @@ class Drafter {
     for (const auto& [name, value] : draft_.dims) dims.push_back(name);
     const auto size =
         closed(outline_, values_at(outline_, *site_, scalars_).allocated(given(position).front()), dims);
-    if (!size) return std::nullopt;
+    // A size that starts as 0 is read in later.
+    if (!size || size->evaluate().value_or(bytes) < bytes) return std::nullopt;
     for (std::size_t i = 0; i < 2 && size->op() == Op::multiply; ++i) {
       if (size->operands()[i].evaluate() == bytes) return size->operands()[1 - i];
     }

@@ -80,6 +80,16 @@ class Init(Case):
         self.assertEqual(verdicts, {(64, 0): "ok", (64, 1): "ok", (32, 0): "skipped", (32, 1): "skipped"})
         self.call("check", self.write("job.yaml", re.sub("  guessed.*", "", job)), code=1)
 
+    def test_a_host_function_of_the_kernels_name_and_a_size_that_is_read_in(self):
+        if not shutil.which("nvcc"):
+            self.skipTest("nvcc is absent")
+        self.write(
+            "k.cu",
+            "#include <cstdio>\n#include <map>\n__global__ void k(float* y) { y[threadIdx.x] = 1; }\n"
+            'void k(float* y, int) { int n = 0; scanf("%d", &n); cudaMalloc(&y, 4 * n); k<<<1, 32>>>(y); }',
+        )
+        self.assertIn("{name: y, type: f32, shape: [N], role: inout}", self.call("init", "k.cu"))
+
     def test_mistakes_are_named(self):
         self.write("k.cu", "__global__ void first(int* y) {}\n__global__ void second(int* y) { y[0] = absent; }")
         self.assertIn("did you mean 'second'", self.call("init", "k.cu", "--kernel", "secund", code=2))

@@ -6,6 +6,7 @@
 #include <boost/core/demangle.hpp>
 
 #include "base/text.hpp"
+#include "dsl/cuda/host_code.hpp"
 #include "dsl/cuda/outline.hpp"
 #include "engine/build.hpp"
 
@@ -14,6 +15,10 @@ namespace {
 
 // plain.cuh has these names.
 PlainCall describing(PlainCall call) {
+  // Rendering cannot do this once the kernel's name is wrapped.
+  const Source alone = make_source(
+      call.source.file->path, without_other_kernels(call.source.text(), cuda_text::short_name(call.kernel)));
+  call.source = {alone, 0, alone->text.size()};
   call.kernel = fmt::format("ws_signature<decltype(ws_parameters_of(&{}))>", call.kernel);
   call.arguments.clear();
   return call;
