@@ -48,6 +48,21 @@ class User(unittest.TestCase):
         self.assertIn("add(x, r, lambda_) -> y\n", tuned.add.__doc__)
         self.assertIn("y: float32 [(M > 4) ? (cdiv(M, 2)) : M, N]\nTuned at M=8 N=32", tuned.halves.__doc__)
 
+    def test_inputs_may_be_named_by_their_place(self):
+        x, weight = torch.ones(3, 32), torch.ones(32)
+        for add in (tuned.add, torch.ops.tuned.add):
+
+            def by_place(x, weight, add=add):
+                return add(t2=weight, t0=x, t1=x)
+
+            for function in (by_place, torch.compile(by_place, backend="aot_eager", fullgraph=True)):
+                self.assertEqual(function(x, weight).shape, (3, 32))
+            self.assertRaisesRegex(TypeError, "given twice among x, t0", add, x=x, t0=x, t1=x, t2=weight)
+
+    def test_a_place_wins_over_an_input_of_that_name(self):
+        self.assertIn("crossed(t1_, t0_) -> y\n", tuned.crossed.__doc__)
+        self.assertEqual(tuned.crossed(t0=torch.ones(3, 32), t1=torch.ones(32)).shape, (3, 32))
+
     def test_leading_dims_stand_for_the_rows(self):
         compiled = torch.compile(lambda *given: tuned.add(*given), backend="aot_eager", dynamic=True, fullgraph=True)
         for add in (tuned.add, compiled):

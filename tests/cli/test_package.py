@@ -26,6 +26,10 @@ OPERATORS = {
         "reference y[m, n] { return x(m, n) + lambda(n) * r(m, n); }",
         "grid M; block N; cuda { const int m = blockIdx.x, n = threadIdx.x; y(m, n) = x(m, n) + lambda(n) * r(m, n); }",
     ),
+    "crossed": (
+        "in f32 t1[M, N], t0[N]; out f32 y[M, N]; reference y[m, n] { return t1(m, n) + t0(n); }",
+        "grid M; block N; cuda { y(blockIdx.x, threadIdx.x) = t1(blockIdx.x, threadIdx.x) + t0(threadIdx.x); }",
+    ),
     "pinned": (
         "in f32 x[M, N]; out f32 y[M, N]; reference y[m, n] { return 3 * x(m, n); }",
         "grid min(M, SMS); block N;"
@@ -54,4 +58,4 @@ class Package(Case):
             [PYTHON, "-B", ROOT / "tests/cli/package_user.py"], env=environment, capture_output=True, text=True
         )
         self.assertEqual(done.returncode, 0, done.stderr)
-        self.assertIn("Ran 11 tests", done.stderr)
+        self.assertIn("Ran 13 tests", done.stderr)

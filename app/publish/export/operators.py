@@ -144,6 +144,11 @@ def _is_traced(arguments: tuple[Any, ...]) -> bool:
     )
 
 
+def _set_call(target: Any, call: Callable[..., Any]) -> None:
+    """Python looks for __call__ on an object's class, so the object gets a class of its own."""
+    target.__class__ = type(type(target).__name__, (type(target),), {"__call__": call})
+
+
 @dataclass
 class _Call:
     """What follows from the inputs' shapes and types."""
@@ -168,6 +173,7 @@ class _Operator:
         self.order = [(self.inputs + self.outputs).index(tensor) for tensor in self.tensors]
         shown = [extent for tensor in self.inputs for extent in tensor["extents"]]
         self.hidden = [dim for dim in self.dims if dim not in shown]
+        self.aliases = [f"t{i}" for i in range(len(self.inputs))] + self.hidden
         self.batch = _batch_dim(self.tensors)
         self.calls: dict[Any, _Call] = {}
         self.pack_pointers = struct.Struct(f"{len(self.tensors)}P").pack
@@ -179,23 +185,38 @@ class _Operator:
         _LIBRARY.impl(self.name, self.run, "CompositeExplicitAutograd")
         _LIBRARY.impl(self.name, self.guard_gradients, "Autograd", with_keyset=True)
         torch.library.register_fake(f"{_NAME}::{self.name}", self.trace, lib=_LIBRARY)
+        self.add_aliases(self.registered)
+        self.add_aliases(self.registered.overloadpacket)
         self.add_shortcut()
+
+    def add_aliases(self, target: Any) -> None:
+        """An input may also be named by its place, as t0, t1 and so on. A schema holds only one name for each."""
+        names = dict(zip(self.aliases, self.parameters(), strict=True))
+        usual = type(target).__call__
+
+        def call(target: Any, /, *arguments: Any, **named: Any) -> Any:
+            renamed = {names.get(name, name): value for name, value in named.items()}
+            if len(renamed) < len(named):
+                raise TypeError(f"{self.name}: an input is given twice among {', '.join(named)}")
+            return usual(target, *arguments, **renamed)
+
+        _set_call(target, call)
 
     def add_shortcut(self) -> None:
         """A call like an earlier one goes straight to the launcher: PyTorch's dispatcher costs more than a launch."""
-        overload = type(self.registered)
+        usual = type(self.registered).__call__
         count = len(self.inputs)
 
         def call(registered: Any, /, *arguments: Any, **named: Any) -> Any:
             inputs = arguments[:count]
             if named or not _PLAIN_TENSORS.issuperset(map(type, inputs)) or _is_traced(arguments):
-                return overload.__call__(registered, *arguments, **named)
+                return usual(registered, *arguments, **named)
             known = self.calls.get(self.key(arguments))
             if known is None or (torch.is_grad_enabled() and any(x.requires_grad for x in inputs)):
-                return overload.__call__(registered, *arguments)
+                return usual(registered, *arguments)
             return self.launch(known, inputs)
 
-        self.registered.__class__ = type(overload.__name__, (overload,), {"__call__": call})
+        _set_call(self.registered, call)
 
     def schema(self) -> str:
         types = [f"Tensor(t{i}!)" if i in self.changed else "Tensor" for i in range(len(self.inputs))]
@@ -205,9 +226,9 @@ class _Operator:
     def parameters(self) -> list[str]:
         own = [tensor["name"] for tensor in self.inputs] + self.hidden
         names: list[str] = []
-        for name in own:
-            free = name
-            while keyword.iskeyword(free) or free in _RESERVED or (free != name and free in own + names):
+        for name, alias in zip(own, self.aliases, strict=True):
+            free, taken = name, {*_RESERVED, *self.aliases} - {alias}
+            while keyword.iskeyword(free) or free in taken or (free != name and free in own + names):
                 free += "_"
             names.append(free)
         return names
