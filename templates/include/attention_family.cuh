@@ -7,6 +7,8 @@ enum class Cover : u8 { none, some, all };
 struct KeyBlock {
   int first_key;
   Cover cover;
+  // How many of the blocks right below it are known to be let through whole.
+  int whole_below = 0;
 };
 
 // A thread's part of the mask, for a warp's 16 queries and one block: a bit for each of its scores.
@@ -111,6 +113,10 @@ class Sight {
     return !HasMask || has(block) ? block : KeyBlock{by_any_.first, Cover::none};
   }
   WS_INLINE KeyBlock after(KeyBlock block) const { return from(block.first_key - Keys); }
+  // The same after a plain block, with no look at the mask.
+  WS_INLINE KeyBlock after_plain(KeyBlock block) const {
+    return {block.first_key - Keys, Cover::all, block.whole_below - 1};
+  }
   WS_INLINE bool has(KeyBlock block) const { return block.first_key >= by_any_.first; }
 
   WS_INLINE int count_blocks() const {
@@ -126,6 +132,11 @@ class Sight {
   WS_INLINE bool hides_part_of(KeyBlock block) const {
     return HasMask && block.cover != Cover::all || HasFirstKey && block.first_key < by_all_.first ||
            block.first_key + Keys - 1 > by_all_.last;
+  }
+
+  // Whether it hides nothing, and it is known which block comes next.
+  WS_INLINE bool is_plain(KeyBlock block) const {
+    return !hides_part_of(block) && (!HasMask || block.whole_below > 0);
   }
 
   // Starts to load what `score_and_hide` needs, for the warp whose queries start at `row` of the tile.
@@ -152,10 +163,12 @@ class Sight {
       const int query = query_at(row + row_of_sum(2 * half));
       const Range range = range_of(query);
       const int first = range.first - corner, last = range.last - corner;
+      const u64 visible = bits.rows[half] & bits_before(last + 1) & ~(HasFirstKey ? bits_before(first) : 0);
 #pragma unroll
       for (int bit = 0; bit < Keys / 4; ++bit) {
         const int across = bit / 2 * 8 + bit % 2;
-        const bool seen = (!HasFirstKey || across >= first) && across <= last && (bits.rows[half] >> bit & 1);
+        const bool seen = HasMask ? (u32(visible >> bit / 32 * 32) & 1u << bit % 32) != 0
+                                  : (!HasFirstKey || across >= first) && across <= last;
         const int key = max(min(max(corner + across, range.first), range.last), 0);
         float& product = products.at[bit / 2 * 4 + 2 * half + bit % 2];
         const float value = score_of(query, key, product);
@@ -181,6 +194,12 @@ class Sight {
     return scales_early() ? hooks_.score(b_, h_, query, key, product * scale_) * log2_e : product;
   }
 
+  // The bits of a thread's scores that lie less than `across` from its first.
+  static WS_INLINE u64 bits_before(int across) {
+    const u32 within = min(max(across, 0), Keys);
+    return (1ull << within / 8 * 2 + min(within % 8, 2u)) - 1;
+  }
+
   // Rows beyond the last query repeat it.
   WS_INLINE int query_at(int row) const { return min(first_query_ + row, queries_ - 1); }
 
@@ -199,9 +218,10 @@ class Sight {
       const int own = key - int(threadIdx.x % 32) * Keys;
       const Cover cover = own >= by_any_.first ? cover_of(u32(own) / Keys) : Cover::none;
       const u32 seen = __ballot_sync(~0u, cover != Cover::none);
-      const u32 whole = __ballot_sync(~0u, cover == Cover::all);
+      const u32 whole = __ballot_sync(~0u, cover == Cover::all || own < by_any_.first);
+      if (seen == 0) continue;
       const int lane = __ffs(seen) - 1;
-      if (seen != 0) return {key - lane * Keys, whole >> lane & 1 ? Cover::all : Cover::some};
+      return {key - lane * Keys, whole >> lane & 1 ? Cover::all : Cover::some, __ffs(~(whole >> lane >> 1)) - 1};
     }
     return {key, Cover::all};
   }

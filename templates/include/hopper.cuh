@@ -171,7 +171,7 @@ WS_INLINE void give_up_registers() {
 
 template <int Consumers>
 WS_INLINE void take_registers() {
-  if constexpr (Consumers > 1) ws::ptx::raise_registers<Consumers == 2 ? 232 : 160>();
+  if constexpr (Consumers > 1) ws::ptx::raise_registers<Consumers == 2 ? 232 : Consumers == 3 ? 160 : 112>();
 }
 
 // A ring of stages between a producer thread and the consumer warps of every block in a cluster. Each side
