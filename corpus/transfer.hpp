@@ -22,9 +22,10 @@ struct ShippedVariant {
   Genes genes;
 };
 
-/// From the table of tuned variants that comes with warpsmith: the few of this operator that are nearest to
-/// the setting.
-std::vector<ShippedVariant> shipped_near(const Setting& setting, const fs::path& table);
+/// From the table of tuned variants that comes with warpsmith: the few that are nearest to the setting, of its
+/// operator or of one of its `families`.
+std::vector<ShippedVariant> shipped_near(const Setting& setting, const std::vector<std::string>& families,
+                                         const fs::path& table);
 
 /// For each template, the few most relevant. They are those of a template with its name; failing that, of one
 /// that shares genes with it. Measured and replayed outcomes never inform each other; imported ones inform

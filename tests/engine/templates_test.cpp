@@ -52,12 +52,23 @@ TEST_CASE("each row of the shipped table is a variant of its template, and the n
     std::istringstream words(row.cells.at(3));
     for (std::string dim, value; std::getline(words >> std::ws, dim, '=') && words >> value;)
       setting.shape[dim] = std::stoll(value);
-    const ShippedVariant nearest = shipped_near(setting, source_folder() / "corpus/tuned.csv").at(0);
+    const ShippedVariant nearest = shipped_near(setting, {}, source_folder() / "corpus/tuned.csv").at(0);
     CHECK(describe(nearest.genes) == row.cells.at(5));
     CHECK(applies(library().find_template({nearest.template_name, {}}, {}, op), nearest.genes, setting.shape,
                   {}));
   });
   CHECK(rows > 1);
+}
+
+TEST_CASE("a member that the shipped table lacks starts from its family's rows") {
+  const Setting setting{.device = "NVIDIA H100 80GB HBM3",
+                        .operator_name = "own_member",
+                        .shape = {{"M", 777}, {"N", 4608}, {"K", 3584}}};
+  const fs::path table = source_folder() / "corpus/tuned.csv";
+  Setting of_family = setting;
+  of_family.operator_name = "gemm";
+  CHECK(shipped_near(setting, {}, table).empty());
+  CHECK(shipped_near(setting, {"gemm"}, table).at(0).genes == shipped_near(of_family, {}, table).at(0).genes);
 }
 
 // They show in a few elements of millions, which is beyond the emulator.

@@ -6,7 +6,7 @@
 
 namespace warpsmith {
 
-WarmStart warm_start(const Corpus& corpus, const Setting& setting, const Ledger& ledger,
+WarmStart warm_start(const Corpus& corpus, const Operator& op, const Setting& setting, const Ledger& ledger,
                      const fs::path& shipped_table, std::uint64_t seed) {
   WarmStart start;
   const auto& spaces = ledger.spaces();
@@ -23,7 +23,9 @@ WarmStart warm_start(const Corpus& corpus, const Setting& setting, const Ledger&
   if (!setting.measured()) return start;
 
   Rng rng(seed);
-  for (const auto& [name, genes] : shipped_near(setting, shipped_table)) {
+  std::vector<std::string> families;
+  std::ranges::transform(op.lineage, std::back_inserter(families), &Word::text);
+  for (const auto& [name, genes] : shipped_near(setting, families, shipped_table)) {
     const auto index = find_name(names_of(ledger.templates()), name);
     if (!index || !spaces[*index].origin()) continue;
     if (const auto point = spaces[*index].repair(spaces[*index].closest(genes), rng))

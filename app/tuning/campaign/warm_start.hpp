@@ -14,7 +14,7 @@ struct WarmStart {
   Transfer transfer;
 };
 
-WarmStart warm_start(const Corpus& corpus, const Setting& setting, const Ledger& ledger,
+WarmStart warm_start(const Corpus& corpus, const Operator& op, const Setting& setting, const Ledger& ledger,
                      const fs::path& shipped_table, std::uint64_t seed);
 
 }  // namespace warpsmith
