@@ -46,11 +46,16 @@ def from_nothing() -> Iterator[Path]:
 
 
 def nsight(kernel: str, job: object, metrics: list[str], launches: int) -> dict[str, float]:
-    """Nsight Compute's medians over the default variant's first launches, each from a flushed cache."""
+    """For a job's default variant."""
+    program = [WARPSMITH, "tune", job, "--budget", "1", "--timeout", "60s", "--no-counters", "--no-torch"]
+    return nsight_of(program, kernel, metrics, launches)
+
+
+def nsight_of(program: Sequence[object], kernel: str, metrics: list[str], launches: int) -> dict[str, float]:
+    """Nsight Compute's medians over a kernel's first launches, each from a flushed cache."""
     command = ["ncu", "--csv", "--target-processes", "all", "--clock-control", "none", "--cache-control", "all"]
     command += ["--metrics", ",".join(metrics), "--print-units", "base", "--kernel-name", kernel]
-    command += ["--launch-count", str(launches), str(WARPSMITH), "tune", str(job), "--budget", "1"]
-    command += ["--timeout", "60s", "--no-counters", "--no-torch"]
+    command += ["--launch-count", str(launches), *map(str, program)]
     with from_nothing():
         lines = subprocess.run(command, capture_output=True, text=True, check=False).stdout.splitlines()
     rows = list(csv.DictReader(line for line in lines if line.startswith('"')))
