@@ -13,10 +13,10 @@ void EntryResult::lower_floor_to_baselines() {
   }
 }
 
-std::optional<double> usual_max_error(const std::vector<Baseline>& baselines) {
+std::optional<double> usual_max_error(const std::vector<Baseline>& baselines, double least) {
   for (const auto kind : {BaselineKind::library, BaselineKind::default_variant}) {
     for (const auto& baseline : baselines) {
-      if (baseline.kind == kind && baseline.full_precision) return 2 * baseline.error;
+      if (baseline.kind == kind && baseline.full_precision) return std::max(least, 2 * baseline.error);
     }
   }
   return std::nullopt;

@@ -130,8 +130,8 @@ struct TuneResult {
 };
 
 /// The limit on the error where a job sets none: twice that of the library's full-precision routine, or else
-/// of the default variant.
-std::optional<double> usual_max_error(const std::vector<Baseline>& baselines);
+/// of the default variant, and no less than `least`.
+std::optional<double> usual_max_error(const std::vector<Baseline>& baselines, double least = 0);
 
 /// Groups failures whose reasons differ only in their numbers. Most frequent first.
 std::vector<FailureGroup> group_failures(const std::vector<Record>& records);

@@ -18,9 +18,9 @@ Traffic traffic_of(const Operator& op, const Shape& shape) {
           std::clamp<std::int64_t>(elements.value_or(all).at(shape).value_or(all), 0, all) *
           info(tensor.type).bytes);
     };
-    // An output that starts out as one constant need not be read.
+    // An output that starts out as one constant need not be read, and one from a recorded launch may not be.
     const Distribution law = tensor.distribution.at(shape);
-    const bool filled = tensor.written() && law.uniform && law.first == law.second;
+    const bool filled = tensor.written() && (tensor.expected || (law.uniform && law.first == law.second));
     if (tensor.read() && !filled) traffic.read += bytes(tensor.reads);
     if (tensor.written()) traffic.written += bytes(tensor.writes);
   }

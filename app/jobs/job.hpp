@@ -19,6 +19,8 @@ struct PlainOrigin {
   std::vector<fs::path> files;
   /// Genes that nobody declared, whose other values may well break the kernel.
   std::vector<std::string> guessed;
+  /// What a change of rounding may cost. The usual limit on the error is no less.
+  double rounding_error = 0;
 };
 
 /// The values of a dim that several entries are tuned to cover together.

@@ -75,8 +75,10 @@ void Recorder::find_arrays() {
       const CUdeviceptr address = word_at(parameter.data(), offset);
       const std::size_t bytes = bytes_from(address);
       if (bytes == 0) continue;
-      if (std::ranges::count(addresses_, address) > 0)
-        refuse("points to the same array as an earlier argument", static_cast<std::int64_t>(i));
+      if (const auto earlier = std::ranges::find(addresses_, address); earlier != addresses_.end()) {
+        snapshot_.second_pointers.push_back({i, offset, static_cast<std::size_t>(earlier - addresses_.begin())});
+        continue;
+      }
       snapshot_.arrays.push_back({i, offset, "", bytes});
       addresses_.push_back(address);
     }

@@ -49,6 +49,14 @@ struct SavedArray {
   std::string after;
 };
 
+/// A pointer that equals an earlier one, as when a kernel works in place.
+struct SecondPointer {
+  std::size_t parameter = 0;
+  std::size_t offset = 0;
+  /// Its place among the snapshot's arrays.
+  std::size_t array = 0;
+};
+
 /// The first launch of its kind.
 struct Snapshot {
   LaunchKind kind;
@@ -56,6 +64,7 @@ struct Snapshot {
   bool cooperative = false;
   std::vector<std::vector<std::uint8_t>> parameters;
   std::vector<SavedArray> arrays;
+  std::vector<SecondPointer> second_pointers;
   /// Why it cannot be replayed, if it cannot, and the parameter that this is about.
   std::string obstacle;
   std::int64_t blamed = -1;
@@ -65,7 +74,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, folder, cupti, most_bytes, constant
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchKind, symbol, grid, block)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Time, calls, microseconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SavedArray, parameter, offset, constant, bytes, before, after)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Snapshot, kind, shared_bytes, cooperative, parameters, arrays, obstacle,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SecondPointer, parameter, offset, array)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Snapshot, kind, shared_bytes, cooperative, parameters, arrays, second_pointers, obstacle,
                                    blamed)
 
 }  // namespace warpsmith::capturing

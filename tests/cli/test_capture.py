@@ -17,6 +17,7 @@ __global__ void transpose(float* y, const float* x, const float* bias, float gai
   y[(blockIdx.x * TILE + threadIdx.y) * n + blockIdx.y * TILE + threadIdx.x] = value;
 }
 __global__ void gather(float* y, float** rows) { y[threadIdx.x] = rows[0][threadIdx.x]; }
+__global__ void twice(float* y, const float* x) { y[threadIdx.x] = x[threadIdx.x]; y[threadIdx.x] += x[threadIdx.x]; }
 struct Span { int count; int* values; };
 extern "C" __global__ void count_up(Span span) { if (threadIdx.x < span.count) ++span.values[threadIdx.x]; }
 void run(float* to, float* from, int side) {
@@ -43,14 +44,19 @@ class Capture(Case):
         self.assertRegex(said, "gather +left out: 'rows' holds pointers")
         self.assertRegex(said, "tiny +left out: it takes under 1%")
         workload = (self.folder / "out/workload.yaml").read_text()
-        for line in ("calls: 3", "block: [TILE, TILE]", "TILE: [16, 8, 32", "pad_tile: [0, 1"):
+        for line in ("calls: 3", "block: [TILE, TILE]", "TILE: [16, 8, 32", "pad_tile: [0, 1", "x, same_as: y"):
             self.assertIn(line, workload)
+        self.assertNotIn("restrict_pointers", workload.partition("name: twice")[2])
         self.assertEqual({path.name for path in (self.folder / "out").iterdir()}, {"workload.yaml", "data"})
 
         variants = self.call("check", "out/workload.yaml", "--variants", 2, "--json")["variants"]
-        self.assertEqual({each["entry"] for each in variants if each["status"] == "ok"}, {"transpose", "count_up"})
+        passed = {each["entry"] for each in variants if each["status"] == "ok"}
+        self.assertEqual(passed, {"transpose", "count_up", "twice"})
         self.write("my program.cu", SOURCE.replace("weights[1]", "weights[0]"))
         self.assertIn("but should be", self.call("check", "out/workload.yaml", "--variants", 1, code=1))
+        self.write("out/workload.yaml", workload.replace("same_as: y", "same_as: x"))
+        said = self.call("check", "out/workload.yaml", code=2)
+        self.assertRegex(said, r"workload.yaml:\d+:\d+: .*no earlier argument is an array named 'x'")
         self.assertIn("exists already", self.capture(code=2))
 
     def test_without_a_source_the_types_come_from_the_name(self):

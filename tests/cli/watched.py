@@ -52,10 +52,15 @@ def count_up():
     counts[:] = [6] * 32
 
 
+def doubled():
+    weights[:] = [4, 6]
+
+
 for _ in range(3):
     given = [pointer(both, N * N), pointer(both), c_void_p(), c_float(0.5), c_int(N)]
     launch("_Z9transposePfPKfS1_fi", (4, 4, 16, 16), given, transpose, 20_000)
-launch("_Z6gatherPfPS_", (1, 1, 32, 1), [pointer(both), pointer(table)], lambda: None, 25_000)
+launch("_Z6gatherPfPS_", (1, 1, 32, 1), [pointer(both), pointer(table)], lambda: None, 15_000)
+launch("_Z5twicePfPKf", (1, 1, 2, 1), [pointer(weights), pointer(weights)], doubled, 10_000)
 launch("count_up", (1, 1, 32, 1), [Span(32, addressof(counts))], count_up, 14_500)
 launch("_Z4tinyPf", (1, 1, 1, 1), [pointer(both)], lambda: None, 500)
 print("the program's own line", sys.argv[1:])

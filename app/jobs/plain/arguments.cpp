@@ -107,10 +107,12 @@ class ArgumentReader {
 
   void read_one(const Yaml& node) {
     node.expect_keys(
-        {"name", "type", "shape", "role", "fill", "file", "expect", "value", "compare", "offset"},
+        {"name", "type", "shape", "role", "fill", "file", "expect", "value", "compare", "offset", "same_as"},
         "an argument");
     if (node.find("value") != nullptr) {
       read_scalar(node);
+    } else if (node.find("same_as") != nullptr) {
+      all_.push_back(read_second_pointer(node));
     } else {
       all_.push_back(read_array(node));
     }
@@ -135,6 +137,16 @@ class ArgumentReader {
         parameter.scalar.integer = value.expression();
       }
     }
+  }
+
+  [[nodiscard]] PlainParameter read_second_pointer(const Yaml& node) const {
+    node.expect_keys({"name", "same_as", "offset"}, "an argument with 'same_as'");
+    const Word array = node.needed("same_as").word("'same_as'");
+    if (std::ranges::none_of(all_, [&](const PlainParameter& each) {
+          return each.name.text == array.text && each.passed && !each.extents.empty();
+        }))
+      fail(array.where, fmt::format("no earlier argument is an array named '{}'", array.text));
+    return {.name = node.needed("name").word("'name'"), .type = Type::u64, .scalar = {.tensor = array.text}};
   }
 
   // Any other file than NumPy's holds bare elements, of the type and shape that the job gives.

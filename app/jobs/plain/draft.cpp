@@ -153,6 +153,7 @@ std::vector<std::string> Draft::lines(const fs::path& folder) const {
   text.push_back("  block: " + yaml_list(launch.block));
   if (launch.shared.evaluate() != 0) text.push_back("  shared: " + yaml_expression(launch.shared));
   if (cooperative) text.emplace_back("  cooperative: true");
+  text.emplace_back("  may_round_differently: true  # as a sum does in another order");
   std::vector<DraftGene> guessed;
   std::ranges::copy_if(launch.genes, std::back_inserter(guessed), &DraftGene::guessed);
   add_list("  guessed: [{}]", guessed, &DraftGene::name, "values that break the kernel are thrown out");

@@ -102,7 +102,8 @@ PlainCall call_of(const PlainKernel& kernel, const PlainLaunch& launch, const Pl
   std::ranges::copy_if(kernel.offered_defines, std::back_inserter(call.defines), wanted, &Define::name);
   for (const auto& each : kernel.parameters) {
     if (each.extents.empty()) {
-      call.arguments.push_back({"", each.type, each.scalar.integer, each.scalar.real, each.offset});
+      call.arguments.push_back(
+          {each.scalar.tensor, each.type, each.scalar.integer, each.scalar.real, each.offset});
       continue;
     }
     if (each.constant && !each.passed && !mentions(source, each.name.text))
@@ -208,6 +209,7 @@ Entry entry_of(const PlainKernel& kernel) {
     if (each.passed) entry.plain.arguments.push_back(each.whole.value_or(each.name));
   }
   Operator& op = entry.op;
+  if (kernel.may_round_differently) entry.plain.rounding_error = op.tolerance / 100;
   entry.name = op.name;
   entry.shape = op.default_shape();
   op.check_shape(entry.shape, {});

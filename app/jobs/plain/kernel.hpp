@@ -17,6 +17,7 @@ struct PlainParameter {
   Distribution fill;
   std::optional<DataFile> values;
   std::optional<DataFile> expected;
+  /// With a tensor's name, it is one more pointer to that array.
   Argument scalar;
   /// Whether the kernel takes it, and whether it fills the `__constant__` array of its name. Both may hold.
   bool passed = true;
@@ -58,6 +59,7 @@ struct PlainKernel {
   Expr flops;
   /// As in `PlainOrigin`.
   std::vector<std::string> guessed;
+  bool may_round_differently = false;
   /// Follows the kernel's name in the operator's.
   std::string suffix;
 };

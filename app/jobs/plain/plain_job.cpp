@@ -113,7 +113,7 @@ std::vector<PlainKernel> read_plain_job(const Yaml& job, const fs::path& folder)
   const Yaml& section = job.needed("kernel");
   section.expect_keys(
       {"file", "name", "dims", "varies", "arguments", "grid", "block", "shared", "cooperative", "defines",
-       "include", "options", "reference", "tolerance", "flops", "guessed"},
+       "include", "options", "reference", "tolerance", "flops", "guessed", "may_round_differently"},
       "'kernel'");
   PlainKernel kernel{folder, read_launch(section, std::nullopt)};
   read_dims(section, kernel);
@@ -132,6 +132,8 @@ std::vector<PlainKernel> read_plain_job(const Yaml& job, const fs::path& folder)
         lowercase(tolerance->word("'tolerance'").text) == "exact" ? 0 : tolerance->real("'tolerance'");
     if (kernel.tolerance < 0) fail(tolerance->where, "a tolerance cannot be negative");
   }
+  if (const Yaml* rounds = section.find("may_round_differently"))
+    kernel.may_round_differently = rounds->boolean("'may_round_differently'");
   const Yaml& arguments = section.needed("arguments");
   auto kernels = one_for_each_type(kernel, arguments);
   for (auto& each : kernels) each.parameters = read_arguments(arguments, each);

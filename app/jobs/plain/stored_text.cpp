@@ -42,6 +42,7 @@ std::string argument_lines(const PlainParameter& each) {
   const TypeInfo& type = info(each.type);
   const std::string lead =
       each.offset == launcher::whole_parameter ? "argument" : fmt::format("field {}:", each.offset);
+  if (!each.scalar.tensor.empty()) return fmt::format("    {} tensor {};\n", lead, each.scalar.tensor);
   if (each.extents.empty())
     return fmt::format("    {} {} {};\n", lead, type.name,
                        type.integer ? each.scalar.integer.text() : fmt::format("{}", each.scalar.real));

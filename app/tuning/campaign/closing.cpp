@@ -155,6 +155,7 @@ class Closing {
     Finals finals{.standings = std::move(standings),
                   .noise = evaluator_.noise(),
                   .max_error = campaign_.entry().max_error,
+                  .rounding_error = campaign_.entry().plain.rounding_error,
                   .reference = campaign_.entry().op.reference_name()};
     for (const auto& variant : variants) {
       if (variant == ledger_.default_variant()) finals.default_variant = finals.finalists.size();
@@ -196,6 +197,7 @@ std::optional<EntryResult> time_alone(Evaluator& evaluator, const Entry& entry, 
             std::move(*standings),
             evaluator.noise(),
             outcome.error,
+            0,
             entry.op.reference_name()},
            result);
   return result;

@@ -25,6 +25,8 @@ struct Finals {
   double noise = 0;
   /// The job's own limit.
   std::optional<double> max_error;
+  /// As in `PlainOrigin`.
+  double rounding_error = 0;
   /// What outputs were compared with.
   std::string reference = "the reference";
 };

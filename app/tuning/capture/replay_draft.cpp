@@ -8,6 +8,7 @@
 
 #include "app/jobs/plain/data.hpp"
 #include "base/text.hpp"
+#include "dsl/cuda/found_genes.hpp"
 
 namespace warpsmith {
 namespace {
@@ -43,6 +44,8 @@ class Replayer {
     draft.launch =
         guess_launch(source_ != nullptr ? source_->outline() : nothing, kernel_.name, scalars_,
                      SeenLaunch{snapshot_.kind.grid, snapshot_.kind.block, snapshot_.shared_bytes});
+    if (!snapshot_.second_pointers.empty())
+      std::erase_if(draft.launch.genes, [](const DraftGene& gene) { return gene.name == restrict_gene; });
     draft.file = source_ != nullptr ? source_->file() : "SOURCE.cu";
     draft.cooperative = snapshot_.cooperative;
     return std::move(made_);
@@ -112,17 +115,30 @@ class Replayer {
     return keys;
   }
 
+  // Empty unless device memory is pointed to from there.
+  std::string pointer_keys(const std::string& name, std::size_t parameter, std::size_t offset,
+                           const std::optional<Elements>& elements) {
+    for (const auto& second : snapshot_.second_pointers) {
+      if (second.parameter == parameter && second.offset == offset)
+        return fmt::format("name: {}, same_as: {}", yaml_text(name), yaml_text(array_names_.at(second.array)));
+    }
+    const SavedArray* array = array_at(parameter, offset);
+    if (array == nullptr) return "";
+    array_names_.push_back(name);
+    return array_keys(name, *array, elements);
+  }
+
   std::string structure(std::size_t position) {
     const std::size_t size = snapshot_.parameters[position].size();
     const Type word = size % 4 == 0 ? Type::u32 : Type::u8;
     std::vector<std::string> fields;
     for (std::size_t offset = 0; offset < size;) {
       const std::string name = fmt::format("{}_{}", names_[position], offset);
-      const SavedArray* array = array_at(position, offset);
-      fields.push_back(array != nullptr ? array_keys(name, *array, std::nullopt)
+      const std::string pointer = pointer_keys(name, position, offset, std::nullopt);
+      fields.push_back(!pointer.empty() ? pointer
                                         : fmt::format("name: {}, type: {}, value: {}", name, info(word).name,
                                                       number(position, offset, word)));
-      offset += array != nullptr ? sizeof(std::uint64_t) : static_cast<std::size_t>(info(word).bytes);
+      offset += !pointer.empty() ? sizeof(std::uint64_t) : static_cast<std::size_t>(info(word).bytes);
     }
     return fmt::format("name: {}, fields: [{{{}}}]", yaml_text(names_[position]), join(fields, "}, {"));
   }
@@ -132,13 +148,12 @@ class Replayer {
     const std::string name = yaml_text(names_[position]);
     const auto elements = parameter.elements();
     if (parameter.pointer()) {
-      if (const SavedArray* array = array_at(position, 0))
-        return array_keys(names_[position], *array, elements);
+      if (std::string keys = pointer_keys(names_[position], position, 0, elements); !keys.empty()) return keys;
       if (bits(position, 0, Type::u64) != 0) refuse(position, "points outside the GPU's memory");
       return fmt::format("name: {}, type: pointer, value: 0", name);
     }
     if (!elements) return structure(position);
-    if (array_at(position, 0) != nullptr) refuse(position, "is a pointer that is passed as a number");
+    if (!pointer_keys(names_[position], position, 0, elements).empty()) refuse(position, "is a pointer that is passed as a number");
     if (elements->width == 1) {
       if (info(elements->type).integer) scalars_[position] = integer(position, 0, elements->type);
       return fmt::format("name: {}, type: {}, value: {}", name, info(elements->type).name,
@@ -168,6 +183,8 @@ class Replayer {
   std::string data_;
   NamedKernel kernel_;
   std::vector<std::string> names_;
+  /// Of the snapshot's arrays so far, which are in the order of the parameters.
+  std::vector<std::string> array_names_;
   std::map<std::size_t, Expr> scalars_;
   ReplayDraft made_;
 };
