@@ -67,7 +67,7 @@ MUTATIONS = [
     Mutation("too many bytes expected", GEMM, KERNEL, "ring.acquire(", "ring.acquire(16 + "),
     Mutation("a short step along K", GEMM, "operands.cuh", "depth % 64 / 8", "depth % 64 / 16"),
     Mutation("no wait for the values", ATTENTION, KERNEL, "v_ring.await();", race=True),
-    Mutation("no wait for the scores", ATTENTION, KERNEL, "wait_for_wgmmas<1>();", race=True),
+    Mutation("no wait for the scores", ATTENTION, KERNEL, "wait_for_wgmmas<SERIAL ? 0 : 1>();", race=True),
     Mutation("no rescaling", ATTENTION, KERNEL, "softmax.rescale(sums);", ";"),
     Mutation("no mask", ATTENTION, KERNEL, "if (masked)", "if (false)"),
     Mutation("a short step down the values", ATTENTION, "operands.cuh", "+ depth * 8;", "+ depth * 4;"),
