@@ -7,9 +7,8 @@ namespace {
 
 // The first finalist is the default variant.
 EntryResult concluded(const std::vector<Performance>& variants, const std::vector<Entrant>& libraries,
-                      std::optional<double> max_error = {}) {
-  Finals finals{
-      .default_variant = 0, .standings = {.missing = {"PyTorch was not timed"}}, .max_error = max_error};
+                      std::optional<double> max_error = {}, double rounding_error = 0) {
+  Finals finals{.default_variant = 0, .standings = {.missing = {"PyTorch was not timed"}}, .max_error = max_error, .rounding_error = rounding_error};
   for (const auto& [time, error] : variants) {
     finals.finalists.push_back({.outcome = {.error = error, .checks = {.full = true}}});
     finals.standings.entrants.push_back({.error = error, .samples_us = std::vector<double>(9, time)});
@@ -57,6 +56,13 @@ TEST_CASE("max_error picks the point or leaves none") {
   CHECK(concluded({{400, 1e-7}, {100, 3e-4}}, {}).best == 1U);
   CHECK(concluded({{400, 1e-7}, {100, 3e-4}}, {}, 1e-3).best == 0U);
   CHECK_FALSE(concluded({{400, 1e-7}, {100, 3e-4}}, {}, 1e-9).best.has_value());
+}
+
+TEST_CASE("a variant that rounds differently from the reference kernel wins only where the job allows it") {
+  const std::vector<Performance> variants{{400, 0}, {300, 2e-7}, {100, 3e-5}};
+  CHECK(concluded(variants, {}).best == 2U);
+  CHECK(concluded(variants, {}, {}, 1e-6).best == 1U);
+  CHECK(concluded(variants, {}, 0, 1e-6).best == 2U);
 }
 
 TEST_CASE("a gain over the default variant is never called a gain over a library") {

@@ -101,6 +101,14 @@ TEST_CASE("the floor counts the parts that an operator touches, and no launch th
   CHECK(usual_timing(op, {{"M", 50}, {"N", 1000000}}) == Timing::graph);
 }
 
+TEST_CASE("the floor does not count a read of a recorded output, which the kernel may never make") {
+  Operator op = read_operator(make_source("negate.op", R"(
+      op negate { dims N = 100; inout f32 y[N]; tolerance exact; reference y[n] { return -y(n); } })"));
+  CHECK(traffic_of(op, op.default_shape()).read == 400);
+  op.tensors.front().expected.emplace();
+  CHECK(traffic_of(op, op.default_shape()).read == 0);
+}
+
 TEST_CASE("small work is timed in a graph unless the job says otherwise") {
   CHECK(usual_timing(library_operator("rmsnorm"), {{"M", 16}, {"N", 4096}}) == Timing::graph);
   CHECK(usual_timing(library_operator("rmsnorm"), {{"M", 4096}, {"N", 4096}}) == Timing::cold);
