@@ -21,7 +21,7 @@ Genes pairs_in(const std::string& text) {
 }  // namespace
 
 std::vector<ShippedVariant> shipped_near(const Setting& setting, const std::vector<std::string>& families,
- const fs::path& table) {
+                                         const fs::path& table) {
   constexpr std::size_t most = 4;
   constexpr std::size_t columns = 7;
   std::multimap<double, ShippedVariant> by_distance;
@@ -33,7 +33,8 @@ std::vector<ShippedVariant> shipped_near(const Setting& setting, const std::vect
     Setting other{.device = row.cells[0], .target = Target::named(row.cells[1])};
     for (const auto& [dim, value] : pairs_in(row.cells[3]))
       other.shape[dim] = std::max<std::int64_t>(1, parse_integer(value).value_or(1));
-    by_distance.emplace(distance(setting, other) + (own ? 0 : 1), ShippedVariant{row.cells[4], pairs_in(row.cells[5])});
+    by_distance.emplace(distance(setting, other) + (own ? 0 : 1),
+                        ShippedVariant{row.cells[4], pairs_in(row.cells[5])});
   });
   std::vector<ShippedVariant> nearest;
   for (const auto& [how_far, variant] : by_distance) {

@@ -22,8 +22,8 @@ struct ShippedVariant {
   Genes genes;
 };
 
-/// From the table of tuned variants that comes with warpsmith: the few that are nearest to the setting, of its
-/// operator or of one of its `families`.
+/// From the table of tuned variants that comes with warpsmith: the few that are nearest to the setting, of
+/// its operator or of one of its `families`.
 std::vector<ShippedVariant> shipped_near(const Setting& setting, const std::vector<std::string>& families,
                                          const fs::path& table);
 

@@ -76,7 +76,8 @@ void Recorder::find_arrays() {
       const std::size_t bytes = bytes_from(address);
       if (bytes == 0) continue;
       if (const auto earlier = std::ranges::find(addresses_, address); earlier != addresses_.end()) {
-        snapshot_.second_pointers.push_back({i, offset, static_cast<std::size_t>(earlier - addresses_.begin())});
+        snapshot_.second_pointers.push_back(
+            {i, offset, static_cast<std::size_t>(earlier - addresses_.begin())});
         continue;
       }
       snapshot_.arrays.push_back({i, offset, "", bytes});

@@ -75,7 +75,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchKind, symbol, grid, block)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Time, calls, microseconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SavedArray, parameter, offset, constant, bytes, before, after)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SecondPointer, parameter, offset, array)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Snapshot, kind, shared_bytes, cooperative, parameters, arrays, second_pointers, obstacle,
-                                   blamed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Snapshot, kind, shared_bytes, cooperative, parameters, arrays,
+                                   second_pointers, obstacle, blamed)
 
 }  // namespace warpsmith::capturing

@@ -221,7 +221,8 @@ class Sight {
       const u32 whole = __ballot_sync(~0u, cover == Cover::all || own < by_any_.first);
       if (seen == 0) continue;
       const int lane = __ffs(seen) - 1;
-      return {key - lane * Keys, whole >> lane & 1 ? Cover::all : Cover::some, __ffs(~(whole >> lane >> 1)) - 1};
+      return {key - lane * Keys, whole >> lane & 1 ? Cover::all : Cover::some,
+              __ffs(~(whole >> lane >> 1)) - 1};
     }
     return {key, Cover::all};
   }

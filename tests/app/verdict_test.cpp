@@ -8,7 +8,10 @@ namespace {
 // The first finalist is the default variant.
 EntryResult concluded(const std::vector<Performance>& variants, const std::vector<Entrant>& libraries,
                       std::optional<double> max_error = {}, double rounding_error = 0) {
-  Finals finals{.default_variant = 0, .standings = {.missing = {"PyTorch was not timed"}}, .max_error = max_error, .rounding_error = rounding_error};
+  Finals finals{.default_variant = 0,
+                .standings = {.missing = {"PyTorch was not timed"}},
+                .max_error = max_error,
+                .rounding_error = rounding_error};
   for (const auto& [time, error] : variants) {
     finals.finalists.push_back({.outcome = {.error = error, .checks = {.full = true}}});
     finals.standings.entrants.push_back({.error = error, .samples_us = std::vector<double>(9, time)});

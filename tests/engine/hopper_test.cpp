@@ -98,7 +98,8 @@ TEST_CASE("the Hopper attention passes on the emulator, and not without a wait o
          Status::ok);
   expect(check_shipped(path, "attention", "shape: {D: 64}\nspace: {CONSUMERS: 4, BN: 80, SERIAL: 1}"),
          Status::ok);
-  for (const char* line : {"v_ring.await();", "wait_for_wgmmas<SERIAL ? 0 : 1>();", "softmax.rescale(sums);"}) {
+  for (const char* line :
+       {"v_ring.await();", "wait_for_wgmmas<SERIAL ? 0 : 1>();", "softmax.rescale(sums);"}) {
     INFO(line);
     expect(check_shipped(path, "attention", "", Mutation{"hopper.kern", line, ";"}), Status::wrong);
   }

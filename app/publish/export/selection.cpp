@@ -40,7 +40,8 @@ double limit_for(const Entry& entry, const Results& results) {
   for (const auto& result : results) {
     for (const auto& point : result.front) least = std::min(least, point.record.outcome.error);
   }
-  return std::max(least, usual_max_error(results.front().baselines, entry.plain.rounding_error).value_or(none));
+  return std::max(least,
+                  usual_max_error(results.front().baselines, entry.plain.rounding_error).value_or(none));
 }
 
 // Best first. Variants of the templates as they are now come before those of earlier versions.

@@ -16,7 +16,8 @@ Campaign::Campaign(const Entry& entry, std::unique_ptr<Evaluator> evaluator, Com
       ledger_(entry, *evaluator_, corpus),
       start_(options.cold || !options.strategy->adaptive
                  ? WarmStart{}
-                 : warm_start(corpus, entry.op, evaluator_->setting(), ledger_, options.shipped_table, options.seed)),
+                 : warm_start(corpus, entry.op, evaluator_->setting(), ledger_, options.shipped_table,
+                              options.seed)),
       search_(
           ledger_.spaces(), *options.strategy,
           {.seed = options.seed, .max_error = max_error(), .priors = start_.priors, .steer = options.steer}) {

@@ -25,7 +25,8 @@ double error_limit(const Campaign& campaign) {
   const auto fallback = campaign.ledger().default_variant();
   if (own != no_error_limit || !fallback) return own;
   return usual_max_error({{.kind = BaselineKind::default_variant,
-                           .error = campaign.ledger().outcomes().at(*fallback).error}}, campaign.entry().plain.rounding_error)
+                           .error = campaign.ledger().outcomes().at(*fallback).error}},
+                         campaign.entry().plain.rounding_error)
       .value_or(own);
 }
 

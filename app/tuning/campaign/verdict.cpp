@@ -144,7 +144,8 @@ void conclude(const Finals& finals, EntryResult& result) {
   result.baselines = library_baselines(entrants);
   if (fallback != nullptr) result.baselines.insert(result.baselines.begin(), baseline_of(*fallback));
   result.lower_floor_to_baselines();
-  result.max_error = finals.max_error ? finals.max_error : usual_max_error(result.baselines, finals.rounding_error);
+  result.max_error =
+      finals.max_error ? finals.max_error : usual_max_error(result.baselines, finals.rounding_error);
   const double limit = result.max_error.value_or(no_error_limit);
   for (const auto& entrant : entrants) {
     if (entrant.kind != EntrantKind::variant && !entrant.failure.empty())

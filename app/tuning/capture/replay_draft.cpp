@@ -120,7 +120,8 @@ class Replayer {
                            const std::optional<Elements>& elements) {
     for (const auto& second : snapshot_.second_pointers) {
       if (second.parameter == parameter && second.offset == offset)
-        return fmt::format("name: {}, same_as: {}", yaml_text(name), yaml_text(array_names_.at(second.array)));
+        return fmt::format("name: {}, same_as: {}", yaml_text(name),
+                           yaml_text(array_names_.at(second.array)));
     }
     const SavedArray* array = array_at(parameter, offset);
     if (array == nullptr) return "";
@@ -148,12 +149,14 @@ class Replayer {
     const std::string name = yaml_text(names_[position]);
     const auto elements = parameter.elements();
     if (parameter.pointer()) {
-      if (std::string keys = pointer_keys(names_[position], position, 0, elements); !keys.empty()) return keys;
+      if (std::string keys = pointer_keys(names_[position], position, 0, elements); !keys.empty())
+        return keys;
       if (bits(position, 0, Type::u64) != 0) refuse(position, "points outside the GPU's memory");
       return fmt::format("name: {}, type: pointer, value: 0", name);
     }
     if (!elements) return structure(position);
-    if (!pointer_keys(names_[position], position, 0, elements).empty()) refuse(position, "is a pointer that is passed as a number");
+    if (!pointer_keys(names_[position], position, 0, elements).empty())
+      refuse(position, "is a pointer that is passed as a number");
     if (elements->width == 1) {
       if (info(elements->type).integer) scalars_[position] = integer(position, 0, elements->type);
       return fmt::format("name: {}, type: {}, value: {}", name, info(elements->type).name,
