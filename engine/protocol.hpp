@@ -45,6 +45,8 @@ struct Policy {
   bool timed = true;
   /// For one run of the candidate.
   double timeout_seconds = 10;
+  /// PyTorch will be timed at the end, and may be loaded meanwhile.
+  bool torch_follows = false;
 };
 
 enum class EntrantKind : std::uint8_t { variant, library, copy };

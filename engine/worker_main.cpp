@@ -62,6 +62,7 @@ class Worker {
   Reply handle(const MeasureProbes& request) { return measure_probes(*device_, request); }
   Reply handle(const Prepare& request) { return Done{arena(request.problem).judge.trivial_answer()}; }
   Reply handle(const Evaluate& request) {
+    if (request.policy.torch_follows) torch_.load_ahead(info_.ordinal);
     return arena(request.problem).judge.evaluate(request.candidate, request.policy);
   }
   Reply handle(const Contest& request) { return hold_contest(arena(request.problem), torch_, request); }

@@ -24,14 +24,20 @@ class Torch {
  public:
   explicit Torch(const Installation& installation) : script_(installation.kernels() / "torch_baseline.py") {}
 
+  /// Starts the process, if it is not running, and does not wait while it loads. Any fault shows in
+  /// `baselines`.
+  void load_ahead(int gpu);
+
   /// Eager and compiled. They are valid until the next call. Throws MachineError if PyTorch is missing.
   std::vector<Sampler> baselines(Judge& judge);
 
  private:
+  void start(int gpu);
   std::string ask(const std::string& request);
 
   fs::path script_;
   std::unique_ptr<Child> python_;
+  bool loaded_ahead_ = false;
 };
 
 }  // namespace warpsmith

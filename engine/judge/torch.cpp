@@ -33,14 +33,27 @@ Trial check_outputs(Judge& judge, const std::vector<const GuardedArray*>& output
 
 }  // namespace
 
+void Torch::start(int gpu) {
+  if (python_) return;
+  python_ = std::make_unique<Child>(std::vector<std::string>{python_program(), script_, std::to_string(gpu)},
+                                    ChildOptions{.own_group = false});
+}
+
+void Torch::load_ahead(int gpu) {
+  if (std::exchange(loaded_ahead_, true)) return;
+  try {
+    start(gpu);
+  } catch (const MachineError&) {
+    return;
+  }
+}
+
 std::string Torch::ask(const std::string& request) {
-  const std::string python = python_program();
-  if (!python_)
-    python_ =
-        std::make_unique<Child>(std::vector<std::string>{python, script_}, ChildOptions{.own_group = false});
+  if (!python_) throw MachineError(python_program() + " has ended");
   auto answer = python_->ask(request, patience_seconds);
   if (!answer)
-    throw MachineError(fmt::format("{} ended: {}", python, std::exchange(python_, nullptr)->stop().text));
+    throw MachineError(
+        fmt::format("{} ended: {}", python_program(), std::exchange(python_, nullptr)->stop().text));
   const Json reply = Json::parse(*answer);
   if (reply.contains("failure")) throw MachineError(reply.at("failure").get<std::string>());
   return std::move(*answer);
@@ -50,6 +63,7 @@ std::vector<Sampler> Torch::baselines(Judge& judge) {
   Testbed& testbed = judge.testbed();
   const Operator& op = testbed.op();
   Device& device = testbed.harness().device();
+  start(device.info().ordinal);
   ask(Json{{"do", "start"}}.dump());
 
   Json parameters = Json::object();

@@ -67,11 +67,14 @@ struct Input : Array {
     holding = true;
   }
 
+  // As it lies in memory, so that nothing waits for the load.
+  WS_INLINE Plain<typename Array::Element> stored(int index) const { return Array::operator()(index); }
+
   template <class... Index>
   WS_INLINE Number operator()(Index... index) const {
     static_assert(sizeof...(Index) == Array::rank, "a tensor takes one index for each of its extents");
     int axis = 0;
-    if (fit == Fit::whole && holding && ((held_at[axis++] == index) && ...)) return held;
+    if (holding && ((held_at[axis++] == index) && ...)) return held;
     if constexpr (requires { this->size(); } && sizeof(Stored) <= 4 && is_const<typename Array::Element>) {
       if (this->extent(Array::rank - 1) % 2 == 0) return from_pair({static_cast<long long>(index)...});
     }

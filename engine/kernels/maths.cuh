@@ -117,7 +117,15 @@ WS_INLINE real silu(A x) {
 
 template <class A>
 WS_INLINE real gelu(A x) {
-  return real(x) / 2 * (1 + erf(real(x) * real(0.7071067811865476)));
+  if constexpr (sizeof(real) == 8) return real(x) / 2 * (1 + erf(real(x) * 0.7071067811865476));
+  // A fit to the logarithm of the normal distribution's tail. It falls for ever, so it needs no clamp.
+  constexpr float terms[] = {-0.00050288519f, 0.00730075449f, -0.0523881921f,
+                             -0.459368104f,   -1.15107018f,   -1};
+  const real size = fabs(x);
+  real sum = terms[0];
+#pragma unroll
+  for (int i = 1; i < 6; ++i) sum = sum * size + terms[i];
+  return real(x) / 2 + size * (real(0.5) - exp2(sum));
 }
 
 template <class A>

@@ -1,6 +1,6 @@
 """Times an operator's PyTorch expressions for warpsmith's GPU worker.
 
-The worker sends JSON frames on descriptor 3. `start` says whether PyTorch can be used.
+The argument is the GPU's number. The worker sends JSON frames on descriptor 3. `start` says whether PyTorch can be used.
 `prepare` builds each routine and writes its outputs to files,
 for the worker to check. `time` takes one sample by the worker's own method: a held queue, L2 made cold by
 reading, and events around the call, or around a graph of calls that each have their own inputs.
@@ -12,6 +12,7 @@ import contextlib
 import json
 import socket
 import struct
+import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -37,6 +38,10 @@ class Baselines:
         self.legs: list[Message] = []
         self.graphs: dict[int, tuple[Any, list[Any]]] = {}
         self.last_us: dict[int, float] = {}
+
+    def warm_up(self, device: int) -> None:
+        """The first compilation loads much of PyTorch, which need not wait for the end of the search."""
+        self.torch.compile(lambda x: x + 1)(self.torch.ones(2, device=f"cuda:{device}"))
 
     def start(self, _request: Message) -> Message:
         if not self.torch.cuda.is_available():
@@ -101,7 +106,8 @@ class Baselines:
     def write(self, results: Any, outputs: list[Message], folder: Path) -> list[str]:
         torch = self.torch
         files = []
-        for result, output in zip(results if isinstance(results, tuple) else (results,), outputs, strict=True):
+        for given, output in zip(results if isinstance(results, tuple) else (results,), outputs, strict=True):
+            result = torch.cat(given, -1) if isinstance(given, list) else given
             dtype = getattr(torch, output["dtype"])
             if result.dtype != dtype or list(result.shape) != output["extents"] or not result.is_contiguous():
                 raise ValueError(f"the result is not a contiguous {output['dtype']}{output['extents']}")
@@ -147,6 +153,10 @@ def summary(error: Exception) -> str:
 
 def main() -> None:
     baselines: Baselines | None = None
+    # What fails here fails again at a request, whose answer reports it.
+    with contextlib.suppress(Exception):
+        baselines = Baselines()
+        baselines.warm_up(int(sys.argv[1]))
     with socket.socket(fileno=3) as channel, channel.makefile("rb") as incoming:
         while header := incoming.read(8):
             request = json.loads(incoming.read(struct.unpack("=Q", header)[0]))

@@ -47,7 +47,8 @@ def by_pytorch(member: Member) -> Routine:
     def routine(tensors: Tensors, dims: Dims) -> Sequence[Any]:
         outputs = eval(code, {"torch": torch, "F": torch.nn.functional, **dict(member.parameters), **dims, **tensors})
         outputs = outputs if isinstance(outputs, tuple) else (outputs,)
-        return [output.contiguous() for output in outputs[len(member.changed) :]]
+        fresh = outputs[len(member.changed) :]
+        return [torch.cat(each, -1) if isinstance(each, list) else each.contiguous() for each in fresh]
 
     return routine
 

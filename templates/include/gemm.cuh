@@ -111,6 +111,18 @@ class Epilogue {
       });
   }
 
+  // Deals a tile's part of a bias out to the lanes, long before the hooks read it. Their own loads would each
+  // keep the warp waiting for L2. The whole warp must then make each call of `apply`, for the tile at `n`.
+  template <int Columns>
+  WS_INLINE void deal_columns(int n) {
+    with_dealt([&](const auto& input) {
+#pragma unroll
+      for (int i = 0; i < (Columns + 63) / 64 * 2; ++i)
+        dealt_[i] = input.stored(min(n + i / 2 * 64 + int(threadIdx.x % 32 * 2) + i % 2, columns_ - 1)).bits;
+      has_dealt_ = true;
+    });
+  }
+
   // Loads a warp's tile of the first 16-bit input that is as large as the output, if there is one.
   template <int Columns>
   WS_INLINE Staged<Columns> stage(int m, int n) {
@@ -150,16 +162,23 @@ class Epilogue {
   WS_INLINE Sums<Count> hooked(Hook hook, const Sums<Columns>& sums, int first, int m, int n,
                                const u32* staged) {
     Sums<Count> values;
+    u32 pair = 0;
 #pragma unroll
     for (int i = 0; i < Count / 2; ++i) {
       const int down = m + row_of_sum(i), across = (n + i / 4 * 8 | column_of_sum(0)) | i % 2,
                 own = first / 2 + i;
       const int row = min(Swapped ? across : down, rows_ - 1),
                 column = Swapped ? min(down, columns_ - 1) : inside(across);
-      if (staged != nullptr) hand_over(staged[i / 2], i % 2, row, column);
+      if (staged != nullptr)
+        with_staged([&](auto& input) { hand_over(input, staged[i / 2], i % 2, row, column); });
+      if (has_dealt_) {
+        if (i % 4 == 0) pair = dealt_pair(first + 2 * i);
+        with_dealt([&](auto& input) { hand_over(input, pair, i % 2, row, column); });
+      }
       values.at[i] = hook(row, column, sums.at[own], Partner == 0 ? 0.0f : sums.at[partner_of(own)]);
     }
     with_staged([](auto& input) { input.holding = false; });
+    with_dealt([](auto& input) { input.holding = false; });
     return values;
   }
 
@@ -192,19 +211,44 @@ class Epilogue {
       });
   }
 
-  WS_INLINE void hand_over(const u32& word, int half, int row, int column) {
-    with_staged([&](auto& input) {
-      ws::Plain<decltype(*input.first)> element;
-      element.bits = word >> 16 * half;
-      if constexpr (ws::Plain<decltype(input)>::rank == 3)
-        input.hold(element, batch_, row, column);
-      else
-        input.hold(element, row, column);
-    });
+  // The first 16-bit input that has a value for each column.
+  template <class Use>
+  WS_INLINE void with_dealt(Use use) {
+    bool found = false;
+    if constexpr (HAS_epilogue && !Swapped)
+      hooks_.each_input([&](auto& input) {
+        using Input = ws::Plain<decltype(input)>;
+        if constexpr (Input::rank == 1 && sizeof(typename Input::Element) == 2 &&
+                      requires { input.stored(0).bits; }) {
+          if (found || input.extent(0) != columns_) return;
+          use(input);
+          found = true;
+        }
+      });
+  }
+
+  // This thread's two of the tile's 8 columns from `column` on.
+  WS_INLINE u32 dealt_pair(int column) const {
+    const u32 own = dealt_[column / 64 * 2] | u32(dealt_[column / 64 * 2 + 1]) << 16;
+    return __shfl_sync(~0u, own, column % 64 / 2 + threadIdx.x % 4);
+  }
+
+  template <class Input>
+  WS_INLINE void hand_over(Input& input, const u32& word, int half, int row, int column) {
+    ws::Plain<typename Input::Element> element;
+    element.bits = word >> 16 * half;
+    if constexpr (Input::rank == 3)
+      input.hold(element, batch_, row, column);
+    else if constexpr (Input::rank == 2)
+      input.hold(element, row, column);
+    else
+      input.hold(element, column);
   }
 
   Hooks hooks_;
   int batch_, rows_, columns_;
+  bool has_dealt_ = false;
+  u16 dealt_[8] = {};  // two of each 64 columns
 };
 
 template <int Partner, bool Whole, bool Swapped = false, class Hooks>

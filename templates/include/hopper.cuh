@@ -50,6 +50,15 @@ WS_INLINE void arrive(u32 barrier) {
   asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
 }
 
+// A branch would keep the compiler from mixing the work before it with the work after it.
+WS_INLINE void arrive_if(bool wanted, u32 barrier) {
+  asm volatile(
+      "{\n.reg .pred p;\nsetp.ne.u32 p, %1, 0;\n@p mbarrier.arrive.shared::cta.b64 _, [%0];\n}" ::"r"(
+          barrier),
+      "r"(u32(wanted))
+      : "memory");
+}
+
 WS_INLINE void arrive_expecting(u32 barrier, int bytes) {
   asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes)
                : "memory");
@@ -232,12 +241,11 @@ class Ring {
   WS_INLINE void await() const { ws::ptx::await_phase(full(stage_), phase_); }
 
   // Consumer: this warp is done with the stage before the current one.
-  WS_INLINE void release_previous() const {
+  WS_INLINE void release_previous(bool wanted = true) const {
     const u32 barrier = empty(stage_ == 0 ? Stages - 1 : stage_ - 1), lane = threadIdx.x % 32;
-    if (lane >= ClusterSize) return;
     if constexpr (ClusterSize == 1) {
-      ws::ptx::arrive(barrier);
-    } else {
+      ws::ptx::arrive_if(wanted && lane == 0, barrier);
+    } else if (wanted && lane < ClusterSize) {
       ws::ptx::arrive_in_block(barrier, lane);
     }
   }

@@ -79,6 +79,27 @@ TEST_CASE_METHOD(Members, "an epilogue is applied where a tile is split, streame
               3);
 }
 
+TEST_CASE_METHOD(Members, "a bias that is loaded before the product reaches its own columns") {
+  scratch.write(
+      "own.op",
+      "op own : gemm { dims M = 100 varies, N = 200, K = 72; in T r[M, N], a[N - 72], b[72], c[N];"
+      "view bias = a, b; epilogue y[m, n] { return sum + r(m, n) + bias(n) - bias(N - 1 - n) * c(n); } }");
+  expect_pass(scratch.write("job.yaml", R"(workload:
+    - {operator: own, templates: hopper, space: {BN: 256, CLUSTER_M: 1, EARLY: 1}}
+    - {operator: own, templates: hopper, space: {BN: 88, CLUSTER_M: 1, ALTERNATE: 1, EARLY: 1}})"),
+              2);
+}
+
+TEST_CASE_METHOD(Members, "GELU in floats is right to five digits, from tiny values to huge ones") {
+  const std::string op =
+      "dims M = 512; in f32 x[M] ~ uniform(-7, 7); out f32 y[M]; tolerance 1e-5;"
+      "hook real curve y[m] { return gelu(x(m)); }"
+      "reference y[m] { return x(m) / 2 * std::erfc(-x(m) / std::sqrt(2.0)); }";
+  const Outcome outcome = judged(op, "y(m) = hooks.curve(m);");
+  INFO(outcome.reason);
+  CHECK(outcome.ok());
+}
+
 TEST_CASE_METHOD(Members,
                  "a member keeps its family's order of tensors, with its own inputs before the outputs") {
   const Operator op = read(

@@ -106,6 +106,7 @@ class LiveEvaluator final : public Evaluator {
   Outcome evaluate(Runner& runner, const Finalist& variant, const Built& built, Policy policy) const {
     const double usual = usual_timeout(policy.front);
     policy.timeout_seconds = options_.timeout_seconds.value_or(usual);
+    policy.torch_follows = options_.torch && !entry_.op.torch.empty();
     Outcome outcome = runner.evaluate(problem_, built.candidate, policy);
     // A run with more patience may well see it end.
     if (outcome.status == Status::timeout && policy.timeout_seconds < usual) outcome.inconclusive = true;

@@ -30,6 +30,9 @@ void raise_registers() {
 inline void init_mbarrier(u32 barrier, int arrivals) { WS_ASK(init_mbarrier)(barrier, arrivals); }
 inline void publish_mbarriers() {}
 inline void arrive(u32 barrier) { WS_ASK(arrive)(barrier, rank_in_cluster(), 0); }
+inline void arrive_if(bool wanted, u32 barrier) {
+  if (wanted) arrive(barrier);
+}
 inline void arrive_expecting(u32 barrier, int bytes) { WS_ASK(arrive)(barrier, rank_in_cluster(), bytes); }
 inline void arrive_in_block(u32 barrier, u32 rank) { WS_ASK(arrive)(barrier, rank, 0); }
 inline void await_phase(u32 barrier, u32 parity) { WS_ASK(await_phase)(barrier, parity); }

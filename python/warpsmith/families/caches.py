@@ -120,12 +120,13 @@ class Caches:
             "position[m] {\n  const int j = positions(m) + m % S;\n  return j < 0 ? j + KEYS : j;\n}",
         ]
 
-    def baseline(self, rows: str) -> str:
+    def baseline(self, pieces: str) -> str:
         skipped, turn = ("None, None", ".transpose(1, 2)") if self.layout.heads_first else ("None", "")
         writes = [
             f"torch.ops.aten.index_put_({name}, [{skipped}, at], y.view(-1, S, N // D, D)[:, :, {heads}]{turn})"
             for name, heads in zip(_NAMES, ("-2 * HKV:-HKV", "-HKV:"), strict=True)
         ]
+        rows = f"torch.cat({pieces}, 1)"
         return f"(lambda y, at: ({', '.join(writes)}, y))({rows}, step + torch.arange(S, device=x.device))"
 
     def add_to(self, match: Match) -> None:

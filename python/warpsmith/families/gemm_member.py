@@ -51,12 +51,16 @@ def _statements(piece: Epilogue) -> list[str]:
 def _hook(pieces: Sequence[Epilogue], widths: Sequence[str]) -> tuple[str, ...]:
     if all(piece.formula is formula("sum") for piece in pieces):
         return ()
-    lines: list[str] = []
+    # Every piece is worked out, and the 32 columns of a head choose alike. The compiler then joins the loads of
+    # neighbours' angles, which it does not behind a branch.
+    column = "(n & -32)" if any(has_turn(piece.formula) for piece in pieces) else "n"
+    parts: list[str] = []
+    choices: list[str] = []
     for index, (piece, following) in enumerate(itertools.pairwise(pieces), start=1):
         if piece.formula is not following.formula:
-            end = " - ".join(["N", *widths[index:]])
-            lines += [f"if (n < {end}) {{", *(f"  {line}" for line in _statements(piece)), "}"]
-    lines += _statements(pieces[-1])
+            parts += [f"const real part{index} = [&] {{", *(f"  {line}" for line in _statements(piece)), "}();"]
+            choices.append(f"if ({column} < {' - '.join(['N', *widths[index:]])}) return part{index};")
+    lines = [*parts, *choices, *_statements(pieces[-1])]
     if len(lines) == 1:
         return (f"epilogue y[m, n] {{ {lines[0]} }}",)
     return ("\n".join(["epilogue y[m, n] {", *(f"  {line}" for line in lines), "}"]),)
@@ -141,7 +145,7 @@ def gemm_member(
 
     if stacked:
         parts = [_baseline(piece, [weights[index]], str(index)) for index, piece in enumerate(pieces)]
-        baseline = f"torch.cat([{', '.join(parts)}], 1)"
+        baseline = f"[{', '.join(parts)}]"
     else:
         baseline = _baseline(pieces[0], ["stored.t()"] if transposed else weights, "")
     features = _features(pieces)
@@ -176,7 +180,7 @@ def heads_member(pieces: Sequence[Epilogue], type_declaration: str, eps: float) 
         _baseline(piece, [], "", f"F.rms_norm({name}.unflatten(-1, (-1, D)), (D,), {name}_gain, eps)")
         for name, piece in zip("qk", pieces, strict=False)
     ]
-    baseline = f"(lambda q, k, v: torch.cat([{', '.join(parts)}, v], 1))(*x.split([N - N1 - N2, N1, N2], 1))"
+    baseline = f"(lambda q, k, v: [{', '.join(parts)}, v])(*x.split([N - N1 - N2, N1, N2], 1))"
     features = _features(pieces)
     summary = "An RMS norm of each head of queries and keys" + (f", with {', '.join(features)}." if features else ".")
     label, hooks = "_".join(["head_norm", *features]), _hook(pieces, ["N - N1 - N2", "N1", "N2"])
