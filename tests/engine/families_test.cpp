@@ -90,14 +90,14 @@ TEST_CASE_METHOD(Members, "a bias that is loaded before the product reaches its 
               2);
 }
 
-TEST_CASE_METHOD(Members, "GELU in floats is right to five digits, from tiny values to huge ones") {
-  const std::string op =
-      "dims M = 512; in f32 x[M] ~ uniform(-7, 7); out f32 y[M]; tolerance 1e-5;"
-      "hook real curve y[m] { return gelu(x(m)); }"
-      "reference y[m] { return x(m) / 2 * std::erfc(-x(m) / std::sqrt(2.0)); }";
-  const Outcome outcome = judged(op, "y(m) = hooks.curve(m);");
-  INFO(outcome.reason);
-  CHECK(outcome.ok());
+TEST_CASE_METHOD(Members, "GELU in floats is right to five digits") {
+  scratch.write("own.op",
+                "op own { dims M = 512; in f32 x[M] ~ uniform(-7, 7); out f32 y[M]; tolerance 1e-5;"
+                "hook real curve[m] { return gelu(x(m)); }"
+                "reference y[m] { return x(m) / 2 * erfc(-x(m) / sqrt(2.0)); } }");
+  const std::string kernel =
+      "kernel k : family own { grid M; block 1; cuda { y(blockIdx.x) = hooks.curve(blockIdx.x); } }";
+  expect_pass(scratch.write("k.kern", kernel), 1);
 }
 
 TEST_CASE_METHOD(Members,
