@@ -65,7 +65,7 @@ MUTATIONS = [
     Mutation("a descriptor's wrong swizzle", PRODUCTS + ATTENTION, "wgmma.cuh", "swizzle_128 = 1", "swizzle_128 = 2"),
     Mutation("a block leaves its cluster early", PRODUCTS, KERNEL, "ring.drain();", race=True, spoils=clustered),
     Mutation("too many bytes expected", GEMM, KERNEL, "ring.acquire(", "ring.acquire(16 + "),
-    Mutation("a short step along K", GEMM, "operands.cuh", "depth % 64 / 8", "depth % 64 / 16"),
+    Mutation("a short step along K", GEMM, "operands.cuh", "depth % slab / (slab / 8)", "depth % slab / (slab / 4)"),
     Mutation("no wait for the values", ATTENTION, KERNEL, "v_ring.await();", race=True),
     Mutation("no wait for the scores", ATTENTION, KERNEL, "wait_for_wgmmas<SERIAL ? 0 : 1>();", race=True),
     Mutation("no rescaling", ATTENTION, KERNEL, "softmax.rescale(sums);", ";"),

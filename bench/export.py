@@ -47,16 +47,19 @@ def refuses(kernels: Any, x: Any, w: Any) -> bool:
     return False
 
 
-def host_us(call: Callable[[], Any]) -> float:
-    """The median of batches that are too short to fill the driver's queue."""
-    calls, samples = 200, []
-    for _ in range(21):
+def host_us(*routines: Callable[[], Any]) -> list[float]:
+    """The medians of interleaved batches that are too short to fill the driver's queue."""
+    calls = 50
+
+    def batch_us(routine: Callable[[], Any]) -> float:
         torch.cuda.synchronize()
         start = time.perf_counter()
         for _ in range(calls):
-            call()
-        samples.append((time.perf_counter() - start) / calls * 1e6)
-    return statistics.median(samples)
+            routine()
+        return (time.perf_counter() - start) / calls * 1e6
+
+    rounds = [[batch_us(routine) for routine in routines] for _ in range(101)]
+    return [statistics.median(samples) for samples in zip(*rounds, strict=True)]
 
 
 def in_other_modes(kernels: Any, x: Any, w: Any) -> None:
@@ -69,7 +72,7 @@ def in_other_modes(kernels: Any, x: Any, w: Any) -> None:
     graph.replay()
     print("in a CUDA graph:", distance(y, wanted))
     transposed = w.t()
-    own_us, library_us = host_us(lambda: kernels.gemm(x, w)), host_us(lambda: torch.mm(x, transposed))
+    own_us, library_us = host_us(lambda: kernels.gemm(x, w), lambda: torch.mm(x, transposed))
     print(f"a call costs the host {own_us:.1f} us, and one of torch.mm {library_us:.1f}")
     misaligned = x.view(-1)[1 : SIDE + 1].view(1, SIDE)
     wrong = [(x.half(), w), (x[:, :64], w), (x, w[:64]), (x.cpu(), w.cpu()), (misaligned, w)]

@@ -83,10 +83,11 @@ def prepare(name: str, options: argparse.Namespace) -> tuple[dict[str, Form], li
     def through_warpsmith(**more: str) -> Any:
         return torch.compile(model, dynamic=False, backend="warpsmith", options={"budget": options.budget, **more})
 
-    runs = {"eager": model, "warpsmith": through_warpsmith(), "torch.compile": torch.compile(maskless, dynamic=False)}
+    runs = {"eager": model}
     if case.cached and not options.quick:
         runs["max-autotune"] = torch.compile(maskless, dynamic=False, mode="max-autotune-no-cudagraphs")
-    elif not options.quick:
+    runs |= {"warpsmith": through_warpsmith(), "torch.compile": torch.compile(maskless, dynamic=False)}
+    if not case.cached and not options.quick:
         # With other options, Dynamo compiles the model again.
         runs["warpsmith, warm corpus"] = through_warpsmith(corpus=os.environ["WARPSMITH_CORPUS"])
     forms = {label: first_call(label, form) for label, form in runs.items()}

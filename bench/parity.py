@@ -53,6 +53,7 @@ def inputs_of(operator: str) -> list[Any]:
     rows = 2 * SHAPES[operator]["N"] if operator == "gemm_swiglu" else SIDE
     further = {
         "gemm_residual": [drawn(SIDE, SIDE)],
+        "gemm_swiglu": [SHAPES["gemm_swiglu"]["N"]],
         "gemm_rope": [*(drawn(SIDE, 64, dtype=torch.float32) for _ in range(2)), SHAPES["gemm_rope"]["D"]],
     }
     return [drawn(SIDE, SIDE, dtype=dtype), drawn(rows, SIDE, dtype=dtype), *further.get(operator, [])]

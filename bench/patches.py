@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import re
 import shlex
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -25,7 +24,9 @@ def build(source: Path, options: list[str]) -> Path:
 
 def measure(original: Path, options: list[str]) -> tuple[bool, list[str]]:
     with from_nothing() as folder:
-        source = Path(shutil.copy(original, folder))
+        source = folder / original.name
+        # At the example's size, the cost of a program's first launch is several percent of the time.
+        source.write_text(original.read_text().replace("side = 4096", "side = 8192"))
         capture = [WARPSMITH, "capture", "--source", source, "-o", folder / "captured", "--", build(source, [])]
         subprocess.run(list(map(str, capture)), check=True)
         best = run("tune", folder / "captured/workload.yaml", *options)["results"][0]["best"]

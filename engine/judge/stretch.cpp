@@ -149,6 +149,12 @@ class Stretcher {
 
     const Trial trial =
         testbed.run(contestant, given, Poison::nan, std::max(timeout_seconds_, least_patience_seconds));
+    // A sum that grows with the dim loses digits in any kernel. The range that is served then ends before it.
+    constexpr double most_drift = 1e-3;
+    if (trial.inaccurate && trial.worst < most_drift && shape != timed_.shape()) {
+      usable_ = false;
+      return std::nullopt;
+    }
     if (!trial.fault.empty())
       return trial.fault + "; if it is not meant for such sizes, say so with 'require'";
     ++checks_.runs;
@@ -168,7 +174,7 @@ class Stretcher {
   double timeout_seconds_;
   Checks& checks_;
   Sampling sampling_ = Sampling::temps_too;
-  /// Whether the last attempt had a reference to go by.
+  /// Whether the last attempt had a reference to go by, and digits to spare.
   bool usable_ = true;
 };
 

@@ -22,7 +22,7 @@ Message = dict[str, Any]
 Routine = Callable[[Message], Any]
 
 ATTENTION_BACK_ENDS = ["FLASH_ATTENTION", "CUDNN_ATTENTION", "EFFICIENT_ATTENTION"]
-HOLD_CYCLES = 1_000_000
+HOLD_CYCLES = (1_000_000, 4_000_000, 16_000_000)
 
 
 class Baselines:
@@ -137,12 +137,17 @@ class Baselines:
             calls = min(self.method["load_calls"], self.method["most_load_us"] / self.last_us[number])
             for _ in range(int(calls / legs)):
                 work()
-        torch.cuda._sleep(HOLD_CYCLES)
-        self.evicted.sum()
-        start.record()
-        work()
-        end.record()
-        end.synchronize()
+        for cycles in HOLD_CYCLES:
+            torch.cuda._sleep(cycles)
+            self.evicted.sum()
+            start.record()
+            work()
+            end.record()
+            # If the hold is over already, the GPU may have waited for the host, which would count against PyTorch.
+            held = not start.query()
+            end.synchronize()
+            if held:
+                break
         self.last_us[number] = start.elapsed_time(end) * 1000 / legs
         return {"time_us": self.last_us[number]}
 

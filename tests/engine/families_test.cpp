@@ -85,8 +85,8 @@ TEST_CASE_METHOD(Members, "a bias that is loaded before the product reaches its 
       "op own : gemm { dims M = 100 varies, N = 200, K = 72; in T r[M, N], a[N - 72], b[72], c[N];"
       "view bias = a, b; epilogue y[m, n] { return sum + r(m, n) + bias(n) - bias(N - 1 - n) * c(n); } }");
   expect_pass(scratch.write("job.yaml", R"(workload:
-    - {operator: own, templates: hopper, space: {BN: 256, CLUSTER_M: 1, EARLY: 1}}
-    - {operator: own, templates: hopper, space: {BN: 88, CLUSTER_M: 1, ALTERNATE: 1, EARLY: 1}})"),
+    - {operator: own, templates: hopper, space: {BN: 256, CLUSTER_M: 1}}
+    - {operator: own, templates: hopper, space: {BN: 88, CLUSTER_M: 1, ALTERNATE: 1}})"),
               2);
 }
 

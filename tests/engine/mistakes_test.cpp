@@ -58,6 +58,18 @@ TEST_CASE_METHOD(Mistakes, "a sample of the rows is compared at a large size, an
   CHECK_CONTAINS(with("if (m == 1500) return;").reason, "y[1500, 0] was never written");
 }
 
+TEST_CASE_METHOD(Mistakes,
+                 "a sum that loses digits as it grows is right, for the sizes at which it keeps them") {
+  const Outcome outcome = judged(
+      "dims M = 4 varies, N = 64; in f32 x[M, N] ~ uniform(1, 2); out f32 y[N]; tolerance 6e-7;"
+      "reference y[n] { double sum = 0; for (int m = 0; m < M; ++m) sum += x(m, n); return sum; }",
+      "kernel k : own { grid N; block 1; cuda { float sum = 0;"
+      "for (int m = 0; m < M; ++m) sum += x(m, blockIdx.x); y(blockIdx.x) = sum; } }");
+  INFO(outcome.reason);
+  REQUIRE(outcome.ok());
+  CHECK(outcome.checks.limits.at("M") < 2049);
+}
+
 TEST_CASE_METHOD(Mistakes, "the same error in every element is caught by the limit on the whole") {
   const auto scaled = [&](const char* tolerance, const char* factor) {
     return judged(
