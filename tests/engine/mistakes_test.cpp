@@ -67,7 +67,7 @@ TEST_CASE_METHOD(Mistakes,
       "for (int m = 0; m < M; ++m) sum += x(m, blockIdx.x); y(blockIdx.x) = sum; } }");
   INFO(outcome.reason);
   REQUIRE(outcome.ok());
-  CHECK(outcome.checks.limits.at("M") < 2049);
+  CHECK_FALSE(outcome.checks.largest.contains("M"));
 }
 
 TEST_CASE_METHOD(Mistakes, "the same error in every element is caught by the limit on the whole") {
