@@ -18,7 +18,7 @@ TIME, RUNS, MOST_APART = "gpu__time_duration.sum", 3, 0.05
 
 def build(source: Path, options: list[str]) -> Path:
     program = source.with_suffix("")
-    subprocess.run(["nvcc", "-O3", "-arch=native", *options, source, "-o", program], check=True)
+    subprocess.run(["nvcc", "-O3", *options, source, "-o", program], check=True)
     return program
 
 
@@ -27,14 +27,13 @@ def measure(original: Path, options: list[str]) -> tuple[bool, list[str]]:
         source = folder / original.name
         # At the example's size, the cost of a program's first launch is several percent of the time.
         source.write_text(original.read_text().replace("side = 4096", "side = 8192"))
-        capture = [WARPSMITH, "capture", "--source", source, "-o", folder / "captured", "--", build(source, [])]
+        capture = [WARPSMITH, "capture", "--source", source, "-o", folder / "captured", "--", build(source, ["-arch=native"])]
         subprocess.run(list(map(str, capture)), check=True)
         best = run("tune", folder / "captured/workload.yaml", *options)["results"][0]["best"]
         patch = (folder / "workload.patch").read_text()
         print(patch)
         subprocess.run(["patch", "-p1", "--binary"], input=patch, text=True, cwd=folder, check=True)
-        flags = re.search("^Compile it with: (.*)", patch, re.MULTILINE)
-        program = build(source, shlex.split(flags[1]) if flags else [])
+        program = build(source, shlex.split(re.findall("^Compile it with: (.*)", patch, re.MULTILINE)[0]))
         # The program checks its own result.
         subprocess.run([program], check=True)
         patched_us = min(nsight_of([program], source.stem, [TIME], 1)[TIME] for _ in range(RUNS)) / 1000

@@ -89,6 +89,12 @@ std::string launch_line(const Entry& entry, const Template& kernel, const Genes&
                      sizes(launch.block), launch.shared_bytes);
 }
 
+// A variant may need the architecture's suffix: sm_90a allows more than 48 KiB of static shared memory.
+std::string options_for(const Target& target, Lines options) {
+  options.insert(options.begin(), "-arch=" + target.compiler_name());
+  return join(options, " ");
+}
+
 }  // namespace
 
 std::string patch_for(const Entry& entry, const Genes& genes, const Target& target) {
@@ -105,7 +111,7 @@ std::string patch_for(const Entry& entry, const Genes& genes, const Target& targ
   std::string text =
       fmt::format("The variant {} of {}.\nIt was measured with {}; see that the program launches it so.\n",
                   describe(genes), kernel.plain->kernel, launch_line(entry, kernel, genes, target));
-  if (!edited.options.empty()) text += fmt::format("Compile it with: {}\n", join(edited.options, " "));
+  text += fmt::format("Compile it with: {}\n", options_for(target, edited.options));
   text += fmt::format("Apply it with 'patch -p1 --binary' in: {}\n\n", root.string());
   for (const auto& [file, own] : changes)
     text += fmt::format("--- a/{0}\t\n+++ b/{0}\t\n{1}", file.lexically_relative(root).string(),
@@ -147,8 +153,8 @@ std::string source_for(const Entry& entry, const Template& rewrite, const Genes&
                           call.cooperative ? " cooperatively" : "", sizes(launch.grid), sizes(launch.block)),
               fmt::format("For {}{}, that is {}.", target.name(),
                           entry.shape.empty() ? "" : " at " + describe(entry.shape),
-                          launch_line(entry, rewrite, genes, target))};
-  if (!options.empty()) notes.push_back(fmt::format("Compile it with {}.", join(options, " ")));
+                          launch_line(entry, rewrite, genes, target)),
+              fmt::format("Compile it with {}.", options_for(target, options))};
   std::string text;
   for (const auto& note : notes) text += fmt::format("// {}\n", note);
   return fmt::format("{}{}\n{}\n", text, macros, trimmed(edited.text));

@@ -96,21 +96,35 @@ class Init(Case):
         self.assertRegex(self.call("init", "k.cu", "--kernel", "second", code=2), "k.cu:2: error: .*absent")
         self.assertIn("no __global__ function", self.call("init", self.write("host.cu", "int main() {}"), code=2))
 
+    def apply_winner(self, job, space, name, shape):
+        """The winner has each gene's second value. Returns the patch's options for nvcc."""
+        self.write("jobs/job.yaml", job.partition("space:")[0] + f"space: {json.dumps(space)}")
+        default, winner = zip(*space.values(), strict=True)
+        rows = [[*space, "status", "time_ms"], [*default, "ok", 2], [*winner, "ok", 1]]
+        self.write("made-up.csv", "\n".join(",".join(map(str, row)) for row in rows))
+        label = json.loads((ROOT / "corpus/recordings/transpose.json").read_text())
+        label |= {"operator_name": name, "operator_hash": "", "shape": shape, "templates": {}}
+        self.write("made-up.json", label | {"fixed": {}, "baselines": []})
+        self.assertIn("job.patch", self.call("tune", "jobs/job.yaml", "--replay", "made-up.csv"))
+        subprocess.run(["patch", "-p1", "--binary", "--fuzz=0", "-si", "job.patch"], cwd=self.folder, check=True)
+        return re.search("Compile it with: (.*)", (self.folder / "job.patch").read_text())[1].split()
+
+    def test_a_winner_with_much_static_shared_memory_builds_with_the_patch_s_options(self):
+        if not shutil.which("nvcc"):
+            self.skipTest("nvcc is absent")
+        self.write("t.cu", (ROOT / "examples/transpose/transpose.cu").read_text().replace("4096", "256"))
+        self.call("init", "t.cu", "-o", "jobs/job.yaml")
+        job = (self.folder / "jobs/job.yaml").read_text().replace("pad_tile, fast_math", "")
+        options = self.apply_winner(job, {"TILE": [32, 128], "ROWS": [8, 4]}, "transpose", {"SIDE": 256})
+        self.assertIn("TILE = 128", (self.folder / "t.cu").read_text())
+        subprocess.run(["nvcc", "-cubin", *options, "t.cu"], cwd=self.folder, check=True)
+
     def test_the_winner_is_a_patch_that_builds(self):
         winner = {"TILE": 8, "pad_right": 1, "unroll_loop_1": 4, "unroll_loop_2": 8, "launch_bounds": 2}
         winner |= {"restrict_pointers": 1, "fast_math": 1}
         space = {name: [16 if name == "TILE" else 0, value] for name, value in winner.items()}
-        self.write("jobs/job.yaml", self.init().partition("space:")[0] + f"space: {json.dumps(space)}")
-        rows = [[*winner, "status", "time_ms"], [*(each[0] for each in space.values()), "ok", 2]]
-        rows.append([*winner.values(), "ok", 1])
-        self.write("made-up.csv", "\n".join(",".join(map(str, row)) for row in rows))
-        label = json.loads((ROOT / "corpus/recordings/transpose.json").read_text())
-        label |= {"operator_name": "matmul", "operator_hash": "", "shape": {"N": 64}, "templates": {}}
-        self.write("made-up.json", label | {"fixed": {}, "baselines": []})
-        self.assertIn("job.patch", self.call("tune", "jobs/job.yaml", "--replay", "made-up.csv"))
-
-        self.assertIn("Compile it with: --use_fast_math", (self.folder / "job.patch").read_text())
-        subprocess.run(["patch", "-p1", "--binary", "--fuzz=0", "-si", "job.patch"], cwd=self.folder, check=True)
+        options = self.apply_winner(self.init(), space, "matmul", {"N": 64})
+        self.assertEqual(options, ["-arch=sm_90a", "--use_fast_math"])
         wanted = (
             MATMUL.replace("matmul(T* c, T* a", "__launch_bounds__(64, 2) matmul(T* __restrict__ c, T* __restrict__ a")
             .replace("right[TILE][TILE]", "right[TILE][TILE + 1]")
