@@ -1,15 +1,15 @@
 // What the kernels for decoding share: copies of a few long rows, and blocks that join their results without
 // another launch. Include vectors.cuh and ampere.cuh first.
 
-// `stage_tile` for any number of rows of 16-bit elements, of any multiple of 16 bytes. Each `Threads`
-// neighbouring threads make a copy of their own. `from` needs only its elements, `has` and `aligned`.
+// `stage_tile` for any number of rows, of any multiple of 16 bytes. Each `Threads` neighbouring threads
+// make a copy of their own. `from` needs only its elements, `has` and `aligned`.
 template <int Rows, int Columns, int Threads, class Shared, class Matrix>
 WS_INLINE void stage_rows(const Shared& to, int stage, const Matrix& from, int row0, int column0,
                           int to_row = 0) {
   using Element = typename Shared::Element;
-  static_assert(sizeof(Element) == 2 && same_type<const Element, const typename Matrix::Element>,
-                "the tile and the tensor have the same 16-bit type");
-  constexpr int runs = Columns / 8, count = Rows * runs;
+  static_assert(same_type<const Element, const typename Matrix::Element>,
+                "the tile and the tensor have the same type");
+  constexpr int run = 16 / sizeof(Element), runs = Columns / run, count = Rows * runs;
   // A thread's copies then lie at constant distances from its first.
   constexpr bool regular = Threads % runs == 0 || runs % Threads == 0;
   const int thread = threadIdx.x % Threads;
@@ -17,13 +17,13 @@ WS_INLINE void stage_rows(const Shared& to, int stage, const Matrix& from, int r
   for (int first = 0; first < count; first += Threads) {
     if (count % Threads != 0 && first + thread >= count) break;
     const int r = regular ? first / runs + thread / runs : (first + thread) / runs;
-    const int c = 8 * (regular ? first % runs + thread % runs : (first + thread) % runs);
+    const int c = run * (regular ? first % runs + thread % runs : (first + thread) % runs);
     Element* const place = &to(stage, to_row + r, c);
     if (from.aligned()) {
       copy_async(place, &from(row0 + r, column0 + c), from.has(row0 + r, column0 + c));
     } else {
 #pragma unroll 1
-      for (int i = 0; i < 8; ++i)
+      for (int i = 0; i < run; ++i)
         place[i] = from.has(row0 + r, column0 + c + i) ? from(row0 + r, column0 + c + i) : Element(0);
     }
   }

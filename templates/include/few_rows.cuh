@@ -1,7 +1,7 @@
 // Products in which the weights take the wide side of mma.sync, and a few rows of x its narrow side. Include
 // vectors.cuh and ampere.cuh first.
 
-// 8 rows by 32 columns of x, as the right operands of two products.
+// 8 rows by 64 bytes of x, as the right operands of two products.
 template <class Element>
 struct NarrowOperand {
   u32 words[4];
@@ -9,9 +9,10 @@ struct NarrowOperand {
   // From (row, column) of a tile of `Rows` rows. A tile of fewer than 8 repeats them.
   template <int Rows, class Shared>
   static WS_INLINE NarrowOperand read(const Shared& tile, int stage, int row, int column) {
+    constexpr int run = 16 / sizeof(Element);
     NarrowOperand loaded;
     load_matrices(loaded.words,
-                  &tile(stage, row + threadIdx.x % 8 % Rows, column + threadIdx.x % 32 / 8 * 8));
+                  &tile(stage, row + threadIdx.x % 8 % Rows, column + threadIdx.x % 32 / 8 * run));
     return loaded;
   }
 
@@ -47,17 +48,18 @@ struct NarrowOperand {
   }
 };
 
-// `Rows` rows by 32 columns of the weights, as left operands.
+// `Rows` rows by 64 bytes of the weights, as left operands.
 template <int Rows>
 struct WideOperand {
   u32 words[Rows / 16][2][4];
 
   template <class Shared>
   static WS_INLINE WideOperand read(const Shared& tile, int stage, int row, int column) {
+    constexpr int half = 32 / sizeof(*tile.data());
     WideOperand loaded;
 #pragma unroll
     for (int i = 0; i < Rows / 8; ++i)
-      load_a(loaded.words[i / 2][i % 2], tile, stage, row, column + i % 2 * 16, i / 2 * 16);
+      load_a(loaded.words[i / 2][i % 2], tile, stage, row, column + i % 2 * half, i / 2 * 16);
     return loaded;
   }
 };

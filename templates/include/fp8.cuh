@@ -48,6 +48,31 @@ struct Factors {
   }
 };
 
+// The same for sums of yᵀ: `Strips` of 16 rows of w, by `Rows` rows of x.
+template <int Strips, int Rows>
+struct NarrowFactors {
+  float of_w[Strips][2], of_x[Rows / 8][2];
+
+  // The strips start at `column` of the tile.
+  template <class AnyScales>
+  WS_INLINE void read(const AnyScales& scales, int column, int span) {
+#pragma unroll
+    for (int i = 0; i < 2 * Strips; ++i)
+      of_w[i / 2][i % 2] = scales.of_column(column + i / 2 * 16 + row_of_sum(2 * i), span);
+#pragma unroll
+    for (int j = 0; j < Rows / 4; ++j) of_x[j / 2][j % 2] = scales.of_row(column_of_sum(j / 2 * 4 + j % 2), span);
+  }
+
+  WS_INLINE void promote(Sums<Rows> (&sums)[Strips], const Sums<Rows> (&recent)[Strips]) const {
+#pragma unroll
+    for (int strip = 0; strip < Strips; ++strip) {
+#pragma unroll
+      for (int i = 0; i < Rows / 2; ++i)
+        sums[strip].at[i] += of_w[strip][i % 4 / 2] * of_x[i / 4][i % 2] * recent[strip].at[i];
+    }
+  }
+};
+
 // Stands for `Factors` where the scales come at the end.
 struct Unscaled {
   template <int Columns, int Count>
