@@ -20,7 +20,7 @@ def journal():
 
 class User(unittest.TestCase):
     def setUp(self):
-        self.on_gpu, tuned._on_gpu = tuned._on_gpu, lambda _device, work: work(7)
+        self.on_gpu, tuned._on_gpu = tuned._on_gpu, lambda _device, work, *given: work(7, *given)
         self.addCleanup(setattr, tuned, "_on_gpu", self.on_gpu)
         journal()
 

@@ -27,7 +27,7 @@ def load_for_cpu_tensors(entries, path):
     routines = exports.load_export(entries, path)
     for name, package in list(sys.modules.items()):
         if name.startswith("warpsmith_export"):
-            package._on_gpu = lambda _device, work: work(7)
+            package._on_gpu = lambda _device, work, *given: work(7, *given)
     return routines
 
 

@@ -8,6 +8,7 @@ The kernels have no gradients: a backward pass that reaches one raises an error.
 from __future__ import annotations
 
 import ctypes
+import functools
 import json
 import keyword
 import math
@@ -19,6 +20,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch._prims_common import make_contiguous_strides_for
 
 _HERE = Path(__file__).resolve().parent
 _MANIFEST = json.loads((_HERE / "manifest.json").read_text(encoding="utf-8"))
@@ -123,15 +125,14 @@ def _batch_dim(tensors: list[dict[str, Any]]) -> str | None:
     return None if any(_mentions(extent, dim) for extents in others for extent in extents) else dim
 
 
-def _on_gpu(device: Any, work: Callable[[int], None]) -> None:
-    """Calls `work` with the device's current stream, while the device is the current one."""
+def _on_gpu(device: Any, work: Callable[..., Any], *arguments: Any) -> Any:
+    """Calls `work` with the device's current stream and `arguments`, while the device is the current one."""
     if device.type != "cuda":
         raise ValueError(f"the tensors must be on a GPU, not on {device}")
     if device.index == torch.cuda.current_device():
-        work(torch._C._cuda_getCurrentRawStream(device.index))
-        return
+        return work(torch._C._cuda_getCurrentRawStream(device.index), *arguments)
     with torch.cuda.device(device):
-        work(torch.cuda.current_stream().cuda_stream)
+        return work(torch.cuda.current_stream().cuda_stream, *arguments)
 
 
 def _is_traced(arguments: tuple[Any, ...]) -> bool:
@@ -159,6 +160,15 @@ class _Call:
     # These two are known once it has been launched.
     sizes: bytes = b""
     scratch_bytes: int = 0
+
+    @functools.cached_property
+    def empty(self) -> Any:
+        """How Inductor's code allocates on the current device. It takes a third of the time of torch.empty."""
+        return getattr(torch._C._dynamo.guards, f"_empty_strided_{self.device.type}")
+
+    @functools.cached_property
+    def layouts(self) -> list[tuple[Any, ...]]:
+        return [(tuple(shape), make_contiguous_strides_for(shape), dtype) for shape, dtype in self.outputs]
 
 
 class _Operator:
@@ -300,27 +310,25 @@ class _Operator:
         return self.launch(call, arguments[: len(self.inputs)])
 
     def launch(self, call: _Call, inputs: tuple[Any, ...]) -> Any:
-        outputs = self.allocate(call)
-        changed = [inputs[i] for i in self.changed]
-        if 0 in call.dims and not any(tensor.numel() for tensor in outputs + changed):
-            return _returned(outputs)
+        if 0 in call.dims:
+            outputs = self.allocate(call)
+            if not any(tensor.numel() for tensor in outputs + [inputs[i] for i in self.changed]):
+                return _returned(outputs)
+        return _on_gpu(call.device, self.queue, call, inputs)
+
+    def queue(self, stream: int, call: _Call, inputs: tuple[Any, ...]) -> Any:
+        outputs = [call.empty(*layout) for layout in call.layouts]
         tensors = [x.contiguous() for x in inputs] + outputs
         pointers = self.pack_pointers(*[tensors[i].data_ptr() for i in self.order])
-
+        if not call.sizes:
+            sizes, needed = struct.pack(f"{len(call.dims)}q", *call.dims), ctypes.c_size_t()
+            _LAUNCHER.call(self.number, pointers, sizes, stream, None, ctypes.byref(needed))
+            call.scratch_bytes, call.sizes = needed.value, sizes
         # Scratch comes from PyTorch's allocator, which knows of streams and of graphs.
-        def queue(stream: int) -> None:
-            if not call.sizes:
-                sizes, needed = struct.pack(f"{len(call.dims)}q", *call.dims), ctypes.c_size_t()
-                _LAUNCHER.call(self.number, pointers, sizes, stream, None, ctypes.byref(needed))
-                call.scratch_bytes, call.sizes = needed.value, sizes
-            room = (
-                torch.empty(call.scratch_bytes, dtype=torch.uint8, device=call.device) if call.scratch_bytes else None
-            )
-            _LAUNCHER.call(self.number, pointers, call.sizes, stream, None if room is None else room.data_ptr(), None)
-
-        _on_gpu(call.device, queue)
-        for tensor in changed:
-            torch.autograd.graph.increment_version(tensor)
+        room = call.empty((call.scratch_bytes,), (1,), torch.uint8) if call.scratch_bytes else None
+        _LAUNCHER.call(self.number, pointers, call.sizes, stream, None if room is None else room.data_ptr(), None)
+        for i in self.changed:
+            torch.autograd.graph.increment_version(inputs[i])
         return _returned(outputs)
 
     def guard_gradients(self, keys: Any, *arguments: Any) -> Any:
