@@ -149,4 +149,22 @@ bool applies(const Template& kernel, const Genes& genes, const Shape& shape, con
   return space_of(kernel, shape, target, only_these).origin().has_value();
 }
 
+EstimateAlong::EstimateAlong(const Template& kernel, const Genes& genes, const Shape& shape,
+                             const Target& target, const std::string& dim) {
+  Bindings bindings = bindings_of(shape);
+  bindings.merge(bindings_of(target.constants()));
+  bindings[dim] = Expr::slot(0);
+  for (const auto& gene : kernel.genes)
+    bindings[gene.name] = value_for(gene, {genes.at(gene.name), {}}).number;
+  bindings = kernel.with_lets(std::move(bindings));
+  for (const auto& requirement : kernel.requirements)
+    requirements_.push_back(requirement.substitute(bindings));
+  estimate_ = kernel.estimate.value_or(Expr()).substitute(bindings);
+}
+
+double EstimateAlong::at(std::int64_t value) const {
+  const auto of = [slots = std::array{value}](const Expr& expr) { return expr.evaluate(slots).value_or(0); };
+  return std::ranges::all_of(requirements_, of) ? std::max(1.0, static_cast<double>(of(estimate_))) : 0;
+}
+
 }  // namespace warpsmith

@@ -30,4 +30,18 @@ Space space_of(const Template& kernel, const Shape& shape, const std::optional<T
 bool applies(const Template& kernel, const Genes& genes, const Shape& shape, const Target& target,
              const std::vector<Expr>& constraints = {});
 
+/// One variant's estimate, as one dim of a shape varies.
+class EstimateAlong {
+ public:
+  EstimateAlong(const Template& kernel, const Genes& genes, const Shape& shape, const Target& target,
+                const std::string& dim);
+
+  /// 0 where the template's requirements do not hold, and otherwise at least 1, as it is without an estimate.
+  [[nodiscard]] double at(std::int64_t value) const;
+
+ private:
+  std::vector<Expr> requirements_;
+  Expr estimate_;
+};
+
 }  // namespace warpsmith

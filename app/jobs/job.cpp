@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <set>
 
 #include "app/jobs/plain/kernel.hpp"
@@ -219,12 +220,17 @@ class JobReader {
     return range;
   }
 
-  // Its ends, and the powers of two between them that the operator admits.
+  // Its ends, and the powers of two between them that the operator admits. A winner at a power of two often
+  // fits nothing else, so from 128 on, the values halfway between them are tuned too.
   void add_range(const Entry& entry, const DimRange& range) {
     std::vector entries{entry.within_range(range.from)};
     const Entry last = entry.within_range(range.to);
     Shape shape = entry.shape;
-    for (std::int64_t& value = shape[range.dim] = 1; value < range.to; value *= 2) {
+    const auto step = [](std::int64_t value) {
+      return value < 128 ? value
+                         : static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(value)) / 2);
+    };
+    for (std::int64_t& value = shape[range.dim] = 1; value < range.to; value += step(value)) {
       if (value > range.from && entry.op.admits(shape)) entries.push_back(entry.within_range(value));
     }
     if (range.to > range.from) entries.push_back(last);

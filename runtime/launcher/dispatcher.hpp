@@ -2,6 +2,7 @@
 // call of a size on a stream, a call allocates nothing and takes no lock that another stream needs.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 
 #include "context.hpp"
@@ -118,28 +119,37 @@ class Dispatcher {
     return variant.arch == context.arch && (variant.sms == 0 || variant.sms == context.sms);
   }
 
+  static double distance_of(const Variant& variant, const std::vector<Int>& dims, const Context& context) {
+    // A variant that was tuned at the very dims still comes first.
+    constexpr double within_span = 1e-12;
+    double distance = context.card == variant.card ? 0 : 0.5;
+    for (std::size_t i = 0; i < dims.size(); ++i) {
+      if (dims[i] == variant.tuned.at(i)) continue;
+      const bool spanned = std::any_of(variant.spans.begin(), variant.spans.end(), [&](const Span& span) {
+        return span.dim == i && span.from <= dims[i] && dims[i] <= span.to;
+      });
+      distance +=
+          spanned ? within_span
+                  : std::abs(std::log2(static_cast<double>(dims[i]) / static_cast<double>(variant.tuned[i])));
+    }
+    return distance;
+  }
+
   // Of the variants that cover the dims on this GPU, the one that was tuned nearest to them. It is left
-  // bound.
+  // bound. Binding takes the time, so they are tried nearest first.
   static const Variant& choose(const Function& function, const std::vector<Int>& dims, const Context& context,
                                Binding& binding) {
-    const Variant* best = nullptr;
-    const Variant* bound = nullptr;
-    double least = std::numeric_limits<double>::infinity();
+    thread_local std::vector<std::pair<double, const Variant*>> untried;
+    untried.clear();
     for (const auto& variant : function.variants) {
-      if (!runs_on(variant, context)) continue;
-      double distance = context.card == variant.card ? 0 : 0.5;
-      for (std::size_t i = 0; i < dims.size(); ++i)
-        distance +=
-            std::abs(std::log2(static_cast<double>(dims[i]) / static_cast<double>(variant.tuned.at(i))));
-      if (distance >= least) continue;
-      bound = &variant;
-      if (binding.bind(variant.kernel, dims)) continue;
-      best = &variant;
-      least = distance;
+      if (runs_on(variant, context)) untried.emplace_back(distance_of(variant, dims, context), &variant);
     }
-    if (best == nullptr) throw std::invalid_argument(why_uncovered(function, dims, context));
-    if (best != bound) binding.bind(best->kernel, dims);
-    return *best;
+    while (!untried.empty()) {
+      const auto nearest = std::min_element(untried.begin(), untried.end());
+      if (!binding.bind(nearest->second->kernel, dims)) return *nearest->second;
+      untried.erase(nearest);
+    }
+    throw std::invalid_argument(why_uncovered(function, dims, context));
   }
 
   static std::string why_uncovered(const Function& function, const std::vector<Int>& dims,

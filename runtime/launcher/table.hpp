@@ -113,6 +113,15 @@ struct Kernel {
   }
 };
 
+/// Values of one dim.
+struct Span {
+  std::size_t dim = 0;
+  Int from = 0;
+  Int to = 0;
+
+  auto fields() { return std::tie(dim, from, to); }
+};
+
 struct Variant {
   std::string card;
   int arch = 0;
@@ -123,8 +132,10 @@ struct Variant {
   /// The position of its cubin among the export's.
   std::size_t image = 0;
   Kernel kernel;
+  /// It counts as tuned at these too.
+  std::vector<Span> spans;
 
-  auto fields() { return std::tie(card, arch, sms, tuned, image, kernel); }
+  auto fields() { return std::tie(card, arch, sms, tuned, image, kernel, spans); }
 };
 
 struct Function {

@@ -60,7 +60,8 @@ struct NarrowFactors {
     for (int i = 0; i < 2 * Strips; ++i)
       of_w[i / 2][i % 2] = scales.of_column(column + i / 2 * 16 + row_of_sum(2 * i), span);
 #pragma unroll
-    for (int j = 0; j < Rows / 4; ++j) of_x[j / 2][j % 2] = scales.of_row(column_of_sum(j / 2 * 4 + j % 2), span);
+    for (int j = 0; j < Rows / 4; ++j)
+      of_x[j / 2][j % 2] = scales.of_row(column_of_sum(j / 2 * 4 + j % 2), span);
   }
 
   WS_INLINE void promote(Sums<Rows> (&sums)[Strips], const Sums<Rows> (&recent)[Strips]) const {

@@ -7,6 +7,7 @@ import struct
 from support import ROOT, Case
 
 HOPPER, PORTABLE = {"templates": "hopper"}, {"templates": "portable"}
+STREAMING = {"templates": "streaming"}
 ONE, TWO_TO_THE_8 = 0x38, 0x78  # in e4m3
 
 
@@ -111,6 +112,12 @@ class Products(Fp8):
         job |= {"types": {"TX": "e5m2", "T": "f16"}, "space": {"BM": 16, "BN": 32, "WN": 16}}
         self.expect_pass(job)
         self.expect_rejected(job, "factors.read(scales, step)", "factors.read(scales, 0)")
+
+    def test_few_rows_with_k_divided_among_warps_and_blocks(self):
+        job = STREAMING | {"operator": "gemm_fp8_blocks", "shape": {"M": 5, "N": 136, "K": 784}, "types": {"TX": "e5m2"}}
+        job |= {"space": {"BM": 8, "ALONG": 2, "STAGES": 2, "SPLIT": 2}}
+        self.expect_pass(job)
+        self.expect_rejected(job, "k0 + step * BK + 128 * along", "k0 + step * BK")
 
     def test_small_products_after_a_large_one_are_lost_until_it_is_promoted(self):
         """Beside 2^16, a tensor core keeps multiples of 8. The first step of 128 loses its 127 ones."""

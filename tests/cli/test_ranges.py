@@ -1,36 +1,57 @@
 """A range of a dim, on made-up recordings."""
 
 import json
+import math
 
 from support import Case
 
 
-def time_of(a, m):
+def crossing(m):
     """A = 1 is the fastest below 22, and A = 2 above. A = 3 gains 1% at 64 alone, and A = 4 serves at most 2."""
-    return {1: 10 + m, 2: 21 + m / 2, 3: 0.99 * (21 + m / 2) if m == 64 else 200, 4: 5}[a]
+    return {1: 10 + m, 2: 21 + m / 2, 3: 0.99 * (21 + m / 2) if m == 64 else 200} | ({4: 5} if m <= 2 else {})
 
 
 class Ranges(Case):
     def job(self, values):
         return self.write("job.yaml", {"operator": "triple", "shape": {"M": values}, "space": {"B": 1}})
 
-    def test_few_variants_serve_the_range_and_switch_where_they_cross(self):
-        sizes = [1, 2, 3, 4, 8, 16, 20, 22, 24, 32, 64, 100]
-        self.record(sizes, values=4, declarations="require A != 4 || M <= 2;")
+    def record_times(self, sizes, times, declarations):
+        self.record(sizes, values=4, declarations=declarations)
         for m in sizes:
-            rows = [f"{a},1,ok,{time_of(a, m) / 1000}" for a in (1, 2, 3, 4) if a != 4 or m <= 2]
+            rows = [f"{a},1,ok,{time / 1000}" for a, time in times(m).items()]
             self.write(f"recordings/m{m}.csv", "\n".join(["A,B,status,time_ms", *rows]))
-        job = self.job({"from": 1, "to": 100})
-        tuned = self.call("tune", job, "--replay", "recordings", "--budget", 100, "--json")
-        pieces = [(each["from"], each["to"], each["genes"]["A"]) for each in tuned["ranges"][0]["pieces"]]
-        self.assertEqual(pieces, [(1, 2, 4), (3, 22, 1), (23, 100, 2)])
 
+    def tuned_pieces(self, job):
+        tuned = self.call("tune", job, "--replay", "recordings", "--budget", 100, "--json")
+        return [(each["from"], each["to"], each["genes"]["A"]) for each in tuned["ranges"][0]["pieces"]]
+
+    def exported_pieces(self, job, corpus):
+        self.call("export", job, "-o", "out", "--corpus", corpus)
+        variants = json.loads((self.folder / "out/tuned/manifest.json").read_text())["operators"][0]["variants"]
+        return sorted((part["from"], part["to"], each["genes"]["A"]) for each in variants for part in each["serves"])
+
+    def test_few_variants_serve_the_range_and_switch_where_they_cross(self):
+        sizes = [1, 2, 4, 8, 16, 32, 64, 100]
+        self.record_times(sizes, crossing, "require A != 4 || M <= 2;")
+        job = self.job({"from": 1, "to": 100})
+        # At 23, A = 1 is still within 2%.
+        pieces = [(1, 2, 4), (3, 23, 1), (24, 100, 2)]
+        self.assertEqual(self.tuned_pieces(job), pieces)
         self.call("sweep", job, "--replay", "recordings", "--budget", 100, "--corpus", "swept.db")
         for corpus in (self.corpus, "swept.db"):
-            self.call("export", job, "-o", "out", "--corpus", corpus)
-            exported = json.loads((self.folder / "out/tuned/manifest.json").read_text())["operators"][0]["variants"]
-            served = {each["shape"]["M"]: each["genes"]["A"] for each in exported}
-            self.assertEqual(served, {1: 4, 2: 4, 3: 1, 4: 1, 8: 1, 16: 1, 22: 1, 24: 2, 32: 2, 64: 2, 100: 2})
+            self.assertEqual(self.exported_pieces(job, corpus), pieces)
+
+    def test_a_value_just_past_a_step_goes_to_another_variant(self):
+        """A = 1 takes 64 rows at a time. A = 2 takes 1, and is a fifth slower for whole tiles than its estimate says."""
+
+        def times(m):
+            return {1: math.ceil(m / 64) * 64, 2: 1.2 * m, 3: 999, 4: 999}
+
+        self.record_times([100, 128, 192, 256], times, "estimate A == 1 ? cdiv(M, 64) * 64 : M;")
+        job = self.job({"from": 100, "to": 256})
+        pieces = [(100, 108, 2), (109, 128, 1), (129, 163, 2), (164, 192, 1), (193, 217, 2), (218, 256, 1)]
+        self.assertEqual(self.tuned_pieces(job), pieces)
+        self.assertEqual(self.exported_pieces(job, self.corpus), pieces)
 
     def test_mistakes_are_named(self):
         self.record([1], values=2)

@@ -23,17 +23,21 @@ class Launching {
     return driver.symbol<const char* (*)(bool)>("stand_in_journal")(silence);
   }
 
-  void load(const std::string& declarations) {
+  launcher::Variant variant_of(const std::string& declarations) {
     scratch_.write("copy.op",
                    "op copy { dims B = 2 varies, M = 8 varies; in bf16 x[B, M, 64]; out bf16 y[B, M, 64];"
                    "tolerance exact; reference y[b, m, n] { return x(b, m, n); } }");
     const auto [op, kernel] =
         library().open_template(scratch_.write("k.kern", "kernel k : copy {" + declarations + "}"));
     const Plan plan = render(op, kernel, {}, op.default_shape(), {}).plan;
-    const launcher::Variant variant{"X", 90, 0, {2, 8}, 0, lowered(plan, op.signature(), {})};
-    dispatcher_ = std::make_unique<launcher::Dispatcher>(
-        launcher::table_text({{"copy", {"B", "M"}, {}, {variant}}}), std::vector<const void*>{"\177ELF"});
+    return {"X", 90, 0, {2, 8}, 0, lowered(plan, op.signature(), {})};
   }
+
+  void load(const std::vector<launcher::Variant>& variants) {
+    dispatcher_ = std::make_unique<launcher::Dispatcher>(
+        launcher::table_text({{"copy", {"B", "M"}, {}, variants}}), std::vector<const void*>{"\177ELF"});
+  }
+  void load(const std::string& declarations) { load({variant_of(declarations)}); }
 
   const char* try_call(std::int64_t b, std::int64_t m, std::uintptr_t stream) {
     const std::array tensors{reinterpret_cast<void*>((1ULL << 40U) + 16),
@@ -170,6 +174,17 @@ TEST_CASE_METHOD(Launching, "threads on one stream never shuffle their launches 
     if (line.starts_with("copy_a") && std::getline(lines, next) && next == "copy_b" + line.substr(6)) ++pairs;
   }
   CHECK(pairs == 800);
+}
+
+TEST_CASE_METHOD(Launching,
+                 "a span comes before a nearer variant, but not before the very dims or a requirement") {
+  auto spanning = variant_of("require M != 1030; grid 1; block 32; cuda {}");
+  spanning.spans = {{1, 1000, 1100}};
+  auto near = variant_of("grid 1; block 64; cuda {}");
+  near.tuned = {2, 1024};
+  load({spanning, near});
+  for (const int m : {1000, 1023, 1025, 1100}) CHECK_CONTAINS(call(2, m), "block 32,");
+  for (const int m : {999, 1024, 1030, 1101}) CHECK_CONTAINS(call(2, m), "block 64,");
 }
 
 TEST_CASE("a launch table that is cut short or of another format is refused") {

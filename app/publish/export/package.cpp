@@ -30,10 +30,14 @@ Json manifest_of(const ExportedOperator& exported) {
   }
   for (const auto& variant : exported.variants) {
     const Setting& setting = variant.setting;
+    Json serves = Json::array();
+    for (const auto& [dim, from, to] : variant.serves)
+      serves.push_back({{"dim", dim}, {"from", from}, {"to", to}});
     json["variants"].push_back({{"id", variant.record.id},
                                 {"device", setting.device},
                                 {"source", setting.source},
                                 {"shape", setting.shape},
+                                {"serves", serves},
                                 {"limits", variant.record.outcome.checks.limits},
                                 {"template", variant.record.template_name},
                                 {"genes", genes_json(variant.record.genes)},
@@ -74,6 +78,10 @@ std::string Package::launch_table() const {
       function.variants.push_back(
           {setting.device, setting.target.arch, variant.depends_on_sms ? setting.target.sms : 0,
            signature.values_at(setting.shape), image++, lowered(plan, signature, setting.target)});
+      for (const auto& [dim, from, to] : variant.serves) {
+        const auto position = std::ranges::find(signature.dims, dim) - signature.dims.begin();
+        function.variants.back().spans.push_back({static_cast<std::size_t>(position), from, to});
+      }
     }
   }
   return launcher::table_text(std::move(table));

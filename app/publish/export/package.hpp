@@ -7,11 +7,19 @@
 namespace warpsmith {
 
 struct ExportedVariant {
+  struct Values {
+    std::string dim;
+    std::int64_t from = 0;
+    std::int64_t to = 0;
+  };
+
   Setting setting;
   Record record;
   StoredCode code;
   std::string source;
   bool depends_on_sms = false;
+  /// Its parts of a range.
+  std::vector<Values> serves;
 
   /// Of its files.
   [[nodiscard]] std::string stem() const { return setting.operator_name + "-" + record.id; }

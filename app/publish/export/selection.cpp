@@ -6,6 +6,7 @@
 #include <set>
 
 #include "corpus/journal.hpp"
+#include "corpus/range.hpp"
 #include "engine/build.hpp"
 
 namespace warpsmith {
@@ -72,25 +73,6 @@ std::vector<Record> winners_for(const Corpus& corpus, const Job& job, const Entr
   return winners;
 }
 
-// Further values of a job's ranges that have results, such as those on either side of a switch.
-std::vector<Entry> between_ranges(const Job& job, const std::vector<Results>& settings) {
-  std::vector<Entry> entries;
-  for (const auto& first : job.entries) {
-    if (!first.range || first.shape.at(first.range->dim) != first.range->from) continue;
-    const DimRange& range = *first.range;
-    for (const auto& results : settings) {
-      const Setting& setting = results.front().setting;
-      if (setting.operator_name != first.op.name || !setting.shape.contains(range.dim)) continue;
-      Entry entry = first;
-      const std::int64_t value = entry.shape[range.dim] = setting.shape.at(range.dim);
-      if (entry.shape == setting.shape && value > range.from && value < range.to &&
-          std::ranges::count(job.entries, entry.shape, &Entry::shape) == 0)
-        entries.push_back(std::move(entry));
-    }
-  }
-  return entries;
-}
-
 class Selection {
  public:
   Selection(const Corpus& corpus, const Workers& workers) : corpus_(corpus), workers_(workers) {}
@@ -104,8 +86,7 @@ class Selection {
            (own->op.computes_the_same_as(operator_of(setting)) && served(setting) == nullptr);
   }
 
-  void add_entry(const Job& job, const Entry& entry, const std::vector<Results>& settings,
-                 bool needed = true) {
+  void add_entry(const Job& job, const Entry& entry, const std::vector<Results>& settings) {
     if (const ExportedOperator* own = find(entry.op.name);
         own != nullptr && !own->op.computes_the_same_as(entry.op))
       fail(entry.where, fmt::format("the job has two different operators named {}; for other types or "
@@ -125,10 +106,31 @@ class Selection {
       tuned = true;
       if (add_first(setting, winners_for(corpus_, job, entry, results))) cards.insert(setting.device);
     }
-    if (!cards.empty() || !needed) return;
+    if (!cards.empty()) return;
     fail(entry.where,
          fmt::format("the corpus has no result for {} at {}{}; let 'warpsmith tune' finish first", entry.name,
                      describe(entry.shape), tuned ? " that is verified and within this job's limits" : ""));
+  }
+
+  /// Tells the variants within the range of an entry that was added which values they serve, card by card.
+  void divide(const Entry& entry, const DimRange& range) {
+    const auto value_of = [&](const ExportedVariant* variant) {
+      return variant->setting.shape.at(range.dim);
+    };
+    std::map<std::string, std::vector<ExportedVariant*>> cards;
+    for (auto& variant : find(entry.op.name)->variants) {
+      Shape shape = entry.shape;
+      const std::int64_t value = shape[range.dim] = value_of(&variant);
+      if (shape == variant.setting.shape && value >= range.from && value <= range.to)
+        cards[variant.setting.device].push_back(&variant);
+    }
+    for (auto& [card, variants] : cards) {
+      std::ranges::sort(variants, {}, value_of);
+      std::vector<Landmark> landmarks;
+      for (const auto* variant : variants) landmarks.push_back({&variant->setting, &variant->record});
+      for (const auto& [from, to, landmark] : divide_range(corpus_, entry.op, range.dim, landmarks))
+        variants[landmark]->serves.push_back({range.dim, from, to});
+    }
   }
 
   /// Adds the first of these whose verified machine code can be had. Returns whether there was one.
@@ -197,7 +199,12 @@ std::vector<ExportedOperator> select_variants(const Corpus& corpus, const std::v
   Selection selection(corpus, workers);
   for (const auto& job : jobs) {
     for (const auto& entry : job.entries) selection.add_entry(job, entry, settings);
-    for (const auto& entry : between_ranges(job, settings)) selection.add_entry(job, entry, settings, false);
+  }
+  for (const auto& job : jobs) {
+    for (const auto& entry : job.entries) {
+      if (entry.range && entry.shape.at(entry.range->dim) == entry.range->from)
+        selection.divide(entry, *entry.range);
+    }
   }
   if (!jobs.empty()) return std::move(selection).operators();
   for (const auto& results : settings) {

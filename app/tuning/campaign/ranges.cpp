@@ -1,9 +1,9 @@
 #include "app/tuning/campaign/ranges.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
 #include <ranges>
+
+#include "corpus/range.hpp"
 
 namespace warpsmith {
 namespace {
@@ -13,10 +13,6 @@ constexpr double never = std::numeric_limits<double>::infinity();
 const DimRange& range_of(const Entry& entry) {
   if (!entry.range) throw InternalError("an entry without a range was taken for part of one");
   return *entry.range;
-}
-
-std::int64_t value_of(const Campaign& campaign) {
-  return campaign.entry().shape.at(range_of(campaign.entry()).dim);
 }
 
 // Closing will hold the winner to a limit, so a variant beyond it is of no use here.
@@ -92,42 +88,9 @@ std::vector<std::size_t> few_that_cover(std::vector<std::vector<double>> times, 
   return chosen;
 }
 
-void find_switch(Campaign* below, Campaign* above, const Finalist& smaller, const Finalist& larger,
-                 const OpenCampaign& open) {
-  constexpr int halvings = 3;
-  for (int step = 0; step < halvings && value_of(*above) - value_of(*below) > 1; ++step) {
-    Campaign* middle = open(*below, (value_of(*below) + value_of(*above)) / 2);
-    if (middle == nullptr) break;
-    const double first = time_at(*middle, smaller);
-    const double second = time_at(*middle, larger);
-    if (std::min(first, second) == never) break;
-    (first <= second ? below : above) = middle;
-  }
-  settle(*below, smaller);
-  settle(*above, larger);
-}
-
-// How far from the value that it was tuned at, and towards `far`, a winner's requirements hold.
-std::int64_t reach_of(const Entry& entry, const EntryResult& result, std::int64_t far) {
-  const Record& record = result.winner()->record;
-  const auto kernel = std::ranges::find(entry.templates, record.template_hash, &Template::hash);
-  Shape shape = result.setting.shape;
-  const auto holds_at = [&](std::int64_t value) {
-    shape[range_of(entry).dim] = value;
-    return applies(*kernel, record.genes, shape, result.setting.target);
-  };
-  if (kernel == entry.templates.end() || holds_at(far)) return far;
-  std::int64_t near = result.setting.shape.at(range_of(entry).dim);
-  while (std::abs(far - near) > 1) {
-    const std::int64_t middle = std::midpoint(near, far);
-    (holds_at(middle) ? near : far) = middle;
-  }
-  return near;
-}
-
 }  // namespace
 
-void cover_range(const std::vector<Campaign*>& campaigns, const OpenCampaign& open) {
+void cover_range(const std::vector<Campaign*>& campaigns) {
   const auto leaders = leaders_of(campaigns);
   std::vector<std::vector<double>> times;
   for (Campaign* campaign : campaigns) {
@@ -135,39 +98,24 @@ void cover_range(const std::vector<Campaign*>& campaigns, const OpenCampaign& op
     for (const auto& leader : leaders) row.push_back(time_at(*campaign, leader));
   }
   const auto chosen = few_that_cover(times, leaders.size());
-  std::optional<std::size_t> earlier;
   for (std::size_t i = 0; i < campaigns.size() && !chosen.empty(); ++i) {
     const std::size_t own =
         std::ranges::min(chosen, {}, [&](std::size_t variant) { return times[i][variant]; });
     settle(*campaigns[i], leaders[own]);
-    if (earlier && earlier != own)
-      find_switch(campaigns[i - 1], campaigns[i], leaders[*earlier], leaders[own], open);
-    earlier = own;
   }
 }
 
-RangeResult served_sizes(const Entry& entry, std::vector<const EntryResult*> results) {
+RangeResult served_sizes(const Corpus& corpus, const Entry& entry,
+                         const std::vector<const EntryResult*>& results) {
   const DimRange& range = range_of(entry);
-  const auto tuned_at = [&](const EntryResult* result) { return result->setting.shape.at(range.dim); };
-  std::erase_if(results, [](const EntryResult* result) { return !result->best; });
-  std::ranges::sort(results, {}, tuned_at);
+  std::vector<Landmark> landmarks;
+  for (const EntryResult* result : results) {
+    if (result->best) landmarks.push_back({&result->setting, &result->winner()->record});
+  }
   RangeResult made{range.name, range.dim};
-  std::int64_t first = range.from;
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    std::int64_t last = range.to;
-    if (i + 1 < results.size()) {
-      // The launcher takes the nearest by ratio, of those that can run.
-      const auto middle = static_cast<std::int64_t>(
-          std::sqrt(static_cast<double>(tuned_at(results[i]) * tuned_at(results[i + 1]))));
-      last = std::max(middle, reach_of(entry, *results[i + 1], middle + 1) - 1);
-    }
-    last = reach_of(entry, *results[i], last);
-    const Record& record = results[i]->winner()->record;
-    if (made.pieces.empty() || made.pieces.back().template_name != record.template_name ||
-        made.pieces.back().genes != record.genes)
-      made.pieces.push_back({first, last, record.template_name, record.genes});
-    made.pieces.back().to = last;
-    first = last + 1;
+  for (const auto& [from, to, landmark] : divide_range(corpus, entry.op, range.dim, landmarks)) {
+    const Record& winner = *landmarks[landmark].winner;
+    made.pieces.push_back({from, to, winner.template_name, winner.genes});
   }
   return made;
 }

@@ -100,38 +100,16 @@ std::vector<std::vector<std::size_t>> Tuner::ranges() const {
   return all;
 }
 
-// The operator may not admit the value, and a recording may lack it.
-Campaign* Tuner::open_between(const Job& job, const Campaign& like, std::int64_t value) {
-  if (session_.stopped()) return nullptr;
-  try {
-    Entry& entry = further_entries_.emplace_back(like.entry().within_range(value));
-    // A workload's calls are shared among the entries that it has already.
-    if (job.workload) entry.calls = 0;
-    return &campaigns_[enlist(job, entry)];
-  } catch (const InputError&) {
-    return nullptr;
-  }
-}
-
 void Tuner::cover_ranges() {
-  const std::size_t searched = campaigns_.size();
   for (const auto& numbers : ranges()) {
     if (session_.stopped()) break;
     session_.tell(Progress::Kind::step, "timing each size's best variant at the others");
     std::vector<Campaign*> members;
     members.reserve(numbers.size());
     for (const std::size_t number : numbers) members.push_back(&campaigns_[number]);
-    const Job& job = *enlisted_[numbers.front()].job;
     // After a failure here, each entry still closes with its own best.
-    const auto failure = attempt_entry([&] {
-      cover_range(members,
-                  [&](const Campaign& like, std::int64_t value) { return open_between(job, like, value); });
-    });
+    const auto failure = attempt_entry([&] { cover_range(members); });
     if (failure) session_.tell(Progress::Kind::note, "a range's entries could not be compared: " + *failure);
-  }
-  // An entry between two of a range only sharpens their switch, so its failure costs nothing else.
-  for (std::size_t i = searched; i < campaigns_.size(); ++i) {
-    if (campaigns_[i].settled()) attempt_entry([&] { close(i); });
   }
 }
 
@@ -170,7 +148,7 @@ TuneResult Tuner::summary() const {
     for (const std::size_t number : numbers) {
       if (const auto& result = enlisted_[number].result) results.push_back(&*result);
     }
-    tuned.ranges.push_back(served_sizes(campaigns_[numbers.front()].entry(), results));
+    tuned.ranges.push_back(served_sizes(corpus_, campaigns_[numbers.front()].entry(), results));
   }
   for (const auto& campaign : campaigns_) tuned.evaluations += campaign.ledger().evaluations();
   return tuned;

@@ -34,8 +34,7 @@ class Tuner {
   /// `learnt` is called after each outcome is stored. A campaign whose device fails it ends, and the others
   /// go on.
   void search(const Budget& budget, const Observer& learnt);
-  /// After the search: makes the entries of each range share a few variants. Where it times further values,
-  /// it enlists them, and closes those that mark a switch.
+  /// After the search: makes the entries of each range share a few variants.
   void cover_ranges();
   /// Stores the result in the corpus too. Throws what ended the campaign, if anything did.
   const EntryResult& close(std::size_t campaign);
@@ -55,14 +54,12 @@ class Tuner {
 
   /// The numbers of the campaigns of each range.
   [[nodiscard]] std::vector<std::vector<std::size_t>> ranges() const;
-  Campaign* open_between(const Job& job, const Campaign& like, std::int64_t value);
 
   const Session& session_;
   TunerOptions options_;
   Bench bench_;
   CompilerPool& compilers_;
   Corpus& corpus_;
-  std::deque<Entry> further_entries_;
   std::deque<Campaign> campaigns_;
   std::vector<Enlisted> enlisted_;
   double search_seconds_ = 0;

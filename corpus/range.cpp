@@ -1,0 +1,116 @@
+#include "corpus/range.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "dsl/template_space.hpp"
+
+namespace warpsmith {
+namespace {
+
+constexpr double never = std::numeric_limits<double>::infinity();
+
+bool same_variant(const Record& a, const Record& b) {
+  return a.template_hash == b.template_hash && a.genes == b.genes;
+}
+
+class Division {
+ public:
+  Division(const Corpus& corpus, const Operator& op, const std::string& dim,
+           std::span<const Landmark> landmarks)
+      : landmarks_(landmarks) {
+    for (const auto& [setting, winner] : landmarks) {
+      values_.push_back(setting->shape.at(dim));
+      const auto known = std::ranges::find_if(contenders_, [&, own = winner](const Contender& each) {
+        return same_variant(*landmarks[each.landmark].winner, *own);
+      });
+      winners_.push_back(static_cast<std::size_t>(known - contenders_.begin()));
+      if (known != contenders_.end()) continue;
+      const Template kernel = corpus.stored_template(winner->template_hash).parse(op);
+      contenders_.push_back(
+          {values_.size() - 1, EstimateAlong(kernel, winner->genes, setting->shape, setting->target, dim)});
+    }
+    for (auto& contender : contenders_) calibrate(corpus, contender);
+  }
+
+  std::vector<Stretch> stretches() && {
+    // The values that are skipped go to the variant of the next, which is no slower for them than there.
+    constexpr std::int64_t resolution = 256;
+    for (std::size_t i = 0; i < values_.size(); ++i) {
+      assign(values_[i], winners_[i]);
+      if (i + 1 == values_.size()) break;
+      for (std::int64_t value = values_[i] + 1; value < values_[i + 1]; value += 1 + value / resolution) {
+        if (const auto chosen = choose(i, value)) assign(value, *chosen);
+      }
+    }
+    return std::move(stretches_);
+  }
+
+ private:
+  struct Contender {
+    std::size_t landmark = 0;
+    EstimateAlong estimate;
+    /// At each landmark, its time over its estimate; 0 where it has no time.
+    std::vector<double> scales;
+  };
+
+  void calibrate(const Corpus& corpus, Contender& contender) const {
+    const Record& own = *landmarks_[contender.landmark].winner;
+    for (std::size_t i = 0; i < values_.size(); ++i) {
+      const auto found =
+          corpus.matching(outcome_id(landmarks_[i].setting->key(), own.template_hash, own.genes));
+      const double estimate = contender.estimate.at(values_[i]);
+      const bool timed = !found.empty() && found.front().outcome.ok() && estimate > 0;
+      contender.scales.push_back(timed ? found.front().outcome.time_us / estimate : 0);
+    }
+  }
+
+  // At a value between landmark `below` and the next. Only their own winners may lack a time at one of them.
+  [[nodiscard]] double expected_us(std::size_t number, std::size_t below, std::int64_t value) const {
+    const Contender& contender = contenders_[number];
+    const double low = contender.scales[below];
+    const double high = contender.scales[below + 1];
+    const bool both = low > 0 && high > 0;
+    if (!both && number != winners_[below] && number != winners_[below + 1]) return never;
+    const double way = static_cast<double>(value - values_[below]) /
+                       static_cast<double>(values_[below + 1] - values_[below]);
+    const double time = contender.estimate.at(value) * (both ? std::lerp(low, high, way) : low + high);
+    return time > 0 ? time : never;
+  }
+
+  // The variant of the value before stays for as long as it is about the fastest.
+  [[nodiscard]] std::optional<std::size_t> choose(std::size_t below, std::int64_t value) const {
+    constexpr double about = 1.02;
+    std::vector<double> times;
+    times.reserve(contenders_.size());
+    for (std::size_t i = 0; i < contenders_.size(); ++i) times.push_back(expected_us(i, below, value));
+    const auto least = std::ranges::min_element(times);
+    if (*least == never) return std::nullopt;
+    const std::size_t last = winners_[stretches_.back().landmark];
+    return times[last] <= about * *least ? last : static_cast<std::size_t>(least - times.begin());
+  }
+
+  void assign(std::int64_t value, std::size_t number) {
+    const std::size_t landmark = contenders_[number].landmark;
+    if (stretches_.empty()) stretches_.push_back({value, value, landmark});
+    if (stretches_.back().landmark != landmark)
+      stretches_.push_back({stretches_.back().to + 1, value, landmark});
+    stretches_.back().to = value;
+  }
+
+  std::span<const Landmark> landmarks_;
+  std::vector<std::int64_t> values_;
+  std::vector<Contender> contenders_;
+  /// For each landmark, the position of its contender.
+  std::vector<std::size_t> winners_;
+  std::vector<Stretch> stretches_;
+};
+
+}  // namespace
+
+std::vector<Stretch> divide_range(const Corpus& corpus, const Operator& op, const std::string& dim,
+                                  std::span<const Landmark> landmarks) {
+  return Division(corpus, op, dim, landmarks).stretches();
+}
+
+}  // namespace warpsmith
