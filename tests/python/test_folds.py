@@ -39,6 +39,21 @@ class Products(Refusing):
             layer, *(each.half() for each in (self.x, self.w, self.v, self.bias, random(128))), gated_bias_gelu=1
         )
 
+    def test_a_gate_whose_weights_are_one_tensor(self):
+        def layer(x, w, r):
+            up, gate = F.linear(x, w).chunk(2, -1)
+            return F.silu(gate) * up + r[..., :64].contiguous()
+
+        self.check(layer, self.x, self.w, self.r, gated_silu_residual=1)
+        self.emulated = False
+        x, w = self.x, self.w
+        self.check(lambda: F.gelu((y := F.linear(x, w))[..., :64]) * y[..., 64:], gated_gelu=1)
+        # The same half twice, halves of the rows, a half that is also a result, and halves with a bias.
+        self.check(lambda: F.gelu((y := F.linear(x, w))[..., :64]) * y[..., :64], linear=1)
+        self.check(lambda: torch.mul(*F.linear(x, w).chunk(2, 0)), linear=1)
+        self.check(lambda: ((y := F.linear(x, w).chunk(2, -1))[0] * y[1], y[1]), linear=1)
+        self.check(lambda: F.glu(F.linear(x, w, self.bias)), linear_bias=1)
+
     def test_rope_with_a_table_that_the_batch_shares(self):
         def layer(x, w, cosines, sines):
             heads = F.linear(x, w).view(2, 9, 1, 128).transpose(1, 2)

@@ -6,7 +6,7 @@ import heapq
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import torch
@@ -76,6 +76,11 @@ class Epilogue:
     formula: Formula
     sides: dict[str, Side]
     period: int | None
+    halved: bool = False  # `sum` and `other` are the halves of one product
+
+    @property
+    def gated(self) -> bool:
+        return self.halved or len(self.products) > 1
 
 
 def _is_layout(node: Node) -> bool:
@@ -290,6 +295,21 @@ def _longest(region: _Region) -> Epilogue | None:
 def find_epilogue(products: Sequence[Node], taken: set[Node]) -> Epilogue | None:
     """The longest that ends in the product's type. One product always has one, if only the empty one."""
     return _longest(_Region(products, (0, 1), shape(products[0]), taken))
+
+
+def find_gate_of_halves(product: Node, taken: set[Node]) -> Epilogue | None:
+    """For a product that is only cut into two halves, which meet again element by element."""
+    rows, columns = shape(product)
+    whole, before = product, {product}
+    while len(whole.users) == 1 and is_reshape(user := next(iter(whole.users))) and shape(user)[-1] == columns:
+        before.add(whole := user)
+    cuts = [cut for user in whole.users for cut in (user.users if operation(user) is aten.split else [user])]
+    half = columns // 2
+    low, high = ([cut for cut in cuts if _whole(cut, start, half) is whole] for start in (0, half))
+    if operation(product) is not aten.mm or (len(cuts), len(low), len(high)) != (2, 1, 1):
+        return None
+    found = _longest(_Region(low + high, tuple(range(len(shape(whole)))), (rows, half), taken))
+    return found and replace(found, products=[product], nodes={*found.nodes, *before, *whole.users}, halved=True)
 
 
 def find_epilogue_after(node: Node, order: Order, like: Epilogue, taken: set[Node]) -> Epilogue:

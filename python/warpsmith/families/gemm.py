@@ -26,7 +26,7 @@ from ..graph.nodes import (
 )
 from ..member import FEW_ROWS
 from .caches import Caches, find_caches
-from .epilogues import Epilogue, find_epilogue
+from .epilogues import Epilogue, find_epilogue, find_gate_of_halves
 from .gemm_member import gemm_member, heads_member, in_cache_family, is_stacked, weight_names
 from .heads import find_normed_heads
 from .norms import Norm
@@ -87,7 +87,8 @@ def _fold(products: Sequence[Node], siblings: dict[Node, list[Node]], taken: set
         if product not in taken:
             others = (other for other in siblings[product] if other > product and other not in taken)
             gates = (find_epilogue([product, other], taken) for other in others if shape(other) == shape(product))
-            piece = next(filter(None, gates), None) or find_epilogue([product], taken)
+            halves = None if _is_transposed(product) else find_gate_of_halves(product, taken)
+            piece = halves or next(filter(None, gates), None) or find_epilogue([product], taken)
             assert piece is not None
             pieces.append(piece)
             taken |= piece.nodes
@@ -102,7 +103,7 @@ def _can_stack(pieces: Sequence[Epilogue]) -> bool:
         1 < len(pieces) <= _MOST_PIECES
         and len(periods) <= 1
         and all(piece.columns % step == 0 for piece in pieces for step in (_SEAM, *periods))
-        and all(len(piece.products) == 1 for piece in pieces)
+        and not any(piece.gated for piece in pieces)
         and all(each == own[0] and all(extents == ("N",) for extents, *_ in each.values()) for each in own)
         and all(shared.get(name, side) == side for piece in pieces for name, side in piece.sides.items())
         and not depends_on([node for piece in pieces for node in _reads(piece)], [piece.out for piece in pieces])

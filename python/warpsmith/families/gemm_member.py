@@ -75,7 +75,9 @@ def _baseline(piece: Epilogue, weights: Sequence[str], suffix: str, given: str =
         for name, side in piece.sides.items()
     }
     root, leaves["sum"] = piece.formula, given
-    for product, weight in zip(("sum", "other"), weights, strict=False):
+    if piece.halved:
+        leaves |= {"sum": f"low{heads}", "other": f"high{heads}"}
+    for product, weight in zip(("sum", "other"), () if piece.halved else weights, strict=False):
         leaves[product] = f"F.linear(x, {weight}){heads}"
         for name, side in piece.sides.items():
             biased = formula("+", formula(product), formula(name))
@@ -86,6 +88,8 @@ def _baseline(piece: Epilogue, weights: Sequence[str], suffix: str, given: str =
     if any(side.wide for side in piece.sides.values()):
         ending += ".to(x.dtype)"
     text = torch_expression(root, leaves)
+    if piece.halved:
+        text = f"(lambda low, high: {text})(*F.linear(x, w).chunk(2, -1))"
     return f"({text}){ending}" if ending else text
 
 
@@ -106,7 +110,7 @@ def gemm_member(
     pieces: Sequence[Epilogue], type_declaration: str, transposed: bool, eps: float | None, settled: bool
 ) -> Member:
     """With an `eps`, the rows of x go through an RMS norm first. `settled` weights may be read early."""
-    stacked, gated = len(pieces) > 1, len(pieces[0].products) > 1
+    stacked, gated = len(pieces) > 1, pieces[0].gated
     turns = any(has_turn(piece.formula) for piece in pieces)
     weights = weight_names(pieces, transposed)
     later = [f"N{index}" for index in range(1, len(pieces))]
@@ -119,6 +123,8 @@ def gemm_member(
         lines += ["dims D = 128;", f"require {' && '.join(f'{width} % D == 0' for width in ['N', *later])};"]
     if transposed:
         lines += [f"in T stored[K, N]{_WEIGHTS};", "view w[n, k] = stored[k, n];"]
+    elif pieces[0].halved:
+        lines.append(f"in T w[2 * N, K]{_WEIGHTS};")
     else:
         lines += [f"in T {name}[{width}, K]{_WEIGHTS};" for name, width in zip(weights, itertools.cycle(widths))]
     if settled:
