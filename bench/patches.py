@@ -27,7 +27,16 @@ def measure(original: Path, options: list[str]) -> tuple[bool, list[str]]:
         source = folder / original.name
         # At the example's size, the cost of a program's first launch is several percent of the time.
         source.write_text(original.read_text().replace("side = 4096", "side = 8192"))
-        capture = [WARPSMITH, "capture", "--source", source, "-o", folder / "captured", "--", build(source, ["-arch=native"])]
+        capture = [
+            WARPSMITH,
+            "capture",
+            "--source",
+            source,
+            "-o",
+            folder / "captured",
+            "--",
+            build(source, ["-arch=native"]),
+        ]
         subprocess.run(list(map(str, capture)), check=True)
         best = run("tune", folder / "captured/workload.yaml", *options)["results"][0]["best"]
         patch = (folder / "workload.patch").read_text()

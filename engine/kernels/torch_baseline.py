@@ -1,9 +1,9 @@
 """Times an operator's PyTorch expressions for warpsmith's GPU worker.
 
-The argument is the GPU's number. The worker sends JSON frames on descriptor 3. `start` says whether PyTorch can be used.
-`prepare` builds each routine and writes its outputs to files,
-for the worker to check. `time` takes one sample by the worker's own method: a held queue, L2 made cold by
-reading, and events around the call, or around a graph of calls that each have their own inputs.
+The argument is the GPU's number. The worker sends JSON frames on descriptor 3. `start` says whether PyTorch can be
+used. `prepare` builds each routine and writes its outputs to files, for the worker to check. `time` takes one sample by
+the worker's own method: a held queue, L2 made cold by reading, and events around the call, or around a graph of calls
+that each have their own inputs.
 """
 
 from __future__ import annotations

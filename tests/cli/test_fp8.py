@@ -114,8 +114,8 @@ class Products(Fp8):
         self.expect_rejected(job, "factors.read(scales, step)", "factors.read(scales, 0)")
 
     def test_few_rows_with_k_divided_among_warps_and_blocks(self):
-        job = STREAMING | {"operator": "gemm_fp8_blocks", "shape": {"M": 5, "N": 136, "K": 784}, "types": {"TX": "e5m2"}}
-        job |= {"space": {"BM": 8, "ALONG": 2, "STAGES": 2, "SPLIT": 2}}
+        job = STREAMING | {"operator": "gemm_fp8_blocks", "shape": {"M": 5, "N": 136, "K": 784}}
+        job |= {"types": {"TX": "e5m2"}, "space": {"BM": 8, "ALONG": 2, "STAGES": 2, "SPLIT": 2}}
         self.expect_pass(job)
         self.expect_rejected(job, "k0 + step * BK + 128 * along", "k0 + step * BK")
 

@@ -42,7 +42,7 @@ class Ranges(Case):
             self.assertEqual(self.exported_pieces(job, corpus), pieces)
 
     def test_a_value_just_past_a_step_goes_to_another_variant(self):
-        """A = 1 takes 64 rows at a time. A = 2 takes 1, and is a fifth slower for whole tiles than its estimate says."""
+        """A = 1 takes 64 rows at a time. A = 2 takes 1, and is a fifth slower than its estimate says."""
 
         def times(m):
             return {1: math.ceil(m / 64) * 64, 2: 1.2 * m, 3: 999, 4: 999}
