@@ -46,8 +46,8 @@ warpsmith_tests(warpsmith-races app/tuner_test.cpp app/evolution_test.cpp
   runtime/launcher_test.cpp races/threads.cpp ${threaded}
   ../app/tuning/llm/arm.cpp ../app/tuning/llm/evolution.cpp ../app/tuning/llm/likeness.cpp
   ../app/tuning/llm/provider.cpp ../app/tuning/llm/rewriters.cpp ../app/tuning/sweep/shift.cpp
-  ../app/tuning/sweep/sweep.cpp ../app/tuning/tune.cpp ../engine/compile/compilers.cpp ../engine/compile/pool.cpp
-  ../search/front.cpp ../search/strategy.cpp)
+  ../app/tuning/sweep/sweep.cpp ../app/tuning/tune.cpp ../engine/compile/pool.cpp ../search/front.cpp
+  ../search/strategy.cpp)
 target_include_directories(warpsmith-races BEFORE PRIVATE races)
 target_compile_options(warpsmith-races PRIVATE -g1 -fsanitize=thread)
 target_link_libraries(warpsmith-races PRIVATE TBB::tbb -fsanitize=thread)
