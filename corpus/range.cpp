@@ -80,14 +80,13 @@ class Division {
 
   // The variant of the value before stays for as long as it is about the fastest.
   [[nodiscard]] std::optional<std::size_t> choose(std::size_t below, std::int64_t value) const {
-    constexpr double about = 1.02;
     std::vector<double> times;
     times.reserve(contenders_.size());
     for (std::size_t i = 0; i < contenders_.size(); ++i) times.push_back(expected_us(i, below, value));
     const auto least = std::ranges::min_element(times);
     if (*least == never) return std::nullopt;
     const std::size_t last = winners_[stretches_.back().landmark];
-    return times[last] <= about * *least ? last : static_cast<std::size_t>(least - times.begin());
+    return times[last] <= about_as_fast * *least ? last : static_cast<std::size_t>(least - times.begin());
   }
 
   void assign(std::int64_t value, std::size_t number) {

@@ -5,6 +5,9 @@
 
 namespace warpsmith {
 
+/// A variant within this factor of the fastest serves as well, so that a range needs few.
+inline constexpr double about_as_fast = 1.02;
+
 /// The winner at one value of the dim. It points into data that must outlive it.
 struct Landmark {
   const Setting* setting = nullptr;

@@ -72,9 +72,8 @@ std::vector<Finalist> leaders_of(const std::vector<Campaign*>& campaigns) {
 // `times` has a row for each value and a column for each variant. Each step takes the variant that is about
 // the fastest at most of the values that still lack one.
 std::vector<std::size_t> few_that_cover(std::vector<std::vector<double>> times, std::size_t variants) {
-  constexpr double about = 1.02;
   const auto serves = [](const std::vector<double>& row, std::size_t variant) {
-    return row[variant] < never && row[variant] <= about * std::ranges::min(row);
+    return row[variant] < never && row[variant] <= about_as_fast * std::ranges::min(row);
   };
   std::vector<std::size_t> chosen;
   while (variants > 0) {
