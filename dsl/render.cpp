@@ -24,11 +24,7 @@ class VariantWriter {
         bindings_(constant_dims(op, shape)),
         code_(op, shape, OperatorCode::Form::kernel) {
     bindings_.merge(bindings_of(target.constants()));
-    for (const auto& gene : kernel.genes) {
-      const std::string& value = genes.at(gene.name);
-      bindings_[gene.name] = gene.symbolic() ? kernel.symbols.at(value) : parse_integer(value).value_or(0);
-    }
-    bindings_ = kernel.with_lets(std::move(bindings_));
+    bindings_ = kernel.with_variant(std::move(bindings_), genes);
   }
 
   Rendered write() && {

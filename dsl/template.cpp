@@ -177,6 +177,14 @@ Bindings Template::with_lets(Bindings bindings) const {
   return bindings;
 }
 
+Bindings Template::with_variant(Bindings bindings, const Genes& variant) const {
+  for (const auto& gene : genes) {
+    const std::string& value = variant.at(gene.name);
+    bindings[gene.name] = gene.symbolic() ? symbols.at(value) : parse_integer(value).value_or(0);
+  }
+  return with_lets(std::move(bindings));
+}
+
 void bind_template(Template& kernel, const Operator& op) {
   Scope scope = join_operator(kernel, op);
   add_layout_genes(kernel);

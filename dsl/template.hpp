@@ -90,6 +90,8 @@ struct Template {
   [[nodiscard]] std::string hash() const;
   /// Adds the lets, in terms of what `bindings` already holds, and the symbols.
   [[nodiscard]] Bindings with_lets(Bindings bindings) const;
+  /// The same for one variant, whose genes it adds first.
+  [[nodiscard]] Bindings with_variant(Bindings bindings, const Genes& variant) const;
 };
 
 /// The position in the operator's lineage of the one that a template with this heading is written for.

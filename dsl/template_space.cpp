@@ -154,9 +154,7 @@ EstimateAlong::EstimateAlong(const Template& kernel, const Genes& genes, const S
   Bindings bindings = bindings_of(shape);
   bindings.merge(bindings_of(target.constants()));
   bindings[dim] = Expr::slot(0);
-  for (const auto& gene : kernel.genes)
-    bindings[gene.name] = value_for(gene, {genes.at(gene.name), {}}).number;
-  bindings = kernel.with_lets(std::move(bindings));
+  bindings = kernel.with_variant(std::move(bindings), genes);
   for (const auto& requirement : kernel.requirements)
     requirements_.push_back(requirement.substitute(bindings));
   estimate_ = kernel.estimate.value_or(Expr()).substitute(bindings);
