@@ -159,9 +159,10 @@ class StreamK {
 };
 
 // Stores a warp's sums transposed: their 16 rows are the columns of y from `n` on. The whole warp must call
-// it, and the rows of y must have an even length.
+// it, and the rows of y must have an even length. Those above `first_row`, a multiple of 2, are left out.
 template <int Count, class Element>
-WS_INLINE void store_columns(const ws::Tensor<Element, 2>& y, int m, int n, const float* sums) {
+WS_INLINE void store_columns(const ws::Tensor<Element, 2>& y, int m, int n, const float* sums,
+                             int first_row = 0) {
   const int lane = threadIdx.x % 32, odd = lane / 4 % 2;
 #pragma unroll
   for (int i = 0; i < Count; i += 4) {
@@ -170,6 +171,7 @@ WS_INLINE void store_columns(const ws::Tensor<Element, 2>& y, int m, int n, cons
     const u32 got = __shfl_xor_sync(~0u, odd ? upper : lower, 4);
     const u32 left = odd ? got : upper, right = odd ? lower : got;
     const int row = m + 2 * i + lane % 4 * 2, column = n + lane / 4 + 7 * odd;
+    if (row < first_row) continue;
     if (y.has(row, column)) reinterpret_cast<u32&>(y(row, column)) = __byte_perm(left, right, 0x5410);
     if (y.has(row + 1, column)) reinterpret_cast<u32&>(y(row + 1, column)) = __byte_perm(left, right, 0x7632);
   }
