@@ -57,8 +57,7 @@ class TemplateParser {
         {"let", statement([this] { in_.list([this] { let(); }); })},
         {"require", statement([this] { kernel_.requirements.push_back(in_.expression()); })},
         {"estimate", statement([this] { kernel_.estimate = in_.expression(); })},
-        {"scratch",
-         statement([this] { kernel_.scratch.push_back({array_of(type()), in_.accept_keyword("zeroed")}); })},
+        {"scratch", statement([this] { scratch(); })},
         {"tma", statement([this] { tma(); })},
         {"plain", [this](const Location&) { kernel_.plain = parse_plain(in_); }},
         {"origin", statement([this] { kernel_.origin = in_.quoted(); })},
@@ -135,6 +134,12 @@ class TemplateParser {
       }
       launch.shared.push_back(std::move(array));
     });
+  }
+
+  void scratch() {
+    ScratchDeclaration declared{{array_of(type()), in_.accept_keyword("zeroed")}};
+    if (in_.accept_keyword("when")) declared.when = in_.expression();
+    kernel_.scratch.push_back(std::move(declared));
   }
 
   void tma() {

@@ -120,19 +120,31 @@ class VariantWriter {
       add_local(tensor);
     }
     std::ranges::for_each(op_.views, add_local);
-    // A member's tensor, which the template does not see, may have the name of its scratch.
-    for (Scratch array : kernel_.scratch) {
-      const std::string name = std::exchange(array.name, planned_name(array.name));
-      const std::string& type = info(array.type).name;
-      parameters_.push_back(fmt::format("{}* ws_{}", type, array.name));
-      locals_ += fmt::format("  const ws::Tensor<{}, {}> {}{{ws_{}, {{{}}}}};\n", type, array.extents.size(),
-                             name, array.name, extent_list(array.extents, bindings_));
-      for (auto& extent : array.extents) extent = extent.substitute(bindings_);
-      out_.plan.scratch.push_back(std::move(array));
-    }
+    for (const auto& declared : kernel_.scratch) scratch_argument(declared);
     for (const auto& map : kernel_.maps) map_arguments(map);
   }
 
+  void scratch_argument(const ScratchDeclaration& declared) {
+    const std::string& type = info(declared.type).name;
+    const std::string local =
+        fmt::format("  const ws::Tensor<{}, {}> {}", type, declared.extents.size(), declared.name);
+    if (!exists(declared)) {
+      // Null would let the compiler drop all code that so much as names an element.
+      locals_ += fmt::format("{}{{reinterpret_cast<{}*>(1024), {{}}}};\n", local, type);
+      return;
+    }
+    Scratch& array = out_.plan.scratch.emplace_back(static_cast<const Scratch&>(declared));
+    array.name = planned_name(declared.name);
+    parameters_.push_back(fmt::format("{}* ws_{}", type, array.name));
+    locals_ += fmt::format("{}{{ws_{}, {{{}}}}};\n", local, array.name, extent_list(array.extents, bindings_));
+    for (auto& extent : array.extents) extent = extent.substitute(bindings_);
+  }
+
+  [[nodiscard]] bool exists(const ScratchDeclaration& declared) const {
+    return constant(declared.when, std::numeric_limits<std::int64_t>::min()) != 0;
+  }
+
+  // A member's tensor, which the template does not see, may have the name of its scratch.
   [[nodiscard]] std::string planned_name(const std::string& scratch) const {
     return std::ranges::count_if(
                op_.tensors,
@@ -143,7 +155,10 @@ class VariantWriter {
 
   void map_arguments(const TmaDeclaration& map) {
     const Array& array = mapped_array(kernel_, op_, map);
-    const bool scratch = std::ranges::count(kernel_.scratch, array.name, &Scratch::name) > 0;
+    const auto declared = std::ranges::find(kernel_.scratch, array.name, &Scratch::name);
+    const bool scratch = declared != kernel_.scratch.end();
+    if (scratch && !exists(*declared))
+      fail(map.tensor.where, fmt::format("this variant has no scratch '{}' to describe", array.name));
     TmaPlan planned{
         scratch ? planned_name(array.name) : array.name, {}, constant(map.swizzle), constant(map.promotion)};
     if (const auto bytes = planned.promotion; bytes != 0 && bytes != 64 && bytes != 128 && bytes != 256)

@@ -72,6 +72,7 @@ class Checker {
     for (const auto& array : kernel_.scratch) {
       scope_.declare(array.name, array.where);
       any(array.extents);
+      constant({array.when});
     }
     for (const auto& map : kernel_.maps) check(map);
     if (kernel_.plain) check(*kernel_.plain);

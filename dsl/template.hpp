@@ -25,6 +25,11 @@ struct SharedArray : Array {
   [[nodiscard]] std::string gene_name() const { return name + "_layout"; }
 };
 
+struct ScratchDeclaration : Scratch {
+  /// A variant for which this is 0 gets no memory.
+  Expr when = 1;
+};
+
 /// A TMA descriptor for boxes of a tensor or of scratch.
 struct TmaDeclaration {
   Word name;
@@ -72,7 +77,7 @@ struct Template {
   std::vector<Expr> requirements;
   /// The author's guess at a variant's time, in any unit. It only orders the search.
   std::optional<Expr> estimate;
-  std::vector<Scratch> scratch;
+  std::vector<ScratchDeclaration> scratch;
   std::vector<TmaDeclaration> maps;
   std::vector<Code> helpers;
   std::vector<LaunchDeclaration> launches;

@@ -141,6 +141,19 @@ TEST_CASE("a plan is symbolic in the dims that vary and only in those") {
                  "block.x is 2000");
 }
 
+TEST_CASE("scratch is planned only for the variants that need it") {
+  const auto plan_of = [](const std::string& declarations, const char* parts) {
+    const auto [op, kernel] = open(triple_template("choice PARTS in {1, 2}; " + declarations));
+    return render(op, kernel, {{"PARTS", parts}}, op.default_shape(), {}).plan;
+  };
+  const std::string sums = "scratch f32 sums[PARTS, N] zeroed when PARTS > 1;";
+  CHECK(plan_of(sums, "1").scratch.empty());
+  CHECK(plan_of(sums, "2").scratch.at(0).zeroed);
+  CHECK(plan_of(sums + "tma map = sums[1, 32];", "2").maps.size() == 1);
+  CHECK_CONTAINS(input_error([&] { plan_of(sums + "tma map = sums[1, 32];", "1"); }), "no scratch 'sums'");
+  CHECK_CONTAINS(input_error([&] { plan_of("scratch f32 sums[N] when M > 1;", "1"); }), "varies");
+}
+
 TEST_CASE("variants that need too much shared memory are not in the space") {
   const auto [op, kernel] = open(triple_template("tile T in {64, 227, 228}; shared f32 s[T, 256];"));
   CHECK(space_of(kernel, op.default_shape(), Target::named("sm_90a")).size().valid ==
