@@ -7,8 +7,8 @@ enum class Cover : u8 { none, some, all };
 struct KeyBlock {
   int first_key;
   Cover cover;
-  // How many of the blocks right below it are known to be let through whole.
-  int whole_below = 0;
+  // The blocks below it are known to be let through whole, down to this key.
+  int whole_from = 0;
 };
 
 // A thread's part of the mask, for a warp's 16 queries and one block: a bit for each of its scores.
@@ -115,7 +115,7 @@ class Sight {
   WS_INLINE KeyBlock after(KeyBlock block) const { return from(block.first_key - Keys); }
   // The same after a plain block, with no look at the mask.
   WS_INLINE KeyBlock after_plain(KeyBlock block) const {
-    return {block.first_key - Keys, Cover::all, block.whole_below - 1};
+    return {block.first_key - Keys, Cover::all, block.whole_from};
   }
   WS_INLINE bool has(KeyBlock block) const { return block.first_key >= by_any_.first; }
 
@@ -136,7 +136,12 @@ class Sight {
 
   // Whether it hides nothing, and it is known which block comes next.
   WS_INLINE bool is_plain(KeyBlock block) const {
-    return !hides_part_of(block) && (!HasMask || block.whole_below > 0);
+    return !hides_part_of(block) && (!HasMask || block.first_key > block.whole_from);
+  }
+
+  // The blocks from a plain one down are plain too, as long as they start at this key or above.
+  WS_INLINE int plain_from(KeyBlock block) const {
+    return max(max(by_any_.first, by_all_.first), HasMask ? block.whole_from + 1 : 0);
   }
 
   // Starts to load what `score_and_hide` needs, for the warp whose queries start at `row` of the tile.
@@ -221,8 +226,9 @@ class Sight {
       const u32 whole = __ballot_sync(~0u, cover == Cover::all || own < by_any_.first);
       if (seen == 0) continue;
       const int lane = __ffs(seen) - 1;
+      const int whole_below = __ffs(~(whole >> lane >> 1)) - 1;
       return {key - lane * Keys, whole >> lane & 1 ? Cover::all : Cover::some,
-              __ffs(~(whole >> lane >> 1)) - 1};
+              key - (lane + whole_below) * Keys};
     }
     return {key, Cover::all};
   }
