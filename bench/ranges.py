@@ -23,7 +23,7 @@ from export import distance
 from stopwatch import interleaved_us
 
 MOST_ROWS, N, K = 8192, 3584, 18944
-DRAWS, ROUNDS = 30, 11
+DRAWS, ROUNDS = 30, 21
 
 
 def product(x: Any, w: Any) -> Any:
@@ -35,7 +35,7 @@ def tuned_export(folder: Path, w: Any, options: list[str]) -> Any:
     importlib.import_module("warpsmith").capture(product, w, w).save(folder)
     [operator] = folder.glob("*.op")
     shape = {"M": {"from": 1, "to": MOST_ROWS}, "N": N, "K": K}
-    job = write_job(folder / "job.yaml", operator=operator, shape=shape, timing="cold", search={"budget": "80s"})
+    job = write_job(folder / "job.yaml", operator=operator, shape=shape, timing="cold", search={"budget": "40s"})
     report = run("tune", job, *options)
     print(f"{report['device']['name']}: tuned in {report['seconds']:.0f} s")
     pieces = report["ranges"][0]["pieces"]

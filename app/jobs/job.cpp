@@ -221,14 +221,15 @@ class JobReader {
   }
 
   // Its ends, and the powers of two between them that the operator admits. A winner at a power of two often
-  // fits nothing else, so from 128 on, the values halfway between them are tuned too.
+  // fits nothing else, so values between them are tuned too: most where a kernel has only a few tiles.
   void add_range(const Entry& entry, const DimRange& range) {
     std::vector entries{entry.within_range(range.from)};
     const Entry last = entry.within_range(range.to);
     Shape shape = entry.shape;
     const auto step = [](std::int64_t value) {
-      return value < 128 ? value
-                         : static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(value)) / 2);
+      if (value < 64) return value;
+      const auto power = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(value)));
+      return power / (value >= 128 && value < 2048 ? 4 : 2);
     };
     for (std::int64_t& value = shape[range.dim] = 1; value < range.to; value += step(value)) {
       if (value > range.from && entry.op.admits(shape)) entries.push_back(entry.within_range(value));

@@ -31,7 +31,7 @@ class Ranges(Case):
         return sorted((part["from"], part["to"], each["genes"]["A"]) for each in variants for part in each["serves"])
 
     def test_few_variants_serve_the_range_and_switch_where_they_cross(self):
-        sizes = [1, 2, 4, 8, 16, 32, 64, 100]
+        sizes = [1, 2, 4, 8, 16, 32, 64, 96, 100]
         self.record_times(sizes, crossing, "require A != 4 || M <= 2;")
         job = self.job({"from": 1, "to": 100})
         # At 23, A = 1 is still within 2%.
@@ -47,7 +47,7 @@ class Ranges(Case):
         def times(m):
             return {1: math.ceil(m / 64) * 64, 2: 1.2 * m, 3: 999, 4: 999}
 
-        self.record_times([100, 128, 192, 256], times, "estimate A == 1 ? cdiv(M, 64) * 64 : M;")
+        self.record_times([100, 128, 160, 192, 224, 256], times, "estimate A == 1 ? cdiv(M, 64) * 64 : M;")
         job = self.job({"from": 100, "to": 256})
         pieces = [(100, 108, 2), (109, 128, 1), (129, 163, 2), (164, 192, 1), (193, 217, 2), (218, 256, 1)]
         self.assertEqual(self.tuned_pieces(job), pieces)
