@@ -112,7 +112,9 @@ class Sight {
     const KeyBlock block = from(u32(by_any_.last) / Keys * Keys);
     return !HasMask || has(block) ? block : KeyBlock{by_any_.first, Cover::none};
   }
-  WS_INLINE KeyBlock after(KeyBlock block) const { return from(block.first_key - Keys); }
+  WS_INLINE KeyBlock after(KeyBlock block) const {
+    return HasMask && block.first_key > block.whole_from ? after_plain(block) : from(block.first_key - Keys);
+  }
   // The same after a plain block, with no look at the mask.
   WS_INLINE KeyBlock after_plain(KeyBlock block) const {
     return {block.first_key - Keys, Cover::all, block.whole_from};
@@ -217,18 +219,21 @@ class Sight {
     return Cover(summary_.covers(b_, first_query_ / Queries, block));
   }
 
-  // The nearest block from this key down that the mask does not hide. Each lane looks at one.
+  // The nearest block from this key down that the mask does not hide. Each lane looks at two.
   WS_INLINE KeyBlock from(int key) const {
-    for (; HasMask && key >= by_any_.first; key -= 32 * Keys) {
-      const int own = key - int(threadIdx.x % 32) * Keys;
-      const Cover cover = own >= by_any_.first ? cover_of(u32(own) / Keys) : Cover::none;
-      const u32 seen = __ballot_sync(~0u, cover != Cover::none);
-      const u32 whole = __ballot_sync(~0u, cover == Cover::all || own < by_any_.first);
+    for (; HasMask && key >= by_any_.first; key -= 64 * Keys) {
+      u64 seen = 0, whole = 0;
+#pragma unroll
+      for (int first = 0; first < 64; first += 32) {
+        const int own = key - int(first + threadIdx.x % 32) * Keys;
+        const Cover cover = cover_of(u32(max(own, 0)) / Keys);
+        seen |= u64(__ballot_sync(~0u, cover != Cover::none && own >= by_any_.first)) << first;
+        whole |= u64(__ballot_sync(~0u, cover == Cover::all || own < by_any_.first)) << first;
+      }
       if (seen == 0) continue;
-      const int lane = __ffs(seen) - 1;
-      const int whole_below = __ffs(~(whole >> lane >> 1)) - 1;
-      return {key - lane * Keys, whole >> lane & 1 ? Cover::all : Cover::some,
-              key - (lane + whole_below) * Keys};
+      const int place = __ffsll(seen) - 1, whole_below = __ffsll(~(whole >> place >> 1)) - 1;
+      return {key - place * Keys, whole >> place & 1 ? Cover::all : Cover::some,
+              key - (place + whole_below) * Keys};
     }
     return {key, Cover::all};
   }
