@@ -40,8 +40,10 @@ struct Rival {
 struct Policy {
   /// The front so far. A candidate that would join it goes through the whole battery.
   std::vector<Rival> front;
-  /// The whole battery whatever the time, and then sizes far above the tuned one.
+  /// The whole battery whatever the time.
   bool full = false;
+  /// With `full`, sizes far above the tuned one follow.
+  bool stretched = true;
   bool timed = true;
   /// For one run of the candidate.
   double timeout_seconds = 10;

@@ -79,7 +79,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Candidate, image, plan)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Problem, op, shape, seed, references, floor, timing)
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Rival, error, time_us)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Policy, front, full, timed, timeout_seconds, torch_follows)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Policy, front, full, stretched, timed, timeout_seconds, torch_follows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Entrant, name, kind, full_precision, failure, error, samples_us)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Standings, entrants, missing)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Identify, ordinal, emulated)

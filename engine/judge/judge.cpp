@@ -154,7 +154,7 @@ Outcome Judge::examine(const Candidate& candidate, const Policy& policy) {
                     policy.timeout_seconds);
     if (auto fault = battery.run(outcome.checks)) return Outcome::failure(Status::wrong, std::move(*fault));
   }
-  if (policy.full) {
+  if (policy.full && policy.stretched) {
     if (auto fault = stretch(testbed_, variant, seed_, policy.timeout_seconds, timed, outcome.checks))
       return Outcome::failure(Status::wrong, std::move(*fault));
   }

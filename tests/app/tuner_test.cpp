@@ -97,6 +97,36 @@ TEST_CASE_METHOD(Bed, "a disturbed time is taken again") {
   CHECK(shifts.at(0).rows.at(0).best_us == 20);
 }
 
+TEST_CASE_METHOD(Bed, "of the variants that contend to win, only the front is run at the largest sizes") {
+  struct Noting : MadeUpDevice {
+    using MadeUpDevice::MadeUpDevice;
+    Outcome verify_nearby(const Finalist& variant) override {
+      nearby->push_back(gene(variant, "A"));
+      return {.checks = {.full = true}};
+    }
+    Outcome verify(const Finalist& variant) override {
+      stretched->push_back(gene(variant, "A"));
+      return {.checks = {.full = true, .stretched = true}};
+    }
+    std::vector<double>* nearby = nullptr;
+    std::vector<double>* stretched = nullptr;
+  };
+  std::vector<double> nearby;
+  std::vector<double> stretched;
+  Bench card = bench_of("card", {});
+  card.evaluator_for = [&](const Entry& entry, const LiveOptions&) {
+    auto device = std::make_unique<Noting>(entry, "card", [](const Entry&, const Finalist& variant) {
+      return Outcome{.time_us = 1000 - 6 * gene(variant, "A")};
+    });
+    device->nearby = &nearby;
+    device->stretched = &stretched;
+    return device;
+  };
+  run("{operator: triple, search: {strategy: exhaustive}}", 100, {{"card", card}});
+  CHECK(nearby.size() == 6);
+  CHECK(stretched == std::vector{6.0});
+}
+
 TEST_CASE_METHOD(Bed, "in tune, the entries after one that fails are finished") {
   const Script timing = [](const Entry& entry, const Finalist&) {
     if (entry.shape.at("M") != 3) throw MachineError("the card fell off the bus");

@@ -38,8 +38,10 @@ class Evaluator {
   virtual Outcome measure(const Finalist& variant, const Built& built, const std::vector<Rival>& front) = 0;
   /// Empty if there are none to be had. This and `measure` may be called from a thread for each device.
   virtual Counters count(const Finalist& variant, Depth depth) = 0;
-  /// The whole battery.
+  /// The whole battery, and sizes far above the tuned one.
   virtual Outcome verify(const Finalist& variant) = 0;
+  /// It may leave out those sizes, which can take seconds.
+  virtual Outcome verify_nearby(const Finalist& variant) { return verify(variant); }
   /// Nothing if a finalist crashed.
   virtual std::optional<Standings> contest(const std::vector<Finalist>& finalists, Stage stage) = 0;
 };

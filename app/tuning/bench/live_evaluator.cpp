@@ -71,10 +71,10 @@ class LiveEvaluator final : public Evaluator {
     return built.outcome.ok() ? runners_.borrow()->count(problem_, built.candidate, depth) : Counters{};
   }
 
-  Outcome verify(const Finalist& variant) override {
-    const Built built = build(variant);
-    if (!built.outcome.ok()) return built.outcome;
-    return evaluate(*runners_.borrow(), variant, built, {.full = true});
+  Outcome verify(const Finalist& variant) override { return evaluate(variant, {.full = true}); }
+
+  Outcome verify_nearby(const Finalist& variant) override {
+    return evaluate(variant, {.full = true, .stretched = false});
   }
 
   std::optional<Standings> contest(const std::vector<Finalist>& finalists, Stage stage) override {
@@ -102,6 +102,11 @@ class LiveEvaluator final : public Evaluator {
   Built build(const Finalist& variant) {
     return build_variant(compilers_, entry_.op, *variant.kernel, variant.genes, entry_.shape,
                          setting_.target);
+  }
+
+  Outcome evaluate(const Finalist& variant, const Policy& policy) {
+    const Built built = build(variant);
+    return built.outcome.ok() ? evaluate(*runners_.borrow(), variant, built, policy) : built.outcome;
   }
 
   Outcome evaluate(Runner& runner, const Finalist& variant, const Built& built, Policy policy) const {

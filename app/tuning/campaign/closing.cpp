@@ -108,7 +108,9 @@ class Closing {
     for (const auto& variant : variants) {
       if (evidence != nullptr && (outcome(variant).checks.*evidence || unverifiable_.contains(variant)))
         continue;
-      const Outcome checked = evaluator_.verify(ledger_.finalist(variant));
+      const Finalist finalist = ledger_.finalist(variant);
+      const Outcome checked =
+          evidence == &Checks::full ? evaluator_.verify_nearby(finalist) : evaluator_.verify(finalist);
       if (checked.status == Status::skipped) {
         unverifiable_.insert(variant);
         continue;
