@@ -136,7 +136,8 @@ class VariantWriter {
     Scratch& array = out_.plan.scratch.emplace_back(static_cast<const Scratch&>(declared));
     array.name = planned_name(declared.name);
     parameters_.push_back(fmt::format("{}* ws_{}", type, array.name));
-    locals_ += fmt::format("{}{{ws_{}, {{{}}}}};\n", local, array.name, extent_list(array.extents, bindings_));
+    locals_ +=
+        fmt::format("{}{{ws_{}, {{{}}}}};\n", local, array.name, extent_list(array.extents, bindings_));
     for (auto& extent : array.extents) extent = extent.substitute(bindings_);
   }
 

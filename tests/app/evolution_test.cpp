@@ -45,7 +45,7 @@ struct Nursery {
     return text.substr(std::min(text.find("# Your task"), text.size()));
   }
 
-  EntryResult tune(const std::string& llm) {
+  EntryResult tune(const std::string& llm, double variants = 1e6) {
     const Script timing = [this](const Entry&, const Finalist& variant) {
       const std::scoped_lock lock(mutex);
       measured.push_back(variant.kernel->name + " " + describe(variant.genes));
@@ -53,7 +53,7 @@ struct Nursery {
       return Outcome{.time_us = time, .error = time < least_accurate_us ? 1e-3 : 0};
     };
     const fs::path job = scratch.write("job.yaml", "{operator: triple, llm: {" + llm + "}}");
-    return work_shifts(session(), read_sweep(job, library(), Budget{1e6, true}), {.jobs = 1},
+    return work_shifts(session(), read_sweep(job, library(), Budget{variants, true}), {.jobs = 1},
                        {{"card", bench_of("card", timing)}}, compilers, corpus)
         .at(0)
         .tuned.results.at(0);
@@ -258,6 +258,17 @@ TEST_CASE_METHOD(Nursery,
   corpus = scratch / "fresh.db";
   const EntryResult again = tune(folder + ", max_requests: 0");
   CHECK((again.front.at(0).time_us == 20 && replies(again).size() == 2 && letters(".prompt").size() == 3));
+}
+
+TEST_CASE_METHOD(Nursery, "a template that is accepted as the budget ends is still timed") {
+  const std::string folder = "folder: mail, timeout: 10ms, parallel: 1, moves: edit";
+  tune(folder);
+  write_bytes(fs::path(*letters(".prompt").begin()).replace_extension(".reply"),
+              edit_reply("Less", "{60, 50}", "{30, 20}"));
+  corpus = scratch / "fresh.db";
+  measured.clear();
+  CHECK(tune(folder, 1).front.at(0).time_us == 30);
+  CHECK(std::ranges::count(measured, "rewrite1 T=20") == 0);
 }
 
 TEST_CASE_METHOD(Nursery, "settings for a population are checked") {

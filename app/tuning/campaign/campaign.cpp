@@ -45,6 +45,13 @@ void Campaign::adopt(Template kernel, const Genes& inherited) {
   if (heir && search_.claim({index, *heir})) queued_.push_back({index, *heir});
 }
 
+bool Campaign::awaits_newcomer() const {
+  return std::ranges::any_of(queued_, [this](const Variant& variant) {
+    return variant.space >= entry_.templates.size() &&
+           variant.point == ledger_.spaces()[variant.space].origin() && !ledger_.outcomes().contains(variant);
+  });
+}
+
 void Campaign::abandon(const std::exception_ptr& cause) {
   const std::scoped_lock lock(mutex_);
   failure_ = cause;

@@ -49,6 +49,8 @@ class Campaign {
   [[nodiscard]] bool exhausted() const { return exhausted_; }
   /// Whether rows of the shipped table are among the variants that it will propose before its search does.
   [[nodiscard]] bool awaits_shipped() const { return !start_.shipped.empty() && !queued_.empty(); }
+  /// The same for the default of a template that it adopted.
+  [[nodiscard]] bool awaits_newcomer() const;
   [[nodiscard]] const Entry& entry() const { return entry_; }
   [[nodiscard]] Evaluator& evaluator() const { return *evaluator_; }
   [[nodiscard]] Ledger& ledger() { return ledger_; }

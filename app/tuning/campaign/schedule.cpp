@@ -67,6 +67,11 @@ std::optional<Proposal> Schedule::next() {
     if (!campaigns_[campaign].ledger().outcomes().empty()) continue;
     if (auto proposal = from(campaign)) return proposal;
   }
+  // So does a language model's template, which has been paid for.
+  for (std::size_t campaign = 0; spent() && campaign < campaigns_.size(); ++campaign) {
+    if (!campaigns_[campaign].awaits_newcomer()) continue;
+    if (auto proposal = from(campaign)) return proposal;
+  }
   surveyed_ = surveyed_ || campaigns_.size() == 1 || done_ == proposed_;
   // A shipped winner is often twice as fast as the default, so no entry's search comes before another's rows.
   for (std::size_t turn = 0; turn < campaigns_.size() && !spent(); ++turn) {

@@ -73,17 +73,21 @@ void Tuner::search(const Budget& budget, const Observer& learnt) {
 
   Schedule schedule(campaigns_, std::move(groups), budget, slice, session_.stop);
   Retakes retakes;
-  do {
+  const auto work = [&](bool asking) {
     schedule.reopen();
     run_pipeline(schedule, {options_.jobs, bench_.devices, window, bench_.replayed},
                  [&](const Proposal& done) {
                    retakes.consider(schedule, done);
-                   rewriters_.consider(schedule, done.campaign);
+                   if (asking) rewriters_.consider(schedule, done.campaign);
                    session_.tell(Progress::Kind::tick, progress_line(schedule, done.campaign));
                    if (learnt) learnt(schedule, done.campaign);
                  });
+  };
+  do {
+    work(true);
   } while (rewriters_.await(schedule));
   rewriters_.stop();
+  if (std::ranges::any_of(campaigns_, &Campaign::awaits_newcomer)) work(false);
   search_seconds_ = schedule.seconds();
   for (std::size_t i = 0; i < enlisted_.size(); ++i) enlisted_[i].budget_share = schedule.share(i);
 }
