@@ -127,6 +127,31 @@ TEST_CASE_METHOD(Bed, "of the variants that contend to win, only the front is ru
   CHECK(stretched == std::vector{6.0});
 }
 
+TEST_CASE_METHOD(Bed, "a default that wins only in the final timing is run at the largest sizes too") {
+  struct Fickle : MadeUpDevice {
+    using MadeUpDevice::MadeUpDevice;
+    Outcome verify(const Finalist& /*variant*/) override {
+      return {.checks = {.full = true, .stretched = true}};
+    }
+    Outcome verify_nearby(const Finalist& /*variant*/) override { return {.checks = {.full = true}}; }
+    std::optional<Standings> contest(const std::vector<Finalist>& finalists, Stage stage) override {
+      auto standings = MadeUpDevice::contest(finalists, stage).value_or(Standings{});
+      if (stage == Stage::final) standings.entrants.back().samples_us = {20};
+      return standings;
+    }
+  };
+  Bench card = bench_of("card", {});
+  card.evaluator_for = [](const Entry& entry, const LiveOptions&) {
+    return std::make_unique<Fickle>(entry, "card", [](const Entry&, const Finalist& variant) {
+      return Outcome{.time_us = 100 - gene(variant, "A")};
+    });
+  };
+  const Record winner =
+      run("operator: triple", 100, {{"card", card}}).at(0).tuned.results.at(0).front.at(0).record;
+  CHECK(winner.genes.at("A") == "1");
+  CHECK(winner.outcome.checks.stretched);
+}
+
 TEST_CASE_METHOD(Bed, "in tune, the entries after one that fails are finished") {
   const Script timing = [](const Entry& entry, const Finalist&) {
     if (entry.shape.at("M") != 3) throw MachineError("the card fell off the bus");

@@ -45,11 +45,14 @@ void Campaign::adopt(Template kernel, const Genes& inherited) {
   if (heir && search_.claim({index, *heir})) queued_.push_back({index, *heir});
 }
 
-bool Campaign::awaits_newcomer() const {
-  return std::ranges::any_of(queued_, [this](const Variant& variant) {
+bool Campaign::put_newcomer_first() {
+  const auto newcomer = std::ranges::find_if(queued_, [this](const Variant& variant) {
     return variant.space >= entry_.templates.size() &&
            variant.point == ledger_.spaces()[variant.space].origin() && !ledger_.outcomes().contains(variant);
   });
+  if (newcomer == queued_.end()) return false;
+  std::rotate(queued_.begin(), newcomer, newcomer + 1);
+  return true;
 }
 
 void Campaign::abandon(const std::exception_ptr& cause) {

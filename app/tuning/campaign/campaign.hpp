@@ -38,6 +38,8 @@ class Campaign {
   /// One more template to search, from its default and from the variant nearest to `inherited`. It does
   /// nothing if the campaign has it, or is full.
   void adopt(Template kernel, const Genes& inherited);
+  /// If an adopted template's default is still to be tried, it becomes the next proposal.
+  bool put_newcomer_first();
   /// Makes a variant the one to close with, as long as it passes every check.
   void settle(const Variant& variant) { settled_ = variant; }
   [[nodiscard]] const std::optional<Variant>& settled() const { return settled_; }
@@ -49,8 +51,6 @@ class Campaign {
   [[nodiscard]] bool exhausted() const { return exhausted_; }
   /// Whether rows of the shipped table are among the variants that it will propose before its search does.
   [[nodiscard]] bool awaits_shipped() const { return !start_.shipped.empty() && !queued_.empty(); }
-  /// The same for the default of a template that it adopted.
-  [[nodiscard]] bool awaits_newcomer() const;
   [[nodiscard]] const Entry& entry() const { return entry_; }
   [[nodiscard]] Evaluator& evaluator() const { return *evaluator_; }
   [[nodiscard]] Ledger& ledger() { return ledger_; }

@@ -39,6 +39,8 @@ class Closing {
       if (variants.empty()) return {};
       auto standings = race(variants, Stage::final);
       if (!standings) continue;
+      // The default may have come from behind.
+      if (!verified(front_of(variants, &*standings), &Checks::stretched)) continue;
       for (const auto& variant : front_of(variants)) count(variant);
       return finals(variants, std::move(*standings));
     }
@@ -61,10 +63,14 @@ class Closing {
     return variants;
   }
 
-  [[nodiscard]] std::vector<Variant> front_of(const std::vector<Variant>& variants) const {
+  // By the times of a race among them, if one is given.
+  [[nodiscard]] std::vector<Variant> front_of(const std::vector<Variant>& variants,
+                                              const Standings* raced = nullptr) const {
     std::vector<Performance> points;
     points.reserve(variants.size());
     for (const auto& variant : variants) points.push_back(performance_of(outcome(variant)));
+    for (std::size_t i = 0; raced != nullptr && i < points.size(); ++i)
+      points[i].time = median(raced->entrants[i].samples_us);
     std::vector<Variant> front;
     for (const auto index : pareto_front(points, campaign_.search().frontier().max_error()))
       front.push_back(variants[index]);

@@ -69,7 +69,7 @@ std::optional<Proposal> Schedule::next() {
   }
   // So does a language model's template, which has been paid for.
   for (std::size_t campaign = 0; spent() && campaign < campaigns_.size(); ++campaign) {
-    if (!campaigns_[campaign].awaits_newcomer()) continue;
+    if (!campaigns_[campaign].put_newcomer_first()) continue;
     if (auto proposal = from(campaign)) return proposal;
   }
   surveyed_ = surveyed_ || campaigns_.size() == 1 || done_ == proposed_;

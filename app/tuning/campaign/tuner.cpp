@@ -87,7 +87,7 @@ void Tuner::search(const Budget& budget, const Observer& learnt) {
     work(true);
   } while (rewriters_.await(schedule));
   rewriters_.stop();
-  if (std::ranges::any_of(campaigns_, &Campaign::awaits_newcomer)) work(false);
+  if (std::ranges::any_of(campaigns_, &Campaign::put_newcomer_first)) work(false);
   search_seconds_ = schedule.seconds();
   for (std::size_t i = 0; i < enlisted_.size(); ++i) enlisted_[i].budget_share = schedule.share(i);
 }
