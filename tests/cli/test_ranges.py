@@ -49,7 +49,8 @@ class Ranges(Case):
 
         self.record_times([100, 128, 160, 192, 224, 256], times, "estimate A == 1 ? cdiv(M, 64) * 64 : M;")
         job = self.job({"from": 100, "to": 256})
-        pieces = [(100, 108, 2), (109, 128, 1), (129, 163, 2), (164, 192, 1), (193, 217, 2), (218, 256, 1)]
+        # The two tie at 160, which is tuned.
+        pieces = [(100, 108, 2), (109, 128, 1), (129, 159, 2), (160, 192, 1), (193, 217, 2), (218, 256, 1)]
         self.assertEqual(self.tuned_pieces(job), pieces)
         self.assertEqual(self.exported_pieces(job, self.corpus), pieces)
 
