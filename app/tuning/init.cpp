@@ -192,7 +192,8 @@ InitResult init_job(const Session& session, const InitOptions& options) {
     const Token own = source.outline().name(*source.outline().kernel(short_name(name)));
     return source.outline().place(own).starts_with(options.file.filename().string() + ":");
   });
-  const std::string kernel = instantiated(source.outline(), chosen_kernel(options, result.kernels));
+  const std::string chosen = chosen_kernel(options, result.kernels);
+  const std::string kernel = instantiated(source.outline(), chosen);
   CompilerPool compilers(session.workers());
   std::vector<KernelParameter> parameters;
   try {
@@ -207,6 +208,7 @@ InitResult init_job(const Session& session, const InitOptions& options) {
   result.draft = Drafter(source, kernel, std::move(parameters)).draft();
   result.draft.file = options.file;
   result.draft.flags = options.flags;
+  result.draft.guessed_template_arguments = kernel != chosen;
   return result;
 }
 

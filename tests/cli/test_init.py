@@ -90,6 +90,18 @@ class Init(Case):
         )
         self.assertIn("{name: y, type: f32, shape: [N], role: inout}", self.call("init", "k.cu"))
 
+    def test_a_launch_within_a_template_gets_types_that_exist_outside_it(self):
+        kernel = "template <class T> __global__ void k(T* y) {}\n"
+        for parameter, argument, wanted in [
+            ("typename Real", "Real", "float"),
+            ("class Real = double", "Real", "double"),
+            ("class Real, int n", "const Real", "const float"),
+            ("class Real", "unsigned int", "unsigned int"),
+        ]:
+            host = f"template <{parameter}> void run({argument}* y) {{ k<{argument}><<<1, 32>>>(y); }}"
+            job = self.call("init", self.write("k.cu", kernel + host))
+            self.assertIn(f'name: "k<{wanted}>"  # the template\'s arguments are a guess', job)
+
     def test_mistakes_are_named(self):
         self.write("k.cu", "__global__ void first(int* y) {}\n__global__ void second(int* y) { y[0] = absent; }")
         self.assertIn("did you mean 'second'", self.call("init", "k.cu", "--kernel", "secund", code=2))

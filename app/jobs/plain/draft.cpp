@@ -130,8 +130,10 @@ std::string yaml_list(const std::vector<Expr>& exprs) {
 }
 
 std::vector<std::string> Draft::lines(const fs::path& folder) const {
-  std::vector<std::string> text{"kernel:", "  file: " + path_from(folder, file),
-                                "  name: " + yaml_text(launch.kernel)};
+  std::vector<std::string> text{
+      "kernel:", "  file: " + path_from(folder, file),
+      commented("  name: " + yaml_text(launch.kernel),
+                guessed_template_arguments ? "the template's arguments are a guess" : "")};
   const auto add_list = [&](const char* key, const auto& items, const auto& written,
                             const std::string& comment = "") {
     std::vector<std::string> parts;

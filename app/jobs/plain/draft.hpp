@@ -58,6 +58,7 @@ struct Draft {
   std::vector<DraftArgument> arguments;
   DraftLaunch launch;
   bool cooperative = false;
+  bool guessed_template_arguments = false;
 
   /// The keys `kernel` and `space`, for a file in this folder.
   [[nodiscard]] std::vector<std::string> lines(const fs::path& folder) const;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "base/text.hpp"
@@ -24,6 +25,28 @@ std::vector<Tokens> template_parameters(const Outline& outline, const std::strin
 Token name_of_parameter(Tokens parameter) {
   const auto end = std::ranges::find(parameter, "=");
   return end == parameter.begin() ? "" : *std::prev(end);
+}
+
+bool is_type_parameter(const Outline& outline, Token word) {
+  for (std::size_t i = 0; i < outline.code.size(); ++i) {
+    const Token next = outline.at(i + 2);
+    if ((outline.at(i) == "typename" || outline.at(i) == "class") && outline.at(i + 1) == word &&
+        (next == "," || next == ">" || next == "="))
+      return true;
+  }
+  return false;
+}
+
+// The launch may be in a template too, whose parameters mean nothing outside it.
+std::string type_at_file_scope(const Outline& outline, Tokens type) {
+  std::string text(spanned(type));
+  for (const Token word : type | std::views::reverse) {
+    if (!is_type_parameter(outline, word)) continue;
+    const auto values = values_of(outline, word);
+    text.replace(static_cast<std::size_t>(word.data() - type.front().data()), word.size(),
+                 values.empty() ? "float" : spanned(values.front()));
+  }
+  return text;
 }
 
 std::vector<std::int64_t> values_around(std::int64_t own, std::int64_t least) {
@@ -277,10 +300,7 @@ std::string instantiated(const Outline& outline, const std::string& kernel) {
         given.empty() && equals != parameters[i].end() ? Tokens(equals + 1, parameters[i].end()) : given;
     const auto number = closed(outline, HostValues(outline, site ? site->position : 0).value(own), {});
     if (has(parameters[i], "class") || has(parameters[i], "typename")) {
-      // The launch may be in a template too, whose parameter means nothing outside it.
-      const bool local =
-          own.size() == 1 && values_of(outline, own.front()).empty() && own.front().size() <= 2;
-      arguments.emplace_back(own.empty() || local ? "float" : spanned(own));
+      arguments.push_back(own.empty() ? "float" : type_at_file_scope(outline, own));
     } else if (has(parameters[i], "bool")) {
       arguments.emplace_back(has(own, "true") ? "true" : "false");
     } else {
