@@ -92,6 +92,8 @@ struct EntryResult {
   std::vector<FailureGroup> failures;
   Transfer transfer;
   std::vector<std::string> notes;
+  /// The file that this run wrote a plain kernel's winner to, if any. It is not stored.
+  std::string saved_as;
 
   /// Where a library or a copy beat the probes that gave the floor, its time is the floor.
   void lower_floor_to_baselines();

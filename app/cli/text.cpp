@@ -7,10 +7,14 @@
 namespace warpsmith {
 namespace {
 
+// A gain over the default variant is named as such, so that nobody takes it for one over a library.
 std::string against_library(const FrontPoint& best) {
-  if (!best.baseline || best.baseline->kind != BaselineKind::library) return "none was timed";
-  return (best.speedup.measurable() ? fmt::format("{:.2f}x ", best.speedup.value) : "level with ") +
-         best.baseline->name;
+  if (!best.baseline) return "none was timed";
+  const std::string gain =
+      best.speedup.measurable() ? fmt::format("{:.2f}x ", best.speedup.value) : "level with ";
+  return best.baseline->kind == BaselineKind::library
+             ? gain + best.baseline->name
+             : fmt::format("none was timed; {}its own default", gain);
 }
 
 std::string workload_text(const std::vector<EntryResult>& results) {
@@ -130,6 +134,8 @@ std::string tuned_text(const TuneResult& report, bool details) {
       text += entry_text(result) + "\n";
     } else {
       brief = true;
+      if (!result.saved_as.empty())
+        text += fmt::format("The winner of {} is saved as {}\n", result.name, result.saved_as);
     }
   }
   if (brief)

@@ -169,14 +169,15 @@ void save_winners(const Job& job, const Corpus& corpus, const fs::path& folder, 
     const std::string stem = job.entries.size() == 1 ? job.name : fmt::format("{}.{}", job.name, i + 1);
     const Target& target = result.setting.target;
     if (entry.templates.front().hash() != winner.template_hash) {
-      const fs::path path = folder / (stem + ".rewritten.cu");
-      write_output(path, source_for(entry, corpus.stored_template(winner.template_hash).parse(entry.op),
-                                    winner.genes, target));
-      result.notes.push_back("the winner is a model's rewrite, and is saved as " + path.string());
+      result.saved_as = folder / (stem + ".rewritten.cu");
+      write_output(result.saved_as,
+                   source_for(entry, corpus.stored_template(winner.template_hash).parse(entry.op),
+                              winner.genes, target));
+      result.notes.push_back("the winner is a model's rewrite, and is saved as " + result.saved_as);
     } else if (const std::string patch = patch_for(entry, winner.genes, target); !patch.empty()) {
-      const fs::path path = folder / (stem + ".patch");
-      write_output(path, patch);
-      result.notes.push_back("the winner's changes to the source are saved as a patch: " + path.string());
+      result.saved_as = folder / (stem + ".patch");
+      write_output(result.saved_as, patch);
+      result.notes.push_back("the winner's changes to the source are saved as a patch: " + result.saved_as);
     }
   }
 }

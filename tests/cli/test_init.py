@@ -37,11 +37,13 @@ int main() {
   blas::matmul<float><<<blocks, threads>>>(z, x, y, 1.f, side);
 }"""
 
+SIZES = "#pragma once\nconstexpr int TILE = 16;  // threads on a side\n"
+
 
 class Init(Case):
     def init(self):
         self.write("src/matmul.cu", "\ufeff" + MATMUL.replace("\n", "\r\n"))
-        self.write("include/sizes.h", "#pragma once\nconstexpr int TILE = 16;  // threads on a side\n")
+        self.write("include/sizes.h", SIZES)
         self.call("init", "src/matmul.cu", "-I", "include", "-o", "jobs/job.yaml")
         return (self.folder / "jobs/job.yaml").read_text()
 
@@ -130,6 +132,18 @@ class Init(Case):
         options = self.apply_winner(job, {"TILE": [32, 128], "ROWS": [8, 4]}, "transpose", {"SIDE": 256})
         self.assertIn("TILE = 128", (self.folder / "t.cu").read_text())
         subprocess.run(["nvcc", "-cubin", *options, "t.cu"], cwd=self.folder, check=True)
+
+    def test_a_workload_s_summary_has_the_gain_and_the_patch(self):
+        self.apply_winner(self.init(), {"TILE": [16, 8], "pad_right": [0, 1]}, "matmul", {"N": 64})
+        self.write("include/sizes.h", SIZES)
+        self.write("src/matmul.cu", MATMUL)
+        entry = (self.folder / "jobs/job.yaml").read_text().replace("\n", "\n    ")
+        self.write("jobs/all.yaml", f"workload:\n  - name: product\n    {entry}")
+        said = self.call("tune", "jobs/all.yaml", "--replay", "made-up.csv")
+        self.assertIn("none was timed; 2.00x its own default", said)
+        self.assertIn("The winner of product is saved as", said)
+        self.assertIn("all.patch", said)
+        self.assertNotIn("Reproduce", said)
 
     def test_the_winner_is_a_patch_that_builds(self):
         winner = {"TILE": 8, "pad_right": 1, "unroll_loop_1": 4, "unroll_loop_2": 8, "launch_bounds": 2}
