@@ -54,6 +54,11 @@ def overlaps(genes: Json) -> bool:
     return bool(genes.get("FLUSH") != 1)
 
 
+def rescales(genes: Json) -> bool:
+    """Hopeful attention never reaches the template's own rescaling."""
+    return not genes["HOPEFUL"]
+
+
 GEMM, SGEMM, ATTENTION = ("gemm",), ("sgemm",), ("attention",)
 PRODUCTS = GEMM + SGEMM
 KERNEL = "hopper.kern"
@@ -68,7 +73,7 @@ MUTATIONS = [
     Mutation("a short step along K", GEMM, "operands.cuh", "depth % slab / (slab / 8)", "depth % slab / (slab / 4)"),
     Mutation("no wait for the values", ATTENTION, KERNEL, "v_ring.await();", race=True),
     Mutation("no wait for the scores", ATTENTION, KERNEL, "wait_for_wgmmas<SERIAL ? 0 : 1>();", race=True),
-    Mutation("no rescaling", ATTENTION, KERNEL, "softmax.rescale(sums);", ";"),
+    Mutation("no rescaling", ATTENTION, KERNEL, "softmax.rescale(sums);", ";", spoils=rescales),
     Mutation("no mask", ATTENTION, KERNEL, "if (masked)", "if (false)"),
     Mutation("a short step down the values", ATTENTION, "operands.cuh", "+ depth * 8;", "+ depth * 4;"),
 ]
