@@ -62,6 +62,7 @@ std::optional<std::string> Battery::run(Checks& checks) {
     try_shape(shapes[i], !at_timed_shape && i + 1 == static_cast<std::size_t>(small), i == 0);
   }
   if (at_timed_shape && !fault_) try_further_inputs(timed_, contestant_);
+  if (emulated_ && !at_timed_shape && !fault_) try_large_inputs_at_timed_shape();
   if (shapes.empty() && !fault_) burst(timed_, contestant_, standing_[0]);
   repeat_at_timed_shape();
 
@@ -106,21 +107,33 @@ void Battery::try_shape(const Shape& shape, bool with_further_inputs, bool with_
   }
 }
 
+bool Battery::try_inputs(Testbed& testbed, const Contestant& contestant, const Inputs& inputs) {
+  Case given = make_case(testbed, inputs.seeded(rng_.next()));
+  if (!given.unusable.empty()) return false;
+  const Poison poison = next_poison();
+  Trial trial = attempt(testbed, contestant, given, poison);
+  if (const double forgiven = allowance(testbed, given, trial); forgiven > 0) {
+    given.tolerance += forgiven;
+    trial = attempt(testbed, contestant, given, poison);
+  }
+  require(trial);
+  return true;
+}
+
 void Battery::try_further_inputs(Testbed& testbed, const Contestant& contestant) {
   for (const auto& inputs : further_inputs(timed_.op(), testbed.shape())) {
-    Case given = make_case(testbed, inputs.seeded(rng_.next()));
-    if (!given.unusable.empty()) continue;
-    ++checks_.distributions;
-    const Poison poison = next_poison();
-    Trial trial = attempt(testbed, contestant, given, poison);
-    if (const double forgiven = allowance(testbed, given, trial); forgiven > 0) {
-      given.tolerance += forgiven;
-      trial = attempt(testbed, contestant, given, poison);
-    }
-    require(trial);
+    if (try_inputs(testbed, contestant, inputs)) ++checks_.distributions;
     if (fault_) return;
   }
   try_nudged_inputs(testbed, contestant);
+}
+
+// The emulator's small shape may be a single step of a loop, and what one step hands to the next may go wrong
+// only with large values.
+void Battery::try_large_inputs_at_timed_shape() {
+  const auto all = further_inputs(timed_.op(), timed_.shape());
+  if (const auto large = std::ranges::find(all, scaled_up, &Inputs::name); large != all.end())
+    try_inputs(timed_, contestant_, *large);
 }
 
 // Catches a kernel that keeps its answer, and samples its inputs to tell whether they are the same.

@@ -18,7 +18,10 @@ class Battery {
 
  private:
   void try_shape(const Shape& shape, bool with_further_inputs, bool with_burst);
+  /// Whether the reference gave an answer for them.
+  bool try_inputs(Testbed& testbed, const Contestant& contestant, const Inputs& inputs);
   void try_further_inputs(Testbed& testbed, const Contestant& contestant);
+  void try_large_inputs_at_timed_shape();
   void try_nudged_inputs(Testbed& testbed, const Contestant& contestant);
   void burst(Testbed& testbed, const Contestant& contestant, const Case& given);
   void repeat_at_timed_shape();

@@ -82,7 +82,7 @@ std::vector<Inputs> further_inputs(const Operator& op, const Shape& shape) {
   if (stress > 1) {
     add("shifted-up", {.shift = stress});
     add("shifted-down", {.shift = -stress});
-    add("scaled-up", {.scale = stress});
+    add(scaled_up, {.scale = stress});
     add("scaled-down", {.scale = 1 / (8 * stress)});
     add("large negative", {.folded = true, .scale = -4 * stress * stress, .shift = -4 * stress * stress});
     add("unevenly scaled", {.unevenness = stress});

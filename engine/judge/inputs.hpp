@@ -10,6 +10,8 @@ namespace warpsmith {
 /// Which tensors the reference computes only a sample of.
 enum class Sampling : std::uint8_t { none, last_output, temps_too };
 
+constexpr const char* scaled_up = "scaled-up";
+
 struct Inputs {
   /// Reads as "... on NAME inputs".
   std::string name;

@@ -144,6 +144,13 @@ TEST_CASE("the emulator rejects the portable templates without a wait or a resca
          Status::wrong, "o[");
 }
 
+TEST_CASE("the emulator tries large values over several steps of a loop") {
+  const Mutation only_if_ragged{"portable.kern", "softmax[part].rescale(sums[part]);",
+                                "if (S % BN != 0) softmax[part].rescale(sums[part]);"};
+  expect(check_shipped("attention/portable.kern", "attention", "space: {BN: 128, WM: 16}", only_if_ragged),
+         Status::wrong, "on scaled-up inputs");
+}
+
 TEST_CASE("shrinking keeps several steps of a loop, and the indices into a dim") {
   const auto shrunk = [](const Operator& op, const Tiling& tiling = {}) {
     return shrunk_to_emulate(op, op.default_shape(), [](const Shape&) { return true; }, tiling);
