@@ -8,7 +8,7 @@ import math
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -44,6 +44,12 @@ class Selection:
     work: dict[Match, float] = field(default_factory=dict)
 
 
+def _alike(match: Match, dims: Dims, entries: Iterable[Entry]) -> list[Entry]:
+    """Those of the match's member that differ from `dims` only where one kernel serves many sizes."""
+    own = (each for each in entries if each.member == match.member)
+    return [each for each in own if all(dim in match.varying or size == dims[dim] for dim, size in each.shape)]
+
+
 def least_speedup(match: Match, dims: Dims, measured: dict[Entry, float]) -> float:
     """What is sure to be left of the speed-up at the nearest measured shape, whose variant the launcher picks.
 
@@ -59,8 +65,7 @@ def least_speedup(match: Match, dims: Dims, measured: dict[Entry, float]) -> flo
         least = FEW_ROWS if dim == "M" and match.member.family.startswith("gemm") else 1
         return max(dims[dim], least) / max(size, least) if dims[dim] <= size else 0
 
-    alike = [each for each in measured if all(dim in match.varying or size == dims[dim] for dim, size in each.shape)]
-    nearest = min(alike, key=distance)
+    nearest = min(_alike(match, dims, measured), key=distance)
     return measured[nearest] * math.prod(share(dim, size) for dim, size in nearest.shape)
 
 
@@ -84,15 +89,15 @@ def _tune(entries: Counter[Entry], options: Options, device: Any) -> None:
         )
 
 
-def _with_fallback(match: Match, entry: Entry, routine: Routine) -> Routine:
+def _with_fallback(match: Match, measured: dict[Entry, float], routine: Routine) -> Routine:
     """A variant need not cover sizes that it was not tuned at. The launcher then refuses before it launches."""
-    tuned, fallback = dict(entry.shape), by_pytorch(entry.member)
+    tuned, fallback = [dict(entry.shape) for entry in measured if measured[entry]], by_pytorch(match.member)
 
     def guarded(tensors: Tensors, dims: Dims) -> Sequence[Any]:
         try:
             return routine(tensors, dims)
         except RuntimeError:
-            if dims | match.tuned_at == tuned:
+            if dims | match.tuned_at in tuned:
                 raise
             return fallback(tensors, dims)
 
@@ -116,15 +121,19 @@ def select(survey: Survey, matches: Sequence[Match], device: Any, options: Optio
         else:
             log.info("%s: %s", entry, "no verified variant was timed against PyTorch" if entry in won else "not tuned")
 
-    chosen = [match for match in matches if won.get(survey.entry(match))]
+    def measured(match: Match) -> dict[Entry, float]:
+        """A dynamic graph may gain at other sizes than the one that it is compiled at."""
+        entry = survey.entry(match)
+        dynamic = not all(isinstance(size, int) for size in match.dims.values())
+        return {each: won[each] for each in _alike(match, dict(entry.shape), won) if dynamic or each == entry}
+
+    chosen = [match for match in matches if any(measured(match).values())]
     # Against a norm that Inductor would fuse with the work before it, nothing was measured.
     replaced = {node for match in chosen for node in match.replaces}
     chosen = [match for match in chosen if match.fuses_with is None or match.fuses_with in replaced]
     selection = Selection()
     for match in chosen:
-        own = [entry for entry in won if entry.member == match.member]
-        dynamic = not all(isinstance(size, int) for size in match.dims.values())
-        selection.measured[match] = {entry: won[entry] for entry in (own if dynamic else [survey.entry(match)])}
+        selection.measured[match] = measured(match)
         selection.work[match] = work[survey.entry(match)] / calls[survey.entry(match)]
     winners = [entry for entry in won if won[entry] and any(entry in each for each in selection.measured.values())]
     exported = load_export(winners, options.corpus) if winners else {}
@@ -133,7 +142,7 @@ def select(survey: Survey, matches: Sequence[Match], device: Any, options: Optio
     for match in matches:
         entry = survey.entry(match)
         if match in selection.measured:
-            guarded = _with_fallback(match, entry, exported[match.member])
+            guarded = _with_fallback(match, selection.measured[match], exported[match.member])
             selection.routines[match] = routines.setdefault(entry, guarded)
         elif match.spares_mask and speedups.get(entry) is not None:
             selection.routines[match] = routines.setdefault(entry, by_pytorch(match.member))

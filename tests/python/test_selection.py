@@ -109,6 +109,19 @@ class Selection(Compiling):
                 self.assert_close(result, norm(x, self.weight))
         self.assertEqual(self.commands().count("tune"), 3)
 
+    def test_a_dynamic_graph_gets_the_kernel_whichever_size_comes_first(self):
+        for rows, ours_us in ((22, 9), (40, 5)):
+            self.record(self.name, {"M": rows, "N": 64}, ours_us, pytorch_us=6)
+            self.compiled()(random(rows, 64), self.weight)
+        for lost_or_never_tuned in (22, 7):
+            compiled, x = self.compiled(dynamic=None, budget=0), random(lost_or_never_tuned, 64)
+            torch._dynamo.mark_dynamic(x, 0)
+            self.launches()
+            self.assert_close(compiled(x, self.weight), norm(x, self.weight))
+            self.assertEqual(self.launches(), [])
+            compiled(random(40, 64), self.weight)
+            self.assertEqual(len(self.launches()), 1)
+
     def test_a_kernel_that_writes_caches_is_tuned_once_for_all_their_lengths(self):
         x, at, weights = random(1, 1, 64), torch.tensor([3]), [random(64, 64) for _ in range(3)]
 
