@@ -137,7 +137,7 @@ def compile_graph(
     fix_epsilons(module)
     add_markers(module)
     compiled = compiled_with(swap := _Swap(settings))
-    if all(isinstance(size, int) for match in swap.selection.measured for size in match.dims.values()):
+    if not any(match.dynamic for match in swap.selection.measured):
         return compiled
     return _by_size(module, swap.selection, compiled, compiled_with(_Swap(None)))
 

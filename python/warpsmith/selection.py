@@ -8,7 +8,7 @@ import math
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -44,10 +44,12 @@ class Selection:
     work: dict[Match, float] = field(default_factory=dict)
 
 
-def _alike(match: Match, dims: Dims, entries: Iterable[Entry]) -> list[Entry]:
-    """Those of the match's member that differ from `dims` only where one kernel serves many sizes."""
-    own = (each for each in entries if each.member == match.member)
-    return [each for each in own if all(dim in match.varying or size == dims[dim] for dim, size in each.shape)]
+def _bearing_on(match: Match, own: Entry, won: dict[Entry, float]) -> dict[Entry, float]:
+    """The result at the match's own shape, and for a dynamic match those at every other shape that it may take."""
+    if not match.dynamic:
+        return {own: won[own]} if own in won else {}
+    fixed = {(dim, size) for dim, size in own.shape if dim not in match.varying}
+    return {entry: won[entry] for entry in won if entry.member == match.member and fixed.issubset(entry.shape)}
 
 
 def least_speedup(match: Match, dims: Dims, measured: dict[Entry, float]) -> float:
@@ -65,7 +67,7 @@ def least_speedup(match: Match, dims: Dims, measured: dict[Entry, float]) -> flo
         least = FEW_ROWS if dim == "M" and match.member.family.startswith("gemm") else 1
         return max(dims[dim], least) / max(size, least) if dims[dim] <= size else 0
 
-    nearest = min(_alike(match, dims, measured), key=distance)
+    nearest = min(measured, key=distance)
     return measured[nearest] * math.prod(share(dim, size) for dim, size in nearest.shape)
 
 
@@ -121,19 +123,14 @@ def select(survey: Survey, matches: Sequence[Match], device: Any, options: Optio
         else:
             log.info("%s: %s", entry, "no verified variant was timed against PyTorch" if entry in won else "not tuned")
 
-    def measured(match: Match) -> dict[Entry, float]:
-        """A dynamic graph may gain at other sizes than the one that it is compiled at."""
-        entry = survey.entry(match)
-        dynamic = not all(isinstance(size, int) for size in match.dims.values())
-        return {each: won[each] for each in _alike(match, dict(entry.shape), won) if dynamic or each == entry}
-
-    chosen = [match for match in matches if any(measured(match).values())]
+    measured = {match: _bearing_on(match, survey.entry(match), won) for match in matches}
+    chosen = [match for match in matches if any(measured[match].values())]
     # Against a norm that Inductor would fuse with the work before it, nothing was measured.
     replaced = {node for match in chosen for node in match.replaces}
     chosen = [match for match in chosen if match.fuses_with is None or match.fuses_with in replaced]
     selection = Selection()
     for match in chosen:
-        selection.measured[match] = measured(match)
+        selection.measured[match] = measured[match]
         selection.work[match] = work[survey.entry(match)] / calls[survey.entry(match)]
     winners = [entry for entry in won if won[entry] and any(entry in each for each in selection.measured.values())]
     exported = load_export(winners, options.corpus) if winners else {}
@@ -142,7 +139,7 @@ def select(survey: Survey, matches: Sequence[Match], device: Any, options: Optio
     for match in matches:
         entry = survey.entry(match)
         if match in selection.measured:
-            guarded = _with_fallback(match, selection.measured[match], exported[match.member])
+            guarded = _with_fallback(match, measured[match], exported[match.member])
             selection.routines[match] = routines.setdefault(entry, guarded)
         elif match.spares_mask and speedups.get(entry) is not None:
             selection.routines[match] = routines.setdefault(entry, by_pytorch(match.member))

@@ -50,6 +50,10 @@ class Match:
     # Dims that do not bear on its time, with the sizes to tune them at.
     tuned_at: dict[str, int] = field(default_factory=dict)
 
+    @property
+    def dynamic(self) -> bool:
+        return not all(isinstance(size, int) for size in self.dims.values())
+
 
 def reshaped(value: Recipe, *sizes: Size) -> Recipe:
     if isinstance(value, Node):
