@@ -227,7 +227,7 @@ class JobReader {
     const Entry last = entry.within_range(range.to);
     Shape shape = entry.shape;
     const auto step = [](std::int64_t value) {
-      if (value < 64) return value;
+      if (value < 16) return value;
       const auto power = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(value)));
       return power / (value >= 128 && value < 2048 ? 4 : 2);
     };

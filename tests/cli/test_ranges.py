@@ -21,8 +21,8 @@ class Ranges(Case):
             rows = [f"{a},1,ok,{time / 1000}" for a, time in times(m).items()]
             self.write(f"recordings/m{m}.csv", "\n".join(["A,B,status,time_ms", *rows]))
 
-    def tuned_pieces(self, job):
-        tuned = self.call("tune", job, "--replay", "recordings", "--budget", 100, "--json")
+    def tuned_pieces(self, job, budget=100):
+        tuned = self.call("tune", job, "--replay", "recordings", "--budget", budget, "--json")
         return [(each["from"], each["to"], each["genes"]["A"]) for each in tuned["ranges"][0]["pieces"]]
 
     def exported_pieces(self, job, corpus):
@@ -31,7 +31,7 @@ class Ranges(Case):
         return sorted((part["from"], part["to"], each["genes"]["A"]) for each in variants for part in each["serves"])
 
     def test_few_variants_serve_the_range_and_switch_where_they_cross(self):
-        sizes = [1, 2, 4, 8, 16, 32, 64, 96, 100]
+        sizes = [1, 2, 4, 8, 16, 24, 32, 48, 64, 96, 100]
         self.record_times(sizes, crossing, "require A != 4 || M <= 2;")
         job = self.job({"from": 1, "to": 100})
         # At 23, A = 1 is still within 2%.
@@ -53,6 +53,13 @@ class Ranges(Case):
         pieces = [(100, 108, 2), (109, 128, 1), (129, 159, 2), (160, 192, 1), (193, 217, 2), (218, 256, 1)]
         self.assertEqual(self.tuned_pieces(job), pieces)
         self.assertEqual(self.exported_pieces(job, self.corpus), pieces)
+
+    def test_a_leader_is_timed_at_the_sizes_whose_search_missed_it(self):
+        """Each search tries only its default, which is A = 1 up to 2 and another variant above."""
+        self.record_times([1, 2, 4, 8], lambda m: {1: 20, 2: 10, 3: 10, 4: 10}, "require A != 1 || M <= 2;")
+        [(first, last, chosen)] = self.tuned_pieces(self.job({"from": 1, "to": 8}), budget=1)
+        self.assertEqual((first, last), (1, 8))
+        self.assertNotEqual(chosen, 1)
 
     def test_mistakes_are_named(self):
         self.record([1], values=2)

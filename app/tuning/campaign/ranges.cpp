@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "app/tuning/threads.hpp"
 #include "corpus/range.hpp"
 
 namespace warpsmith {
@@ -42,14 +43,22 @@ std::optional<Variant> counterpart(const Campaign& campaign, const Finalist& var
                                                                       : std::nullopt;
 }
 
-double time_at(Campaign& campaign, const Finalist& variant) {
-  const auto own = counterpart(campaign, variant);
-  if (!own) return never;
-  if (!campaign.ledger().outcomes().contains(*own)) {
-    const Built built = campaign.build(*own);
-    campaign.learn(*own, campaign.measure(*own, built), built.candidate.plan);
+void try_all(Campaign& campaign, const std::vector<Finalist>& variants, std::size_t compilers) {
+  std::vector<Variant> untried;
+  for (const auto& variant : variants) {
+    const auto own = counterpart(campaign, variant);
+    if (own && !campaign.ledger().outcomes().contains(*own) && std::ranges::count(untried, *own) == 0)
+      untried.push_back(*own);
   }
-  return usable_time(campaign.ledger().outcomes().at(*own), error_limit(campaign));
+  std::vector<Built> built(untried.size());
+  for_each_index(untried.size(), compilers, [&](std::size_t i) { built[i] = campaign.build(untried[i]); });
+  for (std::size_t i = 0; i < untried.size(); ++i)
+    campaign.learn(untried[i], campaign.measure(untried[i], built[i]), built[i].candidate.plan);
+}
+
+double time_at(const Campaign& campaign, const Finalist& variant) {
+  const auto own = counterpart(campaign, variant);
+  return own ? usable_time(campaign.ledger().outcomes().at(*own), error_limit(campaign)) : never;
 }
 
 void settle(Campaign& campaign, const Finalist& variant) {
@@ -89,10 +98,11 @@ std::vector<std::size_t> few_that_cover(std::vector<std::vector<double>> times, 
 
 }  // namespace
 
-void cover_range(const std::vector<Campaign*>& campaigns) {
+void cover_range(const std::vector<Campaign*>& campaigns, std::size_t compilers) {
   const auto leaders = leaders_of(campaigns);
   std::vector<std::vector<double>> times;
   for (Campaign* campaign : campaigns) {
+    try_all(*campaign, leaders, compilers);
     auto& row = times.emplace_back();
     for (const auto& leader : leaders) row.push_back(time_at(*campaign, leader));
   }

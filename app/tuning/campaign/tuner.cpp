@@ -112,7 +112,7 @@ void Tuner::cover_ranges() {
     members.reserve(numbers.size());
     for (const std::size_t number : numbers) members.push_back(&campaigns_[number]);
     // After a failure here, each entry still closes with its own best.
-    const auto failure = attempt_entry([&] { cover_range(members); });
+    const auto failure = attempt_entry([&] { cover_range(members, options_.jobs); });
     if (failure) session_.tell(Progress::Kind::note, "a range's entries could not be compared: " + *failure);
   }
 }
