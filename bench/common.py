@@ -97,23 +97,22 @@ def write_job(path: Path, **keys: object) -> Path:
     return path
 
 
-def shipped_winners(prefix: Path, card: str = "") -> list[Json]:
-    """A workload's entry for each problem in an installation's shipped table, held to one winner.
-
-    That is the card's own if it has one, or else the first.
-    """
+def shipped_winners(prefix: Path) -> list[Json]:
+    """A workload's entry for each row of an installation's shipped table. Its name ends with the row's card."""
 
     def pairs(text: str) -> dict[str, str]:
         return dict(word.split("=") for word in text.split())
 
-    entries: dict[str, Json] = {}
-    rows = csv.DictReader((prefix / "share/warpsmith/tuned.csv").read_text().splitlines())
-    for row in sorted(rows, key=lambda row: row["device"] != card):
-        name = f"{row['operator']} {row['shape']}"
-        shape = {dim: int(value) for dim, value in pairs(row["shape"]).items()}
-        entry = {"operator": row["operator"], "shape": shape, "templates": row["template"]}
-        entries.setdefault(name, {"name": name, **entry, "space": pairs(row["genes"])})
-    return list(entries.values())
+    return [
+        {
+            "name": f"{row['operator']} {row['shape']} from {row['device']}",
+            "operator": row["operator"],
+            "shape": {dim: int(value) for dim, value in pairs(row["shape"]).items()},
+            "templates": row["template"],
+            "space": pairs(row["genes"]),
+        }
+        for row in csv.DictReader((prefix / "share/warpsmith/tuned.csv").read_text().splitlines())
+    ]
 
 
 def variant(point: Json) -> str:

@@ -37,8 +37,8 @@ TASKS = [
     Task("gemm", "gap", {"operator": "gemm", "templates": "portable"}, "cuBLASLt"),
     Task("attention_causal", "gap", {"operator": "attention_causal", "templates": "portable"}, "cudnn"),
     *(Task(file.stem, "bare", {"operator": file}) for file in sorted((ROOT / "bench/operators").glob("*.op"))),
-    Task("attention_512", "best", {"operator": "attention", "shape": {"B": 32, "H": 16, "HKV": 16, "S": 512, "D": 64}}),
-    Task("gemm_odd", "best", {"operator": "gemm", "shape": {"M": 1000, "N": 3000, "K": 5000}}, "cuBLASLt"),
+    Task("gemm_1234", "best", {"operator": "gemm", "shape": {"M": 1234, "N": 5120, "K": 2880}}, "cuBLASLt"),
+    Task("gemm_1000", "best", {"operator": "gemm", "shape": {"M": 1000, "N": 3000, "K": 5000}}, "cuBLASLt"),
 ]
 
 

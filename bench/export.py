@@ -47,7 +47,7 @@ def refuses(kernels: Any, x: Any, w: Any) -> bool:
     return False
 
 
-def host_us(*routines: Callable[[], Any]) -> list[float]:
+def host_us(*routines: Callable[[], Any], batches: int = 101) -> list[float]:
     """The medians of interleaved batches that are too short to fill the driver's queue."""
     calls = 50
 
@@ -58,7 +58,7 @@ def host_us(*routines: Callable[[], Any]) -> list[float]:
             routine()
         return (time.perf_counter() - start) / calls * 1e6
 
-    rounds = [[batch_us(routine) for routine in routines] for _ in range(101)]
+    rounds = [[batch_us(routine) for routine in routines] for _ in range(batches)]
     return [statistics.median(samples) for samples in zip(*rounds, strict=True)]
 
 

@@ -35,8 +35,9 @@ SHAPES = {
 
 def exported(prefix: Path, folder: Path, name: str) -> Any:
     """With one variant for each entry, `tune` takes the defaults of any genes that the table lacks."""
-    winners = shipped_winners(prefix, torch.cuda.get_device_name())
-    entries = [entry for entry in winners if SHAPES.get(entry["operator"]) == entry["shape"]]
+    winners = sorted(shipped_winners(prefix), key=lambda entry: entry["name"].endswith(torch.cuda.get_device_name()))
+    by_operator = {entry["operator"]: entry for entry in winners if SHAPES.get(entry["operator"]) == entry["shape"]}
+    entries = list(by_operator.values())
     job = write_job(folder / "job.yaml", workload=entries, torch=False, search={"budget": len(entries)})
     for command in (["tune", job, "--cold", "--no-counters"], ["export", job, "-o", folder / name, "--name", name]):
         program = [prefix / "bin/warpsmith", *command, "--corpus", folder / f"{name}.db"]

@@ -3,7 +3,8 @@
 Usage: bench/ranges.py [-- options for tune]
 
 The export is called from Python, which runs the same launcher and kernels as C++ does. The back end gets the same
-corpus, and dynamic shapes. torch.mm stands for cuBLASLt.
+corpus, and dynamic shapes. torch.mm stands for cuBLASLt. One size is drawn from each thirtieth of the range, on a
+logarithmic scale.
 """
 
 from __future__ import annotations
@@ -19,11 +20,11 @@ from typing import Any
 
 import torch
 from common import ROOT, WARPSMITH, exported, from_nothing, paths_and_options, run, table, variant, write_job
-from export import distance
+from export import distance, host_us
 from stopwatch import interleaved_us
 
 MOST_ROWS, N, K = 8192, 3584, 18944
-DRAWS, ROUNDS = 30, 21
+DRAWS, ROUNDS, HOST_BATCHES = 30, 41, 7
 
 
 def product(x: Any, w: Any) -> Any:
@@ -37,7 +38,7 @@ def tuned_export(folder: Path, w: Any, options: list[str]) -> Any:
     shape = {"M": {"from": 1, "to": MOST_ROWS}, "N": N, "K": K}
     job = write_job(folder / "job.yaml", operator=operator, shape=shape, timing="cold", search={"budget": "40s"})
     report = run("tune", job, *options)
-    print(f"{report['device']['name']}: tuned in {report['seconds']:.0f} s")
+    print(f"{report['device']['name']}: tuned in {report['seconds']:.0f} s, {report['evaluations']}")
     pieces = report["ranges"][0]["pieces"]
     table(["from", "to", "variant"], [[each["from"], each["to"], variant(each)] for each in pieces])
     return getattr(exported(job, folder), operator.stem)
@@ -56,7 +57,7 @@ def main() -> None:
             "back end": torch.compile(product, backend="warpsmith", dynamic=False, options={"budget": 0}),
             "torch.mm": product,
         }
-        for m in sorted(round(MOST_ROWS ** random.random()) for _ in range(DRAWS)):
+        for m in (round(MOST_ROWS ** ((part + random.random()) / DRAWS)) for part in range(DRAWS)):
             x = torch.randn(m, K, device="cuda").bfloat16()
             torch._dynamo.maybe_mark_dynamic(x, 0)
             calls = {name: functools.partial(form, x, w) for name, form in forms.items()}
@@ -64,8 +65,11 @@ def main() -> None:
             times = {name: statistics.median(samples) for name, samples in interleaved_us(calls, ROUNDS).items()}
             for name, each in ratios.items():
                 each.append(times["torch.mm"] / times[name])
-            rows.append([m, f"{times['torch.mm']:.1f}", *(f"{each[-1]:.3f}" for each in ratios.values()), *errors])
-    table(["M", "torch.mm, us", *ratios, *(f"{name}, from torch.mm" for name in ratios)], rows)
+            host = host_us(calls["export"], functools.partial(torch.mm, x, w.t()), batches=HOST_BATCHES)
+            figures = [f"{times['torch.mm']:.1f}", *(f"{each[-1]:.3f}" for each in ratios.values())]
+            rows.append([m, *figures, *errors, *(f"{us:.1f}" for us in host)])
+    distances = [f"{name}, from torch.mm" for name in ratios]
+    table(["M", "torch.mm, us", *ratios, *distances, "export's host, us", "torch.mm's"], rows)
     for name, each in ratios.items():
         print(f"{name}: geometric mean {statistics.geometric_mean(each):.3f}, least {min(each):.3f}")
 
