@@ -1,5 +1,7 @@
 #include "app/tuning/campaign/tuner.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "app/tuning/campaign/closing.hpp"
