@@ -98,7 +98,7 @@ def write_job(path: Path, **keys: object) -> Path:
 
 
 def shipped_winners(prefix: Path) -> list[Json]:
-    """A workload's entry for each row of an installation's shipped table. Its name ends with the row's card."""
+    """A workload's entry for each row of an installation's shipped table."""
 
     def pairs(text: str) -> dict[str, str]:
         return dict(word.split("=") for word in text.split())

@@ -2,12 +2,13 @@
 
 Usage: bench/parity.py OTHER_PREFIX
 
-Each is the winner for this card in its installation's table, or for another card if that has none.
+Where an installation's table has winners from several cards, the one that is fastest on this card counts.
 """
 
 from __future__ import annotations
 
 import importlib
+import json
 import statistics
 import subprocess
 import sys
@@ -16,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from common import PREFIX, from_nothing, shipped_winners, table, write_job
+from common import PREFIX, Json, from_nothing, shipped_winners, table, write_job
 from stopwatch import interleaved_us
 
 SIDE = 4096
@@ -35,13 +36,17 @@ SHAPES = {
 
 def exported(prefix: Path, folder: Path, name: str) -> Any:
     """With one variant for each entry, `tune` takes the defaults of any genes that the table lacks."""
-    winners = sorted(shipped_winners(prefix), key=lambda entry: entry["name"].endswith(torch.cuda.get_device_name()))
-    by_operator = {entry["operator"]: entry for entry in winners if SHAPES.get(entry["operator"]) == entry["shape"]}
-    entries = list(by_operator.values())
-    job = write_job(folder / "job.yaml", workload=entries, torch=False, search={"budget": len(entries)})
-    for command in (["tune", job, "--cold", "--no-counters"], ["export", job, "-o", folder / name, "--name", name]):
-        program = [prefix / "bin/warpsmith", *command, "--corpus", folder / f"{name}.db"]
-        subprocess.run(list(map(str, program)), check=True, stdout=sys.stderr)
+
+    def call(command: str, entries: list[Json], *options: object) -> bytes:
+        job = write_job(folder / "job.yaml", workload=entries, torch=False, search={"budget": len(entries)})
+        program = [prefix / "bin/warpsmith", command, job, *options, "--corpus", folder / f"{name}.db", "--json"]
+        return subprocess.check_output(list(map(str, program)))
+
+    entries = [entry for entry in shipped_winners(prefix) if SHAPES.get(entry["operator"]) == entry["shape"]]
+    results = json.loads(call("tune", entries, "--cold", "--no-counters"))["results"]
+    slowest_first = sorted(zip(entries, results, strict=True), key=lambda pair: -pair[1]["best"]["time_us"])
+    fastest = {entry["operator"]: entry for entry, _ in slowest_first}
+    call("export", list(fastest.values()), "-o", folder / name, "--name", name)
     sys.path.append(str(folder / name))
     return importlib.import_module(name)
 
