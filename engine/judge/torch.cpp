@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ostream>
 #include <utility>
 
 #include "base/json.hpp"
@@ -15,6 +16,18 @@ constexpr double patience_seconds = 600;
 
 Json describe_tensor(const GuardedArray& array) {
   return {{"name", array.name}, {"dtype", info(array.type).torch}, {"extents", array.extents}};
+}
+
+// In pieces, since touching fresh memory for a whole tensor takes longer than copying it.
+void save(Device& device, const Buffer& values, const fs::path& path) {
+  std::vector<char> piece(std::min(values.bytes, std::size_t{1} << 22U));
+  write_output(path, [&](std::ostream& file) {
+    for (std::size_t done = 0; done < values.bytes; done += piece.size()) {
+      const std::size_t bytes = std::min(piece.size(), values.bytes - done);
+      device.read(piece.data(), values.address + done, bytes);
+      file.write(piece.data(), static_cast<std::streamsize>(bytes));
+    }
+  });
 }
 
 // Puts PyTorch's outputs where a kernel would have written them, so that the same checks apply.
@@ -92,10 +105,7 @@ std::vector<Sampler> Torch::baselines(Judge& judge) {
       request["outputs"].push_back(describe_tensor(*outputs.back()));
     }
     if (!tensor.read()) continue;
-    const Buffer& values = judge.first_case().values[i];
-    std::string bytes(values.bytes, '\0');
-    device.read(bytes.data(), values.address, bytes.size());
-    write_bytes(folder.path() / tensor.name, bytes);
+    save(device, judge.first_case().values[i], folder.path() / tensor.name);
     request["inputs"].push_back(describe_tensor(testbed.array(tensor.name)));
     request["inputs"].back()["file"] = (folder.path() / tensor.name).string();
   }

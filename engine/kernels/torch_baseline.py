@@ -100,8 +100,8 @@ class Baselines:
 
     def read(self, tensor: Message) -> Any:
         dtype = getattr(self.torch, tensor["dtype"])
-        values = self.torch.frombuffer(bytearray(Path(tensor["file"]).read_bytes()), dtype=dtype)
-        return values.reshape(tensor["extents"]).cuda()
+        mapped = self.torch.from_file(tensor["file"], size=Path(tensor["file"]).stat().st_size, dtype=self.torch.uint8)
+        return mapped.cuda().view(dtype).reshape(tensor["extents"])
 
     def write(self, results: Any, outputs: list[Message], folder: Path) -> list[str]:
         torch = self.torch
