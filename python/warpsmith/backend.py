@@ -109,7 +109,7 @@ def _by_size(module: Any, selection: Selection, ours: Any, inductors: Any) -> Ca
         gain = 0.0
         for match, own in work.items():
             dims = {dim: int(sympy.sympify(size).subs(values)) for dim, size in match.dims.items()}
-            if not (speedup := least_speedup(match, dims | match.tuned_at, selection.measured[match])):
+            if not (speedup := least_speedup(match, dims | match.tuned_at, selection)):
                 return inductors
             gain += own * (speedup - 1)
         return ours if gain > 0 else inductors

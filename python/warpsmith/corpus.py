@@ -7,6 +7,7 @@ import sqlite3
 from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
 from .errors import InputError
 from .member import Entry, Member
@@ -19,19 +20,24 @@ _RESULTS = """
     WHERE operator = ? AND device = ? AND source = ? ORDER BY stored_at, results.rowid"""
 
 
-def _speedup(best: str, front: str) -> float | None:
+class Speedup(NamedTuple):
+    least: float  # the low end of its confidence interval
+    pytorch_us: float
+
+
+def _speedup(best: str, front: str) -> Speedup | None:
     for point in json.loads(front):
         if point["id"] == best and point["baseline"] and point["baseline"]["kind"] == "library":
-            return float(point["speedup"]["low"])
+            return Speedup(point["speedup"]["low"], point["baseline"]["time_us"])
     return None
 
 
-def read_speedups(corpus: Path, card: str, members: Iterable[Member]) -> dict[Entry, float | None]:
-    """For each shape at which a member was tuned, the low end of its latest speed-up's confidence interval.
+def read_speedups(corpus: Path, card: str, members: Iterable[Member]) -> dict[Entry, Speedup | None]:
+    """For each shape at which a member was tuned, its latest speed-up.
 
     That is None if no variant was verified, or PyTorch was not timed.
     """
-    speedups: dict[Entry, float | None] = {}
+    speedups: dict[Entry, Speedup | None] = {}
     if not corpus.exists() or corpus.stat().st_size == 0:
         return speedups
     try:

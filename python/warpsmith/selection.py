@@ -40,6 +40,7 @@ class Selection:
     routines: dict[Match, Routine] = field(default_factory=dict)
     # The shapes at which each kernel was measured, with its speed-up where it won, and otherwise 0.
     measured: dict[Match, dict[Entry, float]] = field(default_factory=dict)
+    pytorch_us: dict[Entry, float] = field(default_factory=dict)
     # Roughly, each kernel's part in the graph's time.
     work: dict[Match, float] = field(default_factory=dict)
 
@@ -52,11 +53,11 @@ def _bearing_on(match: Match, own: Entry, won: dict[Entry, float]) -> dict[Entry
     return {entry: won[entry] for entry in won if entry.member == match.member and fixed.issubset(entry.shape)}
 
 
-def least_speedup(match: Match, dims: Dims, measured: dict[Entry, float]) -> float:
+def least_speedup(match: Match, dims: Dims, selection: Selection) -> float:
     """What is sure to be left of the speed-up at the nearest measured shape, whose variant the launcher picks.
 
-    Below that shape the kernel takes no longer, and PyTorch's time falls at most as the work does. Above it nothing
-    is sure, because one more row can cost a whole round of tiles.
+    Above that shape nothing is sure, because one more row can cost a whole round of tiles. Below it the kernel takes no
+    longer. PyTorch may have kernels that fit those sizes better, so it is granted its best rate up to that shape.
     """
 
     def distance(entry: Entry) -> float:
@@ -65,10 +66,21 @@ def least_speedup(match: Match, dims: Dims, measured: dict[Entry, float]) -> flo
     def share(dim: str, size: int) -> float:
         # A product of few rows takes the time of reading its weights.
         least = FEW_ROWS if dim == "M" and match.member.family.startswith("gemm") else 1
-        return max(dims[dim], least) / max(size, least) if dims[dim] <= size else 0
+        return max(dims[dim], least) / max(size, least)
 
+    measured, pytorch_us = selection.measured[match], selection.pytorch_us
     nearest = min(measured, key=distance)
-    return measured[nearest] * math.prod(share(dim, size) for dim, size in nearest.shape)
+    limits = dict(nearest.shape)
+    if not measured[nearest] or any(dims[dim] > size for dim, size in nearest.shape):
+        return 0
+    if distance(nearest) == 1:
+        return measured[nearest]
+    least_us = min(
+        pytorch_us[entry] * math.prod(share(dim, size) for dim, size in entry.shape)
+        for entry in measured
+        if entry in pytorch_us and all(size <= limits[dim] for dim, size in entry.shape)
+    )
+    return measured[nearest] * least_us / pytorch_us[nearest]
 
 
 def card_of(device: Any) -> str:
@@ -116,10 +128,10 @@ def select(survey: Survey, matches: Sequence[Match], device: Any, options: Optio
     if lacking and options.budget:
         _tune(lacking, options, device)
         speedups = read_speedups(options.corpus, card, members)
-    won = {entry: speedup if speedup and speedup > 1 else 0 for entry, speedup in speedups.items()}
+    won = {entry: speedup.least if speedup and speedup.least > 1 else 0 for entry, speedup in speedups.items()}
     for entry in calls:
-        if entry in speedups and speedups[entry] is not None:
-            log.info("%s: at least %.3f times PyTorch's speed", entry, speedups[entry])
+        if speedup := speedups.get(entry):
+            log.info("%s: at least %.3f times PyTorch's speed", entry, speedup.least)
         else:
             log.info("%s: %s", entry, "no verified variant was timed against PyTorch" if entry in won else "not tuned")
 
@@ -128,7 +140,7 @@ def select(survey: Survey, matches: Sequence[Match], device: Any, options: Optio
     # Against a norm that Inductor would fuse with the work before it, nothing was measured.
     replaced = {node for match in chosen for node in match.replaces}
     chosen = [match for match in chosen if match.fuses_with is None or match.fuses_with in replaced]
-    selection = Selection()
+    selection = Selection(pytorch_us={entry: speedup.pytorch_us for entry, speedup in speedups.items() if speedup})
     for match in chosen:
         selection.measured[match] = measured[match]
         selection.work[match] = work[survey.entry(match)] / calls[survey.entry(match)]

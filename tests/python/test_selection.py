@@ -55,6 +55,8 @@ class Selection(Compiling):
         self.enter(mock.patch.object(selection, "card_of", lambda _device: CARD))
         self.enter(mock.patch.object(selection, "load_export", load_for_cpu_tensors))
         self.enter(mock.patch("sys.stderr"))
+        for name, stand_in in (("alloc", lambda _bytes, _stream: 4096), ("delete", id)):
+            self.enter(mock.patch.object(torch._C, f"_cuda_cudaCachingAllocator_raw_{name}", stand_in, create=True))
 
     def commands(self):
         """Those that were run since the last look."""
@@ -109,6 +111,19 @@ class Selection(Compiling):
                 self.assert_close(result, norm(x, self.weight))
         self.assertEqual(self.commands().count("tune"), 3)
 
+    def test_a_gain_over_a_size_that_suits_pytorch_badly_does_not_carry_to_others(self):
+        """At the rate that it has with 20 rows, PyTorch would take 5.85 us for 39."""
+        for rows, ours_us, pytorch_us in ((20, 4, 3), (40, 7, 8)):
+            self.record(self.name, {"M": rows, "N": 64}, ours_us, pytorch_us=pytorch_us)
+            x = random(rows, 64)
+            torch._dynamo.mark_dynamic(x, 0)
+            compiled = self.compiled(dynamic=None)
+            compiled(x, self.weight)
+        self.launches()
+        for rows, launches in ((40, 1), (39, 0)):
+            compiled(random(rows, 64), self.weight)
+            self.assertEqual(len(self.launches()), launches, rows)
+
     def test_a_dynamic_graph_gets_the_kernel_whichever_size_comes_first(self):
         for rows, ours_us in ((22, 9), (40, 5)):
             self.record(self.name, {"M": rows, "N": 64}, ours_us, pytorch_us=6)
@@ -144,7 +159,7 @@ class Selection(Compiling):
 
         q = random(1, 2, 8, 64)
         [entry] = warpsmith.capture(attend, q).entries
-        self.enter(mock.patch.object(selection, "read_speedups", lambda *_: {entry: 0.9}))
+        self.enter(mock.patch.object(selection, "read_speedups", lambda *_: {entry: corpus.Speedup(0.9, 6)}))
         self.enter(mock.patch.object(selection, "by_pytorch", self.watched))
         self.emulated = False
         self.assert_close(self.compiled(attend)(q), attend(q))
