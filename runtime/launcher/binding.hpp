@@ -90,6 +90,8 @@ class Binding {
       if (!size(kernel.arrays[i], dims, arrays_[i])) return Obstacle{Obstacle::Kind::array, i};
     }
     windows_.clear();
+    mapped_at_.assign(kernel.maps.size(), 0);
+    maps_.resize(kernel.maps.size());
     for (const auto& map : kernel.maps) windows_.push_back(window_of(map, dims));
     scalars_.resize(kernel.arguments.size());
     for (std::size_t i = 0; i < scalars_.size(); ++i) {
@@ -112,12 +114,13 @@ class Binding {
   [[nodiscard]] std::vector<Placed>& arrays() { return arrays_; }
 
   void attach(Queue& queue) {
-    maps_.clear();
     for (std::size_t i = 0; i < windows_.size(); ++i) {
       const Map& map = kernel_->maps[i];
       Placed window = windows_[i];
       window.address += arrays_[map.array].address;
-      maps_.push_back(queue.encode(map, window));
+      if (window.address == mapped_at_[i]) continue;
+      maps_[i] = queue.encode(map, window);
+      mapped_at_[i] = window.address;
     }
     std::size_t structures = 0;
     for (const auto& argument : kernel_->arguments) structures += argument.offset == 0 ? 1 : 0;
@@ -227,6 +230,8 @@ class Binding {
   std::vector<Placed> windows_;
   std::vector<Int> scalars_;
   std::vector<TensorMap> maps_;
+  /// The address that each map was encoded for.
+  std::vector<Address> mapped_at_;
   std::vector<Structure> structures_;
   std::vector<void*> arguments_;
   /// Those that happen at these dims.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "context.hpp"
 
@@ -56,11 +57,21 @@ class Dispatcher {
     Address memory = 0;
   };
 
+  // The variant for a call's dims, bound to them.
+  struct Choice {
+    const Variant* variant = nullptr;
+    Binding binding;
+  };
+
+  static std::uint64_t next_number() {
+    static std::atomic<std::uint64_t> count = 0;
+    return ++count;
+  }
+
   static std::size_t padded(const Placed& array) { return (array.bytes + 1023) / 1024 * 1024; }
 
   void run(const Function& function, const Call& call) {
     thread_local std::vector<Int> dims;
-    thread_local Binding binding;
     dims.assign(call.dims, call.dims + function.dims.size());
     for (std::size_t i = 0; i < dims.size(); ++i) {
       if (dims[i] < 1 || dims[i] > max_extent)
@@ -70,7 +81,9 @@ class Dispatcher {
       throw std::invalid_argument("the operator does not allow this shape");
 
     Context& context = context_of(contexts_, call.tensors[0]);
-    const Variant& variant = choose(function, dims, context, binding);
+    Choice& choice = choice_for(function, dims, context);
+    const Variant& variant = *choice.variant;
+    Binding& binding = choice.binding;
     place_tensors(variant.kernel, call.tensors, binding.arrays());
     std::size_t bytes = 0;
     for (std::size_t i = variant.kernel.first_scratch; i < binding.arrays().size(); ++i)
@@ -80,6 +93,21 @@ class Dispatcher {
     } else {
       queue(variant, context, binding, call, call.scratch == nullptr ? bytes : 0);
     }
+  }
+
+  // Choosing and binding can take half as long as a launch, so each thread remembers its first choices.
+  [[nodiscard]] Choice& choice_for(const Function& function, const std::vector<Int>& dims,
+                                   const Context& context) const {
+    constexpr std::size_t most_remembered = 1000;
+    using Key = std::tuple<std::uint64_t, std::ptrdiff_t, std::uintptr_t, std::vector<Int>>;
+    thread_local std::map<Key, Choice, std::less<>> remembered;
+    thread_local Choice fresh;
+    const std::ptrdiff_t position = &function - table_.data();
+    const auto place = reinterpret_cast<std::uintptr_t>(&context);
+    const auto key = std::tie(number_, position, place, dims);
+    if (const auto known = remembered.find(key); known != remembered.end()) return known->second;
+    fresh.variant = &choose(function, dims, context, fresh.binding);
+    return remembered.size() < most_remembered ? remembered.emplace(key, fresh).first->second : fresh;
   }
 
   // Finds the call a module and `lacking` bytes of scratch that no call beside it can touch.
@@ -182,6 +210,8 @@ class Dispatcher {
     }
   }
 
+  /// Unlike its address, no later dispatcher has it.
+  std::uint64_t number_ = next_number();
   Table table_;
   std::vector<const void*> images_;
   Registry<Context> contexts_;

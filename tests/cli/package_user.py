@@ -22,6 +22,15 @@ class User(unittest.TestCase):
     def setUp(self):
         self.on_gpu, tuned._on_gpu = tuned._on_gpu, lambda _device, work, *given: work(7, *given)
         self.addCleanup(setattr, tuned, "_on_gpu", self.on_gpu)
+        self.allocate, self.release = mock.Mock(return_value=4096), mock.Mock()
+        allocator = mock.patch.multiple(
+            torch._C,
+            create=True,
+            _cuda_cudaCachingAllocator_raw_alloc=self.allocate,
+            _cuda_cudaCachingAllocator_raw_delete=self.release,
+        )
+        allocator.start()
+        self.addCleanup(allocator.stop)
         journal()
 
     def test_a_call_has_the_shape_the_stream_and_pytorchs_scratch(self):
@@ -30,6 +39,14 @@ class User(unittest.TestCase):
         self.assertEqual(calls.count("halves_only grid 5,1,1 block 32,1,1 on 7"), 2)
         self.assertIn("clear 36", calls)
         self.assertNotIn("allocate", calls)
+        self.assertEqual(self.allocate.mock_calls, [mock.call(1024, 7)] * 3)
+        self.assertEqual(self.release.mock_calls, [mock.call(4096)] * 3)
+
+    def test_a_call_that_is_refused_gives_its_scratch_back(self):
+        misaligned = torch.ones(9 * 32 + 1)[1:].view(9, 32)
+        tuned.halves(torch.ones(9, 32))
+        self.assertRaisesRegex(RuntimeError, "not aligned", tuned.halves, misaligned)
+        self.assertEqual((self.allocate.call_count, self.release.call_count), (2, 2))
 
     def test_bad_tensors_are_refused(self):
         tuned.halves(torch.ones(32, 32))
@@ -94,6 +111,13 @@ class User(unittest.TestCase):
         with torch.no_grad():
             self.assertFalse(any(tuned.halves(x).requires_grad for _ in range(2)))
         self.assertTrue(tuned.halves(x).requires_grad)
+
+    def test_a_call_that_differs_from_the_last_gets_its_own_result(self):
+        self.assertEqual([len(tuned.halves(torch.ones(m, 32))) for m in (9, 9, 9, 3, 3, 3, 9)], [5, 5, 5, 3, 3, 3, 5])
+        self.assertRaisesRegex(ValueError, "must be a torch.float32", tuned.halves, torch.ones(9, 32).half())
+        for wrong in ((), (3,), (torch.ones(9, 32), 1)):
+            tuned.halves(torch.ones(9, 32))
+            self.assertRaisesRegex(RuntimeError, "halves", tuned.halves, *wrong)
 
     def test_an_empty_batch_gives_an_empty_result(self):
         self.assertEqual(tuned.halves(torch.ones(0, 32)).shape, (0, 32))

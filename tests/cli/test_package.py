@@ -58,4 +58,4 @@ class Package(Case):
             [PYTHON, "-B", ROOT / "tests/cli/package_user.py"], env=environment, capture_output=True, text=True
         )
         self.assertEqual(done.returncode, 0, done.stderr)
-        self.assertIn("Ran 13 tests", done.stderr)
+        self.assertIn("Ran 15 tests", done.stderr)

@@ -39,8 +39,8 @@ class Launching {
   }
   void load(const std::string& declarations) { load({variant_of(declarations)}); }
 
-  const char* try_call(std::int64_t b, std::int64_t m, std::uintptr_t stream) {
-    const std::array tensors{reinterpret_cast<void*>((1ULL << 40U) + 16),
+  const char* try_call(std::int64_t b, std::int64_t m, std::uintptr_t stream, std::uintptr_t x_offset = 16) {
+    const std::array tensors{reinterpret_cast<void*>((1ULL << 40U) + x_offset),
                              reinterpret_cast<void*>((1ULL << 41U) + 32)};
     const std::array dims{b, m};
     return dispatcher_->run(0, {tensors.data(), dims.data(), reinterpret_cast<void*>(stream)});
@@ -87,6 +87,14 @@ TEST_CASE_METHOD(Launching,
   CHECK_CONTAINS(call(3, 5), "cuTensorMapEncodeTiled failed");
 }
 
+TEST_CASE_METHOD(Launching, "a TMA descriptor is made again when its tensor has moved, or has other dims") {
+  load(with_scratch);
+  const auto encodes = [&](std::int64_t m, std::uintptr_t x_offset) {
+    return try_call(1, m, 7, x_offset) == nullptr && contains(journal(), "map bf16");
+  };
+  CHECK((encodes(8, 16) && !encodes(8, 16) && encodes(8, 48) && encodes(9, 48) && encodes(8, 16)));
+}
+
 TEST_CASE_METHOD(Launching, "a launch that overlaps is a programmatic dependent one") {
   load("grid 2; block 32; cluster 2; overlap 1; cuda {}");
   CHECK_CONTAINS(call(3, 5), "on 7 cluster 2,1,1 overlapping\n");
@@ -129,11 +137,15 @@ TEST_CASE_METHOD(Launching, "each stream keeps scratch of its own, and a graph b
 TEST_CASE_METHOD(Launching, "a call in a steady state allocates nothing") {
   for (const char* declarations : {with_scratch, with_constant}) {
     load(declarations);
-    call(1, 300);
     journal(true);
-    const std::size_t before = allocations;
     int failed = 0;
-    for (int m = 1; m <= 300; ++m) failed += try_call(1, m, 7) != nullptr ? 1 : 0;
+    // There are more sizes than a thread remembers.
+    const auto call_each_size = [&] {
+      for (int m = 1; m <= 1500; ++m) failed += try_call(1, m, 7) != nullptr ? 1 : 0;
+    };
+    call_each_size();
+    const std::size_t before = allocations;
+    call_each_size();
     const std::size_t after = allocations;
     CHECK((failed == 0 && after == before && before > 0));
     journal();

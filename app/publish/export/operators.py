@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import itertools
 import json
 import keyword
 import math
@@ -31,6 +32,8 @@ _RESERVED = ("Ellipsis", "NoneType", "self")
 _PLAIN_TENSORS = frozenset((torch.Tensor, torch.nn.Parameter))
 _MOST_REMEMBERED = 1000
 _shape_of = operator.attrgetter("shape")
+_address_of = torch.Tensor.data_ptr
+_handle_of = functools.lru_cache(ctypes.c_void_p)
 
 
 class _Launcher:
@@ -154,6 +157,7 @@ class _Call:
     dims: list[Any]
     outputs: list[tuple[list[Any], Any]]
     device: Any
+    contiguous: bool = False
     # These two are known once it has been launched.
     sizes: bytes = b""
     scratch_bytes: int = 0
@@ -171,8 +175,9 @@ class _Call:
 class _Repeat(NamedTuple):
     """A call that may go straight to the launcher when it comes again."""
 
-    # Whether tensors have the same classes, types, devices and strides, under the same modes and transforms.
+    # Whether tensors have the same classes, types, devices, shapes and strides, under the same transforms.
     matches: Callable[..., bool]
+    hidden_dims: tuple[Any, ...]
     requires_grad: bool
     call: _Call
 
@@ -186,7 +191,8 @@ class _Operator:
         self.inputs = [tensor for tensor in self.tensors if tensor["role"] != "out"]
         self.outputs = [tensor for tensor in self.tensors if tensor["role"] == "out"]
         self.changed = [i for i, tensor in enumerate(self.inputs) if tensor["role"] == "inout"]
-        self.order = [(self.inputs + self.outputs).index(tensor) for tensor in self.tensors]
+        order = [(self.inputs + self.outputs).index(tensor) for tensor in self.tensors]
+        self.in_order: Callable[..., Any] = tuple if order == sorted(order) else operator.itemgetter(*order)
         shown = [extent for tensor in self.inputs for extent in tensor["extents"]]
         self.hidden = [dim for dim in self.dims if dim not in shown]
         self.aliases = [f"t{i}" for i in range(len(self.inputs))] + self.hidden
@@ -224,18 +230,24 @@ class _Operator:
         usual = type(self.registered).__call__
         count, find, queue = len(self.inputs), self.repeats.get, self.queue
         overridden, modes = torch.overrides.has_torch_function, torch._C._len_torch_dispatch_stack
+        last: _Repeat | None = None
 
         def call(registered: Any, /, *arguments: Any, **named: Any) -> Any:
-            inputs = arguments[:count]
-            if named or overridden(arguments) or modes() or not _PLAIN_TENSORS.issuperset(map(type, inputs)):
+            nonlocal last
+            if named or len(arguments) < count or overridden(arguments) or modes():
                 return usual(registered, *arguments, **named)
-            key = (*map(_shape_of, inputs), arguments[count:])
-            repeat = find(key)
-            if repeat and repeat.matches(*inputs) and not (repeat.requires_grad and torch.is_grad_enabled()):
-                return _on_gpu(repeat.call.device, queue, repeat.call, inputs)
-            results = usual(registered, *arguments)
-            self.remember(key, arguments)
-            return results
+            inputs, hidden_dims, repeat = arguments[:count], arguments[count:], last
+            if not (repeat and repeat.matches(*inputs) and repeat.hidden_dims == hidden_dims):
+                if not _PLAIN_TENSORS.issuperset(map(type, inputs)):
+                    return usual(registered, *arguments)
+                repeat = last = find(key := (*map(_shape_of, inputs), hidden_dims))
+                if not (repeat and repeat.matches(*inputs)):
+                    results = usual(registered, *arguments)
+                    self.remember(key, arguments)
+                    return results
+            if repeat.requires_grad and torch.is_grad_enabled():
+                return usual(registered, *arguments)
+            return _on_gpu(repeat.call.device, queue, repeat.call, inputs)
 
         _set_call(self.registered, call)
 
@@ -245,7 +257,9 @@ class _Operator:
         inputs, call = arguments[: len(self.inputs)], self.calls.get(self.key(arguments))
         if call and call.sizes:
             guards = torch._C._dynamo.guards.TensorGuards(*inputs, dynamic_dims_sizes=None, dynamic_dims_strides=None)
-            self.repeats[key] = _Repeat(guards.check, any(x.requires_grad for x in inputs), call)
+            self.repeats[key] = _Repeat(
+                guards.check, arguments[len(inputs) :], any(x.requires_grad for x in inputs), call
+            )
 
     def schema(self) -> str:
         types = [f"Tensor(t{i}!)" if i in self.changed else "Tensor" for i in range(len(self.inputs))]
@@ -321,13 +335,13 @@ class _Operator:
         return *[(x.shape, x.dtype, x.device, x.is_contiguous()) for x in arguments[:count]], arguments[count:]
 
     def run(self, *arguments: Any) -> Any:
-        key = self.key(arguments)
+        key, inputs = self.key(arguments), arguments[: len(self.inputs)]
         if (call := self.calls.get(key)) is None:
             if len(self.calls) > _MOST_REMEMBERED:
                 self.calls.clear()
                 self.repeats.clear()
             call = self.calls[key] = self.check(arguments)
-        inputs = arguments[: len(self.inputs)]
+            call.contiguous = all(x.is_contiguous() for x in inputs)
         if 0 in call.dims:
             outputs = self.allocate(call)
             if not any(tensor.numel() for tensor in outputs + [inputs[i] for i in self.changed]):
@@ -335,17 +349,22 @@ class _Operator:
         return _on_gpu(call.device, self.queue, call, inputs)
 
     def queue(self, stream: int, call: _Call, inputs: tuple[Any, ...]) -> Any:
-        outputs = [call.empty(*layout) for layout in call.layouts]
-        tensors = [x.contiguous() for x in inputs] + outputs
-        pointers, handle = self.pack_pointers(*[tensors[i].data_ptr() for i in self.order]), ctypes.c_void_p(stream)
+        outputs = [*itertools.starmap(call.empty, call.layouts)]
+        tensors = (*(inputs if call.contiguous else [x.contiguous() for x in inputs]), *outputs)
+        pointers, handle = self.pack_pointers(*map(_address_of, self.in_order(tensors))), _handle_of(stream)
         if not call.sizes:
             sizes, needed = struct.pack(f"{len(call.dims)}q", *call.dims), ctypes.c_size_t()
             _LAUNCHER.call(self.number, pointers, sizes, handle, None, ctypes.byref(needed))
             call.scratch_bytes, call.sizes = needed.value, sizes
-        # Scratch comes from PyTorch's allocator, which knows of streams and of graphs.
-        room = call.empty((call.scratch_bytes,), (1,), torch.uint8) if call.scratch_bytes else None
-        scratch = None if room is None else ctypes.c_void_p(room.data_ptr())
-        _LAUNCHER.call(self.number, pointers, call.sizes, handle, scratch, None)
+        if call.scratch_bytes:
+            # PyTorch's allocator knows of streams and of graphs. A tensor around its memory would cost as much again.
+            scratch = torch._C._cuda_cudaCachingAllocator_raw_alloc(call.scratch_bytes, stream)
+            try:
+                _LAUNCHER.call(self.number, pointers, call.sizes, handle, _handle_of(scratch), None)
+            finally:
+                torch._C._cuda_cudaCachingAllocator_raw_delete(scratch)
+        else:
+            _LAUNCHER.call(self.number, pointers, call.sizes, handle, None, None)
         for i in self.changed:
             torch.autograd.graph.increment_version(inputs[i])
         return _returned(outputs)
