@@ -11,5 +11,6 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ratio, value, low, high)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, baseline, correct, timing, reproduce)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FailureGroup, status, count, reason, example)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Transfer, sources, outcomes, proposals)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Waypoint, shape, times_us)
 
 }  // namespace warpsmith

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "corpus/results.hpp"
 #include "dsl/template_space.hpp"
 
 namespace warpsmith {
@@ -31,6 +32,11 @@ class Division {
           {values_.size() - 1, EstimateAlong(kernel, winner->genes, setting->shape, setting->target, dim)});
     }
     for (auto& contender : contenders_) calibrate(corpus, contender);
+    for (const auto& landmark : landmarks) {
+      for (const auto& result : stored_results(corpus, landmark.setting->key())) {
+        for (const auto& waypoint : result.waypoints) calibrate(waypoint, dim);
+      }
+    }
   }
 
   std::vector<Stretch> stretches() && {
@@ -50,8 +56,8 @@ class Division {
   struct Contender {
     std::size_t landmark = 0;
     EstimateAlong estimate;
-    /// At each landmark, its time over its estimate; 0 where it has no time.
-    std::vector<double> scales;
+    /// Its time over its estimate, at each value where it was timed.
+    std::map<std::int64_t, double> scales;
   };
 
   void calibrate(const Corpus& corpus, Contender& contender) const {
@@ -60,22 +66,43 @@ class Division {
       const auto found =
           corpus.matching(outcome_id(landmarks_[i].setting->key(), own.template_hash, own.genes));
       const double estimate = contender.estimate.at(values_[i]);
-      const bool timed = !found.empty() && found.front().outcome.ok() && estimate > 0;
-      contender.scales.push_back(timed ? found.front().outcome.time_us / estimate : 0);
+      if (!found.empty() && found.front().outcome.ok() && estimate > 0)
+        contender.scales[values_[i]] = found.front().outcome.time_us / estimate;
+    }
+  }
+
+  // The first time that is given for a value stands. A waypoint along another dim has its landmark's value.
+  void calibrate(const Waypoint& waypoint, const std::string& dim) {
+    const std::int64_t value = waypoint.shape.at(dim);
+    if (std::ranges::binary_search(values_, value)) return;
+    for (auto& contender : contenders_) {
+      const Record& own = *landmarks_[contender.landmark].winner;
+      const auto time = waypoint.times_us.find(Waypoint::key(own.template_hash, own.genes));
+      const double estimate = contender.estimate.at(value);
+      if (time != waypoint.times_us.end() && estimate > 0)
+        contender.scales.emplace(value, time->second / estimate);
     }
   }
 
   // At a value between landmark `below` and the next. Only their own winners may lack a time at one of them.
   [[nodiscard]] double expected_us(std::size_t number, std::size_t below, std::int64_t value) const {
-    const Contender& contender = contenders_[number];
-    const double low = contender.scales[below];
-    const double high = contender.scales[below + 1];
-    const bool both = low > 0 && high > 0;
+    const auto& [landmark, estimate, scales] = contenders_[number];
+    const bool both = scales.contains(values_[below]) && scales.contains(values_[below + 1]);
     if (!both && number != winners_[below] && number != winners_[below + 1]) return never;
-    const double way = static_cast<double>(value - values_[below]) /
-                       static_cast<double>(values_[below + 1] - values_[below]);
-    const double time = contender.estimate.at(value) * (both ? std::lerp(low, high, way) : low + high);
-    return time > 0 ? time : never;
+    const auto first = scales.lower_bound(values_[below]);
+    const auto end = scales.upper_bound(values_[below + 1]);
+    const double own = estimate.at(value);
+    if (first == end || own == 0) return never;
+    const auto high = scales.lower_bound(value);
+    if (high == first) return own * high->second;
+    const auto low = std::prev(high);
+    if (high == end) return own * low->second;
+    // A value on the same step of the staircase as one that was timed is most like that one.
+    const double rise = estimate.at(high->first) - estimate.at(low->first);
+    const double way =
+        rise > 0 ? std::clamp((own - estimate.at(low->first)) / rise, 0.0, 1.0)
+                 : static_cast<double>(value - low->first) / static_cast<double>(high->first - low->first);
+    return own * std::lerp(low->second, high->second, way);
   }
 
   // The variant of the value before stays for as long as it is about the fastest.

@@ -22,8 +22,9 @@ struct Stretch {
 };
 
 /// Each value goes to the variant that is expected to be fastest there. That follows from its stored times at
-/// the landmarks on either side, and from its template's estimate, which knows where tiles spill into another
-/// round. `landmarks` are of one operator on one card, in ascending order of the dim.
+/// the nearest landmarks or waypoints on either side, and from its template's estimate, which knows where
+/// tiles spill into another round. `landmarks` are of one operator on one card, in ascending order of the
+/// dim.
 std::vector<Stretch> divide_range(const Corpus& corpus, const Operator& op, const std::string& dim,
                                   std::span<const Landmark> landmarks);
 

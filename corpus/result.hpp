@@ -71,6 +71,16 @@ struct Workload {
   std::string name;
 };
 
+/// The times of some of a range's variants at a shape between two of its entries.
+struct Waypoint {
+  static std::string key(const std::string& template_hash, const Genes& genes) {
+    return template_hash + " " + describe(genes);
+  }
+
+  Shape shape;
+  std::map<std::string, double> times_us;
+};
+
 struct EntryResult {
   std::string name;
   Setting setting;
@@ -92,6 +102,8 @@ struct EntryResult {
   std::vector<FailureGroup> failures;
   Transfer transfer;
   std::vector<std::string> notes;
+  /// In a range, those between the entry before it and this one.
+  std::vector<Waypoint> waypoints;
   /// The file that this run wrote a plain kernel's winner to, if any. It is not stored.
   std::string saved_as;
 

@@ -57,6 +57,7 @@ EntryResult read_result(const Corpus& corpus, sql::Statement& row) {
   account.at("failures").get_to(result.failures);
   account.at("transfer").get_to(result.transfer);
   account.at("notes").get_to(result.notes);
+  result.waypoints = account.value("waypoints", std::vector<Waypoint>{});
   read_front(corpus, front, best, result);
   return result;
 }
@@ -73,11 +74,9 @@ void store_result(const Corpus& corpus, const EntryResult& result, const std::st
                      {"baseline", or_null(point.baseline)},
                      {"speedup", point.speedup}});
   }
-  const Json account{{"verdict", result.verdict},
-                     {"copy_fraction", or_null(result.copy_fraction)},
-                     {"failures", result.failures},
-                     {"transfer", result.transfer},
-                     {"notes", result.notes}};
+  const Json account{{"verdict", result.verdict},   {"copy_fraction", or_null(result.copy_fraction)},
+                     {"failures", result.failures}, {"transfer", result.transfer},
+                     {"notes", result.notes},       {"waypoints", result.waypoints}};
   const std::string key = result.setting.key();
   corpus.database()
       .query(fmt::format("REPLACE INTO results (id, image, plan, {}) VALUES (?,?,?,?,?,?,?,?,?,nullif(?, "

@@ -29,6 +29,8 @@ struct Problem {
   Timing timing = Timing::cold;
   /// Why passing would prove little, if it would. It stays with the tuner.
   std::string weakness;
+  /// It is wanted for one contest, so only a sample of its reference is computed, and that is not kept.
+  bool passing = false;
 };
 
 /// The time to beat for a variant whose error is at least `error`.
@@ -49,6 +51,8 @@ struct Policy {
   double timeout_seconds = 10;
   /// PyTorch will be timed at the end, and may be loaded meanwhile.
   bool torch_follows = false;
+  /// Joining the front is no reason for the battery.
+  bool defers_battery = false;
 };
 
 enum class EntrantKind : std::uint8_t { variant, library, copy };

@@ -76,10 +76,11 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probes, launch_us, moving_us, sustained_flops
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, status, reason, time_us, samples, error, worst, checks,
                                    below_floor, resources, code_hash, seed, counters, disturbed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Candidate, image, plan)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Problem, op, shape, seed, references, floor, timing)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Problem, op, shape, seed, references, floor, timing, passing)
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Rival, error, time_us)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Policy, front, full, stretched, timed, timeout_seconds, torch_follows)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Policy, front, full, stretched, timed, timeout_seconds, torch_follows,
+                                   defers_battery)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Entrant, name, kind, full_precision, failure, error, samples_us)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Standings, entrants, missing)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Identify, ordinal, emulated)

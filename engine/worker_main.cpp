@@ -65,7 +65,12 @@ class Worker {
     if (request.policy.torch_follows) torch_.load_ahead(info_.ordinal);
     return arena(request.problem).judge.evaluate(request.candidate, request.policy);
   }
-  Reply handle(const Contest& request) { return hold_contest(arena(request.problem), torch_, request); }
+
+  Reply handle(const Contest& request) {
+    if (!request.problem.passing) return hold_contest(arena(request.problem), torch_, request);
+    Arena passing(*harness_, request.problem);
+    return hold_contest(passing, torch_, request);
+  }
 
   Reply handle(const Count& request) {
     return arena(request.problem).judge.count(request.candidate, request.depth);
@@ -76,25 +81,23 @@ class Worker {
   }
   Reply handle(const Control& request) { return Control{"", time_control(*device_, request.image)}; }
 
-  // References are slow to make, so those of several problems are kept while they take under a third of the
-  // memory.
   Arena& arena(const Problem& problem) {
     const std::string key = fingerprint({encode(problem)});
     if (const auto found = arenas_.find(key); found != arenas_.end()) return *found->second;
     const Operator& op = problem.op;
-    const double bytes =
-        judge_bytes(op, problem.shape, info_) + (problem.timing == Timing::graph ? Stopwatch::most_bytes : 0);
-    if (held_bytes_ + bytes > static_cast<double>(info_.memory_bytes) / 3) {
+    const double share = share_of_kept_memory(op, problem.shape, problem.timing, info_);
+    if (kept_ + share > 1) {
       arenas_.clear();
-      held_bytes_ = 0;
+      kept_ = 0;
     }
     try {
       auto made = std::make_unique<Arena>(*harness_, problem);
-      held_bytes_ += bytes;
+      kept_ += share;
       return *(arenas_[key] = std::move(made));
     } catch (const OutOfMemory&) {
       throw MachineError(fmt::format("{} at {} needs {:.1f} GiB, and less is free on {}", op.name,
-                                     describe(problem.shape), bytes / 0x1p30, info_.name));
+                                     describe(problem.shape), judge_bytes(op, problem.shape, info_) / 0x1p30,
+                                     info_.name));
     }
   }
 
@@ -105,7 +108,7 @@ class Worker {
   std::unique_ptr<Device> device_;
   std::unique_ptr<Harness> harness_;
   std::map<std::string, std::unique_ptr<Arena>> arenas_;
-  double held_bytes_ = 0;
+  double kept_ = 0;
   Torch torch_;
 };
 

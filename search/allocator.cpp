@@ -13,6 +13,19 @@ double promise(const Prospect& prospect) {
   return prospect.weight * gap * half_life / (half_life + static_cast<double>(prospect.stale));
 }
 
+void level_gaps(std::vector<Prospect>& prospects, const std::vector<std::size_t>& alike) {
+  double efficiencies = 0;
+  double working = 0;
+  for (const std::size_t i : alike) {
+    if (prospects[i].best_us == 0) continue;
+    efficiencies += prospects[i].floor_us / prospects[i].best_us;
+    ++working;
+  }
+  for (const std::size_t i : alike) {
+    if (prospects[i].best_us > 0) prospects[i].floor_us = prospects[i].best_us * efficiencies / working;
+  }
+}
+
 std::optional<std::size_t> next_slice(const std::vector<Prospect>& prospects) {
   // Before anything is spent, the larger promise goes first.
   const auto served = [&](std::size_t i) { return (prospects[i].spent + 1e-6) / promise(prospects[i]); };

@@ -23,6 +23,10 @@ struct Prospect {
 /// Weight times distance from the floor, discounted as progress dries up.
 double promise(const Prospect& prospect);
 
+/// Moves the floors of these prospects, so that each is as far from its own as they are on average. The
+/// entries of a range all matter alike, and those where the roofline bends could never come near it.
+void level_gaps(std::vector<Prospect>& prospects, const std::vector<std::size_t>& alike);
+
 /// The one that has had least for its promise, so that shares of the budget follow shares of the promise.
 std::optional<std::size_t> next_slice(const std::vector<Prospect>& prospects);
 

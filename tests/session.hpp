@@ -49,6 +49,12 @@ class MadeUpDevice : public Evaluator {
       standings.entrants.push_back({.samples_us = {timing_(entry_, finalist).time_us}});
     return standings;
   }
+  std::optional<Standings> contest_at(const Shape& shape, const std::vector<Finalist>& finalists,
+                                      std::vector<Candidate> /*code*/) override {
+    Entry there = entry_;
+    there.shape = shape;
+    return MadeUpDevice(there, setting_.device, timing_).contest(finalists, Stage::selection);
+  }
 
  private:
   const Entry& entry_;

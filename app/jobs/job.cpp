@@ -229,7 +229,8 @@ class JobReader {
     const auto step = [](std::int64_t value) {
       if (value < 16) return value;
       const auto power = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(value)));
-      return power / (value >= 128 && value < 2048 ? 4 : 2);
+      // A tile of 64 that suits 48 may be slow at 33. From 128 on, the last round of tiles is what varies.
+      return power / (power == 32 || (power >= 128 && power < 2048) ? 4 : 2);
     };
     for (std::int64_t& value = shape[range.dim] = 1; value < range.to; value += step(value)) {
       if (value > range.from && entry.op.admits(shape)) entries.push_back(entry.within_range(value));

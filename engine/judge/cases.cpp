@@ -143,6 +143,14 @@ Case make_case(Testbed& testbed, const Inputs& inputs) {
   return made;
 }
 
+Case make_sampled_case(Testbed& testbed, Inputs inputs, Sampling& sampling) {
+  inputs.sampling = sampling;
+  Case made = make_case(testbed, inputs);
+  if (made.unusable.empty() || sampling != Sampling::temps_too) return made;
+  inputs.sampling = sampling = Sampling::last_output;
+  return make_case(testbed, inputs);
+}
+
 double sensitivity(Testbed& testbed, const Case& given, int draw) {
   Harness& harness = testbed.harness();
   const Operator& op = testbed.op();

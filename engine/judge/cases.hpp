@@ -6,6 +6,8 @@
 namespace warpsmith {
 
 Case make_case(Testbed& testbed, const Inputs& inputs);
+/// The same with this sampling, which is lowered if the reference reads its temps outside the sample.
+Case make_sampled_case(Testbed& testbed, Inputs inputs, Sampling& sampling);
 
 /// The largest error that moving each input by one f32 rounding makes in the reference itself. Each `draw`,
 /// from 1 on, moves them in other directions.

@@ -41,6 +41,7 @@ Judge::Judge(Harness& harness, const Problem& problem)
       op_(problem.op),
       seed_(problem.seed),
       floor_us_(problem.floor.time_us),
+      sampling_(problem.passing ? Sampling::temps_too : Sampling::none),
       reference_code_(problem.references),
       references_(harness.device(), reference_code_),
       testbed_(harness, op_, references_, problem.shape),
@@ -61,7 +62,8 @@ std::uint64_t Judge::checksum() {
 void Judge::make_cases() {
   for (std::size_t i = 0; i < cases_.size(); ++i) {
     cases_[i] = {};
-    cases_[i] = make_case(testbed_, usual_inputs(op_, testbed_.shape()).seeded(2 * seed_ + i));
+    cases_[i] =
+        make_sampled_case(testbed_, usual_inputs(op_, testbed_.shape()).seeded(2 * seed_ + i), sampling_);
     if (cases_[i].unusable.empty()) continue;
     if (op_.references.empty()) {
       fail({},
@@ -148,7 +150,8 @@ Outcome Judge::examine(const Candidate& candidate, const Policy& policy) {
   outcome.samples = static_cast<int>(samples.size());
   outcome.below_floor = timed && outcome.time_us < suspect_below * floor_us_;
 
-  if (policy.full || outcome.below_floor || (timed && (best_us == 0 || outcome.time_us < best_us))) {
+  const bool leads = timed && (best_us == 0 || outcome.time_us < best_us);
+  if (policy.full || outcome.below_floor || (leads && !policy.defers_battery)) {
     // Seeds come from the machine code, so no kernel can be written to suit them.
     Battery battery(testbed_, references_, cases_, variant, contestant, seed_ ^ hash64(candidate.image),
                     policy.timeout_seconds);

@@ -51,6 +51,7 @@ class Judge {
   Operator op_;
   std::uint64_t seed_;
   double floor_us_;
+  Sampling sampling_;
   Candidate reference_code_;
   LoadedVariant references_;
   Testbed testbed_;

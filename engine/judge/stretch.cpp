@@ -136,14 +136,7 @@ class Stretcher {
     constexpr double least_patience_seconds = 30;
     Testbed testbed(timed_.harness(), op_, timed_.references(), shape);
     const Contestant contestant = variant_.enter(testbed);
-    Inputs inputs = usual_inputs(op_, shape).seeded(seed_);
-    inputs.sampling = sampling_;
-    Case given = make_case(testbed, inputs);
-    // A reference may read its temps outside the sample.
-    if (!given.unusable.empty() && std::exchange(sampling_, Sampling::last_output) != Sampling::last_output) {
-      inputs.sampling = sampling_;
-      given = make_case(testbed, inputs);
-    }
+    const Case given = make_sampled_case(testbed, usual_inputs(op_, shape).seeded(seed_), sampling_);
     usable_ = given.unusable.empty();
     if (!usable_) return std::nullopt;
 

@@ -7,6 +7,7 @@
 
 #include "engine/judge/inspection.hpp"
 #include "engine/judge/loaded_variant.hpp"
+#include "engine/stopwatch.hpp"
 
 namespace warpsmith {
 
@@ -41,6 +42,11 @@ double judge_bytes(const Operator& op, const Shape& shape, const DeviceInfo& dev
              (tensor.role == Role::in ? 0 : 3 * 8 * static_cast<double>(tensor.elements_at(shape)));
   }
   return bytes;
+}
+
+double share_of_kept_memory(const Operator& op, const Shape& shape, Timing timing, const DeviceInfo& device) {
+  const double legs = timing == Timing::graph ? Stopwatch::most_bytes : 0;
+  return 3 * (judge_bytes(op, shape, device) + legs) / static_cast<double>(device.memory_bytes);
 }
 
 Testbed::Testbed(Harness& harness, const Operator& op, LoadedVariant& references, Shape shape)

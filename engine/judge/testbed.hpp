@@ -2,6 +2,7 @@
 // poisoned first, checked afterwards. A timed run is a checked run, so a kernel cannot tell them apart.
 #pragma once
 
+#include "base/setting.hpp"
 #include "engine/judge/guarded_array.hpp"
 #include "engine/judge/harness.hpp"
 #include "engine/judge/inputs.hpp"
@@ -93,5 +94,8 @@ Sampling sampling_for(const Operator& op, const Shape& shape, const DeviceInfo& 
 std::size_t reference_bytes(const Operator& op, const Tensor& tensor, const Shape& shape, Sampling sampling);
 /// The device memory that judging an operator at a shape takes, at most.
 double judge_bytes(const Operator& op, const Shape& shape, const DeviceInfo& device);
+/// References are slow to make, so a worker keeps those of several problems, in up to a third of the device's
+/// memory. This is how much of that room one takes.
+double share_of_kept_memory(const Operator& op, const Shape& shape, Timing timing, const DeviceInfo& device);
 
 }  // namespace warpsmith

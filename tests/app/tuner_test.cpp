@@ -225,6 +225,28 @@ TEST_CASE_METHOD(Bed, "the dominant operator gets most of a workload's budget, a
   CHECK_CONTAINS(headline(results), "slow takes 92% of the time");
 }
 
+TEST_CASE_METHOD(Bed, "what leads at one value of a range is tried at the next, though it is later beaten") {
+  std::string values = "1";
+  for (int i = 2; i <= 300; ++i) values += ", " + std::to_string(i);
+  scratch.write("plain.kern", triple_template("tile A in {" + values + "};"));
+  // Each of the first four variants at M = 1 beats those before it, and none does later.
+  std::vector<double> tried_at_1;
+  std::set<double> tried_at_2;
+  const Script timing = [&](const Entry& entry, const Finalist& variant) {
+    const double a = gene(variant, "A");
+    if (entry.shape.at("M") == 2) {
+      tried_at_2.insert(a);
+      return Outcome{.time_us = 20 + a};
+    }
+    if (std::ranges::count(tried_at_1, a) == 0) tried_at_1.push_back(a);
+    const auto place = static_cast<double>(std::ranges::find(tried_at_1, a) - tried_at_1.begin());
+    return Outcome{.time_us = place < 4 ? 90 - 10 * place : 99};
+  };
+  run("{operator: triple, shape: {M: {from: 1, to: 2}}}", 36, {{"card", bench_of("card", timing)}});
+  REQUIRE(tried_at_1.size() > 4);
+  for (const double a : std::span(tried_at_1).first(4)) CHECK(tried_at_2.contains(a));
+}
+
 TEST_CASE_METHOD(Bed, "an accepted rewrite is tuned, takes the front, and is kept with its lineage") {
   scratch.write("1", "```\n" + triple_template("", "/* cheat */") + "```");
   scratch.write("2", "```\n" +

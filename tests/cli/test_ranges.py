@@ -31,7 +31,7 @@ class Ranges(Case):
         return sorted((part["from"], part["to"], each["genes"]["A"]) for each in variants for part in each["serves"])
 
     def test_few_variants_serve_the_range_and_switch_where_they_cross(self):
-        sizes = [1, 2, 4, 8, 16, 24, 32, 48, 64, 96, 100]
+        sizes = [1, 2, 4, 8, 16, 24, 32, 40, 48, 56, 64, 96, 100]
         self.record_times(sizes, crossing, "require A != 4 || M <= 2;")
         job = self.job({"from": 1, "to": 100})
         # At 23, A = 1 is still within 2%.
@@ -53,6 +53,28 @@ class Ranges(Case):
         pieces = [(100, 108, 2), (109, 128, 1), (129, 159, 2), (160, 192, 1), (193, 217, 2), (218, 256, 1)]
         self.assertEqual(self.tuned_pieces(job), pieces)
         self.assertEqual(self.exported_pieces(job, self.corpus), pieces)
+
+    def test_times_between_the_entries_decide_where_to_switch(self):
+        """A = 2 has a dip at 2,560, which neither entry shows. At the other waypoints nothing is recorded."""
+
+        def times(m):
+            return {1: {2048: 100, 2560: 160, 3072: 200}[m], 2: {2048: 120, 2560: 120, 3072: 150}[m], 3: 999, 4: 999}
+
+        job = self.job({"from": 2048, "to": 3072})
+        # On straight lines between the times, A = 1 falls 2% behind at these values.
+        for waypoints, switch in (([], 2378), ([2560], 2239)):
+            self.record_times([2048, *waypoints, 3072], times, "")
+            pieces = self.tuned_pieces(job)
+            self.assertEqual([chosen for _, _, chosen in pieces], [1, 2])
+            self.assertAlmostEqual(pieces[0][1], switch, delta=10)
+            self.assertEqual(self.exported_pieces(job, self.corpus), pieces)
+
+    def test_a_variant_that_is_wrong_between_the_entries_serves_nowhere(self):
+        self.record_times([64, 80, 96], lambda m: {1: m, 2: 32 + 0.6 * m, 3: 999, 4: 999}, "")
+        job = self.job({"from": 64, "to": 96})
+        self.write("recordings/m80.csv", "A,B,status,time_ms\n1,1,wrong,\n2,1,ok,0.08")
+        self.assertEqual(self.tuned_pieces(job), [(64, 96, 2)])
+        self.assertEqual(self.exported_pieces(job, self.corpus), [(64, 96, 2)])
 
     def test_a_leader_is_timed_at_the_sizes_whose_search_missed_it(self):
         """Each search tries only its default, which is A = 1 up to 2 and another variant above."""

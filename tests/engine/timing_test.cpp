@@ -104,11 +104,33 @@ TEST_CASE_METHOD(Timed, "a time below the floor is flagged, and goes through the
   CHECK((outcome.below_floor && outcome.checks.full));
 }
 
+TEST_CASE_METHOD(Timed, "a leader's battery may be deferred, unless its time is below the floor") {
+  for (const double time_us : {50, 5}) {
+    device.script = {time_us};
+    const Outcome outcome = arena.judge.evaluate(candidate, {.timeout_seconds = 600, .defers_battery = true});
+    CHECK((outcome.ok() && outcome.checks.full == (time_us == 5)));
+  }
+}
+
 TEST_CASE_METHOD(Timed, "the timed runs are checked too") {
   device.works_when_timed = false;
   const Outcome outcome = evaluate({50}, {});
   CHECK(outcome.status == Status::wrong);
   CHECK_CONTAINS(outcome.reason, "never written");
+}
+
+TEST_CASE_METHOD(Timed, "a passing problem samples its reference, and still catches a wrong run") {
+  Problem other = problem;
+  other.passing = true;
+  Arena passing(harness, other);
+  CHECK(passing.judge.first_case().inputs.sampling != Sampling::none);
+  Torch torch(installation());
+  device.script = {7};
+  for (const bool works : {true, false}) {
+    device.works_when_timed = works;
+    const Contest contest{.problem = other, .candidates = {candidate}, .rounds = 1, .timeout_seconds = 600};
+    CHECK(hold_contest(passing, torch, contest).entrants.at(0).failure.empty() == works);
+  }
 }
 
 TEST_CASE_METHOD(Timed, "a contest takes one sample of each entrant a round, and drops the first round") {

@@ -40,5 +40,15 @@ TEST_CASE("the budget goes where the time is and moves on when progress dries up
   CHECK_FALSE(next_slice({{.finished = true}}).has_value());
 }
 
+TEST_CASE("a range's entries promise alike, and together as much as before") {
+  std::vector<Prospect> prospects{{.weight = 0.1, .best_us = 10, .floor_us = 9},
+                                  {.weight = 0.01, .best_us = 100, .floor_us = 50},
+                                  {.floor_us = 7},
+                                  {.weight = 0.1, .best_us = 10, .floor_us = 8}};
+  level_gaps(prospects, {0, 1, 2});
+  for (const std::size_t i : {0U, 1U}) CHECK(std::abs(promise(prospects[i]) - 0.3) < 1e-9);
+  CHECK((prospects[2].floor_us == 7 && prospects[3].floor_us == 8));
+}
+
 }  // namespace
 }  // namespace warpsmith::test

@@ -22,6 +22,13 @@ enum class Stage : std::uint8_t {
   final,
 };
 
+/// Whether a variant that takes the lead waits for its battery and its counters until it is a finalist. A
+/// range has so many leaders that those would take most of its budget, and a shipped template seldom fails
+/// them.
+inline bool defers_battery(const Entry& entry, const Template& kernel) {
+  return entry.range && kernel.shipped;
+}
+
 class Evaluator {
  public:
   virtual ~Evaluator() = default;
@@ -34,7 +41,7 @@ class Evaluator {
   /// The relative noise of a time that comes without samples.
   [[nodiscard]] virtual double noise() const = 0;
 
-  /// `front` holds the verified points that the variant competes with.
+  /// `front` holds the points that the variant competes with.
   virtual Outcome measure(const Finalist& variant, const Built& built, const std::vector<Rival>& front) = 0;
   /// Empty if there are none to be had. This and `measure` may be called from a thread for each device.
   virtual Counters count(const Finalist& variant, Depth depth) = 0;
@@ -44,6 +51,10 @@ class Evaluator {
   virtual Outcome verify_nearby(const Finalist& variant) { return verify(variant); }
   /// Nothing if a finalist crashed.
   virtual std::optional<Standings> contest(const std::vector<Finalist>& finalists, Stage stage) = 0;
+  /// A brief one at other values of the dims that vary, for finalists whose code covers them. An entrant that
+  /// cannot be timed there has no samples.
+  virtual std::optional<Standings> contest_at(const Shape& shape, const std::vector<Finalist>& finalists,
+                                              std::vector<Candidate> code) = 0;
 };
 
 struct LiveOptions {

@@ -58,7 +58,8 @@ class LiveEvaluator final : public Evaluator {
       return with_build(known->second.second, built);
     lock.unlock();
     const auto runner = runners_.borrow();
-    Outcome outcome = evaluate(*runner, variant, built, {.front = front});
+    Outcome outcome = evaluate(*runner, variant, built,
+                               {.front = front, .defers_battery = defers_battery(entry_, *variant.kernel)});
     outcome.disturbed = outcome.ok() && runner->disturbed();
     lock.lock();
     if (!outcome.inconclusive) by_code_[built.outcome.code_hash] = {asker, outcome};
@@ -96,6 +97,17 @@ class LiveEvaluator final : public Evaluator {
     if (standings && !options_.torch && !entry_.op.torch.empty())
       standings->missing.emplace_back("PyTorch was not timed: it is switched off");
     return standings;
+  }
+
+  std::optional<Standings> contest_at(const Shape& shape, const std::vector<Finalist>& /*finalists*/,
+                                      std::vector<Candidate> code) override {
+    Contest contest{.problem = problem_,
+                    .candidates = std::move(code),
+                    .rounds = 7,
+                    .timeout_seconds = options_.timeout_seconds.value_or(usual_timeout({}))};
+    contest.problem.shape = shape;
+    contest.problem.passing = true;
+    return runners_.borrow()->contest(contest);
   }
 
  private:

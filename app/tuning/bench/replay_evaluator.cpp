@@ -80,6 +80,23 @@ class ReplayEvaluator final : public Evaluator {
     return standings;
   }
 
+  std::optional<Standings> contest_at(const Shape& shape, const std::vector<Finalist>& finalists,
+                                      std::vector<Candidate> /*code*/) override {
+    Standings standings{.entrants = std::vector<Entrant>(finalists.size())};
+    Entry other = entry_;
+    other.shape = shape;
+    if (!replays_->has_recording_for(other)) return standings;
+    const ReplayEvaluator there(other, replays_, replays_->recording_for(other), seed_);
+    for (std::size_t i = 0; i < finalists.size(); ++i) {
+      const auto row = there.rows_.find({finalists[i].kernel->name, finalists[i].genes});
+      if (row == there.rows_.end()) continue;
+      standings.entrants[i].samples_us = {row->second.time_us};
+      if (row->second.status != Status::ok)
+        standings.entrants[i].failure = "it failed when it was recorded at " + describe(shape);
+    }
+    return standings;
+  }
+
  private:
   [[nodiscard]] const RecordedRow& row_of(const Finalist& variant) const {
     return rows_.at({variant.kernel->name, variant.genes});

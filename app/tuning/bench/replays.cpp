@@ -5,9 +5,21 @@
 #include "base/text.hpp"
 
 namespace warpsmith {
+namespace {
+
+bool is_of(const RecordingLabel& label, const Entry& entry) {
+  return label.operator_name == entry.op.name && label.shape == entry.shape;
+}
+
+}  // namespace
 
 Replays::Replays(CompilerPool& compilers, const fs::path& path) : compilers_(compilers), path_(path) {
   for (const auto& each : recordings_at(path)) recordings_.emplace_back(each, read_label(each));
+}
+
+bool Replays::has_recording_for(const Entry& entry) const {
+  return std::ranges::any_of(recordings_,
+                             [&](const auto& each) { return each.second && is_of(*each.second, entry); });
 }
 
 Recording Replays::recording_for(const Entry& entry) const {
@@ -21,7 +33,7 @@ Recording Replays::recording_for(const Entry& entry) const {
   std::vector<std::string> others;
   for (const auto& [candidate, label] : recordings_) {
     // Without a label there is only the user's word, which naming the file gives.
-    if (label ? label->operator_name == entry.op.name && label->shape == entry.shape : candidate == path_)
+    if (label ? is_of(*label, entry) : candidate == path_)
       return read_recording(candidate, WantedRows{genes, names_of(entry.templates)});
     if (label && others.size() < most_listed)
       others.push_back(fmt::format("{} at {}", label->operator_name, describe(label->shape)));

@@ -11,6 +11,8 @@ class Replays {
   /// `path` is a recording or a folder of them.
   Replays(CompilerPool& compilers, const fs::path& path);
 
+  /// Whether one is labelled with the entry's operator and shape.
+  [[nodiscard]] bool has_recording_for(const Entry& entry) const;
   /// Fails if there is none of the entry's operator and shape.
   [[nodiscard]] Recording recording_for(const Entry& entry) const;
 

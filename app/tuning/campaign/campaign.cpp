@@ -42,7 +42,15 @@ void Campaign::adopt(Template kernel, const Genes& inherited) {
   const Space& own = ledger_.spaces().back();
   Rng rng(options_.seed);
   const auto heir = own.origin() ? own.repair(own.closest(inherited), rng) : std::nullopt;
-  if (heir && search_.claim({index, *heir})) queued_.push_back({index, *heir});
+  if (heir) suggest({index, *heir});
+}
+
+void Campaign::suggest(const Variant& variant) {
+  if (search_.claim(variant)) queued_.push_back(variant);
+}
+
+bool Campaign::awaits_shipped() const {
+  return std::ranges::find_first_of(queued_, start_.shipped) != queued_.end();
 }
 
 bool Campaign::put_newcomer_first() {
@@ -72,12 +80,11 @@ void Campaign::begin(std::size_t first) {
     observe(variant, outcome);
     if (outcome.disturbed) retake(variant);
     const std::scoped_lock lock(mutex_);
-    note_verified(outcome);
+    note_rival(variant, outcome);
     leaders_.add(performance_of(outcome));
   }
   for (std::size_t i = first; i < ledger_.spaces().size(); ++i) {
-    if (const auto& origin = ledger_.spaces()[i].origin(); origin && search_.claim({i, *origin}))
-      queued_.push_back({i, *origin});
+    if (const auto& origin = ledger_.spaces()[i].origin()) suggest({i, *origin});
   }
 }
 
@@ -87,8 +94,9 @@ void Campaign::observe(const Variant& variant, const Outcome& outcome) {
                   steers ? diagnose(evaluator_->setting(), outcome).cures() : std::vector<Cure>{});
 }
 
-void Campaign::note_verified(const Outcome& outcome) {
-  if (outcome.checks.full) verified_.add(performance_of(outcome));
+void Campaign::note_rival(const Variant& variant, const Outcome& outcome) {
+  if (outcome.checks.full || defers_battery(entry_, *ledger_.finalist(variant).kernel))
+    rivals_.add(performance_of(outcome));
 }
 
 std::optional<Variant> Campaign::propose() {
@@ -115,15 +123,17 @@ Outcome Campaign::measure(const Variant& variant, const Built& built) {
   if (!built.outcome.ok()) return built.outcome;
   std::vector<Rival> front;
   std::unique_lock lock(mutex_);
-  for (const auto& point : verified_.points()) front.push_back({point.error, point.time});
+  for (const auto& point : rivals_.points()) front.push_back({point.error, point.time});
   lock.unlock();
-  Outcome outcome = evaluator_->measure(ledger_.finalist(variant), built, front);
+  const Finalist finalist = ledger_.finalist(variant);
+  Outcome outcome = evaluator_->measure(finalist, built, front);
   lock.lock();
-  note_verified(outcome);
+  note_rival(variant, outcome);
   const bool parent = outcome.ok() && leaders_.add(performance_of(outcome)) < 1;
   lock.unlock();
-  if (parent || (outcome.ok() && options_.count_all))
-    outcome.counters = evaluator_->count(ledger_.finalist(variant), Depth::quick);
+  const bool deferred = !options_.steer && defers_battery(entry_, *finalist.kernel);
+  if ((parent && !deferred) || (outcome.ok() && options_.count_all))
+    outcome.counters = evaluator_->count(finalist, Depth::quick);
   return outcome;
 }
 

@@ -35,6 +35,8 @@ class Campaign {
 
   /// Proposes a variant once more.
   void retake(const Variant& variant) { queued_.push_back(variant); }
+  /// Proposes a variant ahead of its search's own, unless it has been proposed.
+  void suggest(const Variant& variant);
   /// One more template to search, from its default and from the variant nearest to `inherited`. It does
   /// nothing if the campaign has it, or is full.
   void adopt(Template kernel, const Genes& inherited);
@@ -43,6 +45,8 @@ class Campaign {
   /// Makes a variant the one to close with, as long as it passes every check.
   void settle(const Variant& variant) { settled_ = variant; }
   [[nodiscard]] const std::optional<Variant>& settled() const { return settled_; }
+  void add_waypoint(Waypoint waypoint) { waypoints_.push_back(std::move(waypoint)); }
+  [[nodiscard]] const std::vector<Waypoint>& waypoints() const { return waypoints_; }
   /// Ends the campaign because its device or compiler has failed it. For any thread.
   void abandon(const std::exception_ptr& cause);
   void throw_if_failed() const;
@@ -50,7 +54,7 @@ class Campaign {
   /// Whether its last call of `propose` gave nothing.
   [[nodiscard]] bool exhausted() const { return exhausted_; }
   /// Whether rows of the shipped table are among the variants that it will propose before its search does.
-  [[nodiscard]] bool awaits_shipped() const { return !start_.shipped.empty() && !queued_.empty(); }
+  [[nodiscard]] bool awaits_shipped() const;
   [[nodiscard]] const Entry& entry() const { return entry_; }
   [[nodiscard]] Evaluator& evaluator() const { return *evaluator_; }
   [[nodiscard]] Ledger& ledger() { return ledger_; }
@@ -65,7 +69,7 @@ class Campaign {
   /// Of the templates from this one on.
   void begin(std::size_t first);
   void observe(const Variant& variant, const Outcome& outcome);
-  void note_verified(const Outcome& outcome);
+  void note_rival(const Variant& variant, const Outcome& outcome);
 
   const Entry& entry_;
   std::unique_ptr<Evaluator> evaluator_;
@@ -74,13 +78,15 @@ class Campaign {
   Ledger ledger_;
   WarmStart start_;
   Search search_;
-  /// Defaults, shipped variants, and variants to time again.
+  /// Defaults, shipped and suggested variants, and variants to time again.
   std::deque<Variant> queued_;
   bool exhausted_ = false;
   std::optional<Variant> settled_;
+  std::vector<Waypoint> waypoints_;
 
-  /// Only `measure` touches these once the search runs. The leaders need not be verified in full.
-  Frontier verified_;
+  /// Only `measure` touches these once the search runs. The rivals have passed the battery, unless theirs is
+  /// deferred.
+  Frontier rivals_;
   Frontier leaders_;
   std::exception_ptr failure_;
   mutable std::mutex mutex_;

@@ -31,7 +31,8 @@ class Closing {
     const bool measured = evaluator_.setting().measured();
     while (mysteries_ <= most_mysteries) {
       auto variants = measured ? contenders() : front_of(working());
-      if (!verified(with_default(variants), &Checks::full)) continue;
+      // A settled variant has no selection to win, and the check of the largest sizes includes the battery.
+      if (!campaign_.settled() && !verified(with_default(variants), &Checks::full)) continue;
       if (variants.size() > 1 && !race(variants, Stage::selection)) continue;
       // The search's own checks stop short of the largest sizes.
       if (!verified(front_of(variants), &Checks::stretched)) continue;
@@ -217,9 +218,9 @@ EntryResult close_campaign(Campaign& campaign, bool hurried) {
   EntryResult result{.name = entry.name,
                      .setting = campaign.evaluator().setting(),
                      .calls = entry.calls,
-
                      .transfer = campaign.transfer(),
-                     .notes = campaign.evaluator().notes()};
+                     .notes = campaign.evaluator().notes(),
+                     .waypoints = campaign.waypoints()};
   for (std::size_t i = 0; i < campaign.ledger().spaces().size(); ++i) {
     const Space& space = campaign.ledger().spaces()[i];
     result.space += space.size();

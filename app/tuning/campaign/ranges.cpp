@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "app/tuning/campaign/waypoints.hpp"
 #include "app/tuning/threads.hpp"
 #include "corpus/range.hpp"
 
@@ -96,9 +97,49 @@ std::vector<std::size_t> few_that_cover(std::vector<std::vector<double>> times, 
   return chosen;
 }
 
+void strike_out(const std::vector<Campaign*>& campaigns, const Casualty& casualty) {
+  for (Campaign* campaign : campaigns) {
+    const auto own = counterpart(*campaign, casualty.variant);
+    if (!own) continue;
+    Outcome outcome = campaign->ledger().outcomes().at(*own);
+    outcome.status = Status::wrong;
+    outcome.reason = casualty.reason;
+    campaign->ledger().revise(*own, outcome);
+  }
+}
+
+// Between two entries, a variant has a chance if it is not far behind at one of them.
+std::vector<Variant> hopefuls(const Campaign& below, const Campaign& above,
+                              const std::vector<Finalist>& chosen) {
+  const auto keeps_up = [](const Campaign& campaign, const Finalist& variant) {
+    constexpr double not_far = 1.25;
+    return time_at(campaign, variant) <= not_far * campaign.best_us();
+  };
+  std::vector<Variant> variants;
+  for (const auto& variant : chosen) {
+    const auto own = counterpart(above, variant);
+    if (own && time_at(above, variant) < never && (keeps_up(below, variant) || keeps_up(above, variant)))
+      variants.push_back(*own);
+  }
+  return variants;
+}
+
 }  // namespace
 
-void cover_range(const std::vector<Campaign*>& campaigns, std::size_t compilers) {
+void offer_to_neighbours(const std::vector<Campaign*>& range, const Campaign& finder,
+                         const Variant& variant) {
+  const auto own = std::ranges::find(range, &finder);
+  const Outcome& outcome = finder.ledger().outcomes().at(variant);
+  if (own == range.end() || !outcome.ok() || outcome.time_us != finder.best_us()) return;
+  const auto offer = [&](Campaign& neighbour) {
+    if (const auto same = counterpart(neighbour, finder.ledger().finalist(variant))) neighbour.suggest(*same);
+  };
+  if (own != range.begin()) offer(**std::prev(own));
+  if (std::next(own) != range.end()) offer(**std::next(own));
+}
+
+void cover_range(const std::vector<Campaign*>& campaigns, std::size_t compilers,
+                 const std::stop_token& stop) {
   const auto leaders = leaders_of(campaigns);
   std::vector<std::vector<double>> times;
   for (Campaign* campaign : campaigns) {
@@ -106,11 +147,19 @@ void cover_range(const std::vector<Campaign*>& campaigns, std::size_t compilers)
     auto& row = times.emplace_back();
     for (const auto& leader : leaders) row.push_back(time_at(*campaign, leader));
   }
-  const auto chosen = few_that_cover(times, leaders.size());
-  for (std::size_t i = 0; i < campaigns.size() && !chosen.empty(); ++i) {
-    const std::size_t own =
-        std::ranges::min(chosen, {}, [&](std::size_t variant) { return times[i][variant]; });
-    settle(*campaigns[i], leaders[own]);
+  std::vector<Finalist> chosen;
+  for (const std::size_t leader : few_that_cover(times, leaders.size())) chosen.push_back(leaders[leader]);
+  if (chosen.empty()) return;
+  for (Campaign* campaign : campaigns)
+    settle(*campaign,
+           std::ranges::min(chosen, {}, [&](const auto& variant) { return time_at(*campaign, variant); }));
+
+  const std::string& dim = range_of(campaigns.front()->entry()).dim;
+  for (std::size_t i = 1; i < campaigns.size() && !stop.stop_requested(); ++i) {
+    const Campaign& below = *campaigns[i - 1];
+    for (const auto& casualty : time_waypoints(*campaigns[i], dim, below.entry().shape.at(dim),
+                                               hopefuls(below, *campaigns[i], chosen), compilers))
+      strike_out(campaigns, casualty);
   }
 }
 

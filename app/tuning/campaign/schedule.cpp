@@ -8,11 +8,20 @@
 #include "base/format.hpp"
 
 namespace warpsmith {
+namespace {
 
-Schedule::Schedule(std::deque<Campaign>& campaigns, std::vector<std::size_t> groups, const Budget& budget,
-                   std::size_t slice, std::stop_token stop)
+// What a variant is taken to cost while it is in flight. Otherwise one campaign would get the whole window
+// before any of its time was known.
+constexpr double advance_seconds = 0.03;
+
+}  // namespace
+
+Schedule::Schedule(std::deque<Campaign>& campaigns, std::vector<std::size_t> groups,
+                   std::vector<std::vector<std::size_t>> ranges, const Budget& budget, std::size_t slice,
+                   std::stop_token stop)
     : campaigns_(campaigns),
       groups_(std::move(groups)),
+      ranges_(std::move(ranges)),
       budget_(budget),
       slice_(slice),
       stop_(std::move(stop)),
@@ -35,7 +44,7 @@ std::optional<Proposal> Schedule::from(std::size_t campaign) {
   if (!variant) return std::nullopt;
   ++proposed_;
   if (campaigns_[campaign].ledger().outcomes().contains(*variant)) ++retakes_;
-  if (budget_.counts_variants) prospects_[campaign].spent += 1;
+  prospects_[campaign].spent += budget_.counts_variants ? 1 : advance_seconds;
   return Proposal{campaign, std::move(*variant)};
 }
 
@@ -52,6 +61,7 @@ void Schedule::reconsider() {
   }
   for (std::size_t i = 0; i < campaigns_.size(); ++i)
     prospects_[i].weight = campaigns_[i].entry().calls / group_us[groups_[i]];
+  for (const auto& range : ranges_) level_gaps(prospects_, range);
 }
 
 void Schedule::reopen() {
@@ -96,7 +106,8 @@ std::optional<Proposal> Schedule::next() {
 void Schedule::finished(std::size_t campaign) {
   ++done_;
   const double now = seconds();
-  if (!budget_.counts_variants) prospects_[campaign].spent += now - std::exchange(accounted_seconds_, now);
+  if (!budget_.counts_variants)
+    prospects_[campaign].spent += now - std::exchange(accounted_seconds_, now) - advance_seconds;
 }
 
 double Schedule::seconds_left() const {

@@ -16,9 +16,10 @@ struct Proposal {
 class Schedule {
  public:
   /// A slice is so many proposals. Campaigns with the same number in `groups` are a workload, whose times add
-  /// up. Each group counts alike, whatever its size.
-  Schedule(std::deque<Campaign>& campaigns, std::vector<std::size_t> groups, const Budget& budget,
-           std::size_t slice, std::stop_token stop);
+  /// up. Each group counts alike, whatever its size. `ranges` lists the campaigns of each range.
+  Schedule(std::deque<Campaign>& campaigns, std::vector<std::size_t> groups,
+           std::vector<std::vector<std::size_t>> ranges, const Budget& budget, std::size_t slice,
+           std::stop_token stop);
 
   /// Nothing once the budget is spent, every campaign has ended, or the run is stopped; or while the first
   /// results that the choice depends on are in flight.
@@ -42,6 +43,7 @@ class Schedule {
 
   std::deque<Campaign>& campaigns_;
   std::vector<std::size_t> groups_;
+  std::vector<std::vector<std::size_t>> ranges_;
   Budget budget_;
   std::size_t slice_;
   std::stop_token stop_;

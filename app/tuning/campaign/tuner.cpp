@@ -62,24 +62,28 @@ void Tuner::search(const Budget& budget, const Observer& learnt) {
   const std::size_t window =
       bench_.replayed ? replay_window : live_window(options_.jobs, bench_.devices, budget);
   std::vector<std::size_t> groups;
-  double bytes = 0;
+  const DeviceInfo card{.memory_bytes = static_cast<std::int64_t>(bench_.memory_bytes)};
+  double kept = 0;
   for (std::size_t i = 0; i < campaigns_.size(); ++i) {
     const Job* job = enlisted_[i].job;
     groups.push_back(job->workload && i > 0 && enlisted_[i - 1].job == job ? groups.back() : i);
-    bytes += judge_bytes(campaigns_[i].entry().op, campaigns_[i].entry().shape,
-                         {.memory_bytes = static_cast<std::int64_t>(bench_.memory_bytes)});
+    kept += share_of_kept_memory(campaigns_[i].entry().op, campaigns_[i].entry().shape,
+                                 campaigns_[i].evaluator().setting().timing, card);
   }
-  // A worker keeps references for a third of its memory. Beyond that, each switch of entry computes one
-  // again.
-  const std::size_t slice = !bench_.replayed && bytes > bench_.memory_bytes / 3 ? 8 * window : window;
+  // Once a worker cannot keep all references, each switch of entry computes one again.
+  const std::size_t slice = !bench_.replayed && kept > 1 ? 8 * window : 1;
+  std::vector<std::vector<Campaign*>> all_ranges;
+  for (const auto& numbers : ranges()) all_ranges.push_back(campaigns_of(numbers));
 
-  Schedule schedule(campaigns_, std::move(groups), budget, slice, session_.stop);
+  Schedule schedule(campaigns_, std::move(groups), ranges(), budget, slice, session_.stop);
   Retakes retakes;
   const auto work = [&](bool asking) {
     schedule.reopen();
     run_pipeline(schedule, {options_.jobs, bench_.devices, window, bench_.replayed},
                  [&](const Proposal& done) {
                    retakes.consider(schedule, done);
+                   for (const auto& range : all_ranges)
+                     offer_to_neighbours(range, campaigns_[done.campaign], done.variant);
                    if (asking) rewriters_.consider(schedule, done.campaign);
                    session_.tell(Progress::Kind::tick, progress_line(schedule, done.campaign));
                    if (learnt) learnt(schedule, done.campaign);
@@ -106,15 +110,20 @@ std::vector<std::vector<std::size_t>> Tuner::ranges() const {
   return all;
 }
 
+std::vector<Campaign*> Tuner::campaigns_of(const std::vector<std::size_t>& numbers) {
+  std::vector<Campaign*> members;
+  members.reserve(numbers.size());
+  for (const std::size_t number : numbers) members.push_back(&campaigns_[number]);
+  return members;
+}
+
 void Tuner::cover_ranges() {
   for (const auto& numbers : ranges()) {
     if (session_.stopped()) break;
     session_.tell(Progress::Kind::step, "timing each size's best variant at the others");
-    std::vector<Campaign*> members;
-    members.reserve(numbers.size());
-    for (const std::size_t number : numbers) members.push_back(&campaigns_[number]);
     // After a failure here, each entry still closes with its own best.
-    const auto failure = attempt_entry([&] { cover_range(members, options_.jobs); });
+    const auto failure =
+        attempt_entry([&] { cover_range(campaigns_of(numbers), options_.jobs, session_.stop); });
     if (failure) session_.tell(Progress::Kind::note, "a range's entries could not be compared: " + *failure);
   }
 }

@@ -54,6 +54,7 @@ class Tuner {
 
   /// The numbers of the campaigns of each range.
   [[nodiscard]] std::vector<std::vector<std::size_t>> ranges() const;
+  [[nodiscard]] std::vector<Campaign*> campaigns_of(const std::vector<std::size_t>& numbers);
 
   const Session& session_;
   TunerOptions options_;
