@@ -22,12 +22,13 @@ from stopwatch import interleaved_us
 
 JOB = ROOT / "configs/gemm.yaml"
 SIDE = 4096
+MOST_DISTANCE = 3e-3
 ROWS = [SIDE, 1, 17, 1000, 4097, 8192]
 
 
 def distance(got: Any, wanted: Any) -> str:
     error = float((got.float() - wanted.float()).norm() / wanted.float().norm())
-    if not error < 3e-3:
+    if not error < MOST_DISTANCE:
         raise SystemExit(f"the result is off by {error}")
     return f"{error:.1g}"
 

@@ -35,6 +35,11 @@ MODELS = {
     "llama1b-decode": Model("llama", 16, LLAMA_1B, (1, 1), 1024),
     "llama8b-decode": Model("llama", 8, LLAMA_8B, (1, 1), 1024),
     "llama8b-decode16": Model("llama", 8, LLAMA_8B, (16, 1), 2048),
+    "qwen7b-prefill": Model("qwen2", 4, sizes(3584, 18944, 28, num_key_value_heads=4), (3, 700)),
+    "phi3-prefill": Model("phi3", 4, {}, (2, 1500)),
+    "gpt2": Model("gpt2", 12, {}, (8, 1024)),
+    "pythia-prefill": Model("gpt_neox", 4, sizes(2048, 8192, 16), (4, 1024)),
+    "deberta-base": Model("deberta-v2", 6, sizes(768, 3072, 12), (16, 384)),
 }
 
 

@@ -14,6 +14,7 @@ import functools
 import logging
 import multiprocessing
 import os
+import random
 import statistics
 import sys
 import time
@@ -27,7 +28,7 @@ from common import ROOT, WARPSMITH, from_nothing, table
 from model_cases import DRIFT_STEPS, MODELS, build, decoding_step, drift, forward_pass
 from torch._inductor.utils import fresh_cache
 
-ROUNDS, ROUND_SECONDS, REPLAYS = 4, 0.25, 8
+ROUNDS, ROUND_SECONDS, REPLAYS = 10, 0.25, 8
 KERNELS_SHOWN = 14
 log = logging.getLogger("warpsmith")
 
@@ -97,7 +98,9 @@ def prepare(name: str, options: argparse.Namespace) -> tuple[dict[str, Form], li
 
 
 def show_times(name: str, forms: dict[str, Form]) -> None:
-    rounds = [{label: sustained_us(form.graph) for label, form in forms.items()} for _ in range(ROUNDS)]
+    # What ran just before leaves the card hotter or cooler, so the order changes.
+    orders = (random.sample(list(forms), len(forms)) for _ in range(ROUNDS))
+    rounds = [{label: sustained_us(forms[label].graph) for label in order} for order in orders]
     times = {label: statistics.median(each[label] for each in rounds[1:]) for label in forms}
     rows = [
         [label, f"{times[label]:.0f}", f"{times[label] / times['warpsmith']:.3f}", f"{seconds:.0f}", f"{error:.4f}"]

@@ -1,10 +1,10 @@
-"""A GEMM that is tuned over a range of M, at sizes that are drawn afterwards. Needs a GPU and PyTorch.
+"""A GEMM that is tuned over a range of M, at sizes that are drawn afterwards. Needs a GPU, PyTorch and a C++ compiler.
 
-Usage: bench/ranges.py [-- options for tune]
+Usage: bench/ranges.py [DRAWS] [-- options for tune], once the target `bench` is built
 
-The export is called from Python, which runs the same launcher and kernels as C++ does. The back end gets the same
-corpus, and dynamic shapes. torch.mm stands for cuBLASLt. One size is drawn from each thirtieth of the range, on a
-logarithmic scale.
+The range is cut into so many parts (30 by default) on a logarithmic scale, and one size is drawn from each. The C++
+export is timed beside the fastest of cuBLASLt's algorithms. The back end gets the same corpus and dynamic shapes, and
+is timed beside torch.mm, as is the host's work for a call of the export from Python.
 """
 
 from __future__ import annotations
@@ -14,17 +14,18 @@ import importlib
 import os
 import random
 import statistics
+import subprocess
 import sys
 from pathlib import Path
 from typing import Any
 
 import torch
-from common import ROOT, WARPSMITH, exported, from_nothing, paths_and_options, run, table, variant, write_job
-from export import distance, host_us
+from common import PREFIX, ROOT, WARPSMITH, exported, from_nothing, paths_and_options, run, table, variant, write_job
+from export import MOST_DISTANCE, distance, host_us
 from stopwatch import interleaved_us
 
 MOST_ROWS, N, K = 8192, 3584, 18944
-DRAWS, ROUNDS, HOST_BATCHES = 30, 41, 7
+DRAWS, ROUNDS, HOST_BATCHES = 30, 41, 15
 
 
 def product(x: Any, w: Any) -> Any:
@@ -36,7 +37,7 @@ def tuned_export(folder: Path, w: Any, options: list[str]) -> Any:
     importlib.import_module("warpsmith").capture(product, w, w).save(folder)
     [operator] = folder.glob("*.op")
     shape = {"M": {"from": 1, "to": MOST_ROWS}, "N": N, "K": K}
-    job = write_job(folder / "job.yaml", operator=operator, shape=shape, timing="cold", search={"budget": "40s"})
+    job = write_job(folder / "job.yaml", operator=operator, shape=shape, timing="cold", search={"budget": "36s"})
     report = run("tune", job, *options)
     print(f"{report['device']['name']}: tuned in {report['seconds']:.0f} s, {report['evaluations']}")
     pieces = report["ranges"][0]["pieces"]
@@ -44,34 +45,56 @@ def tuned_export(folder: Path, w: Any, options: list[str]) -> Any:
     return getattr(exported(job, folder), operator.stem)
 
 
+def summary(name: str, ratios: list[float]) -> None:
+    print(f"{name}: geometric mean {statistics.geometric_mean(ratios):.3f}, least {min(ratios):.3f}\n", flush=True)
+
+
+def from_cpp(export: Path, sizes: list[int]) -> None:
+    library = export / "libtuned.so"
+    subprocess.run(["c++", "-std=c++17", "-O1", "-shared", "-fPIC", export / "kernels.cpp", "-o", library], check=True)
+    command = [PREFIX / "bin/warpsmith-exported", library, N, K, *sizes]
+    lines = subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
+    rows, ratios = [], []
+    for m, own_us, library_us, error in (map(float, line.split()) for line in lines):
+        if not error < MOST_DISTANCE:
+            raise SystemExit(f"at M = {m:.0f}, the export's result is off by {error}")
+        ratios.append(library_us / own_us)
+        rows.append([f"{m:.0f}", f"{library_us:.1f}", f"{ratios[-1]:.3f}", f"{error:.1g}"])
+    table(["M", "cuBLASLt, us", "over the export's", "distance"], rows)
+    summary("C++ export", ratios)
+
+
+def from_python(export: Any, w: Any, sizes: list[int]) -> None:
+    compiled = torch.compile(product, backend="warpsmith", dynamic=False, options={"budget": 0})
+    rows, ratios, host_ratios = [], [], []
+    for m in sizes:
+        x = torch.randn(m, K, device="cuda").bfloat16()
+        torch._dynamo.maybe_mark_dynamic(x, 0)
+        errors = [distance(form(x, w), product(x, w)) for form in (compiled, export)]
+        calls = {"back end": functools.partial(compiled, x, w), "torch.mm": functools.partial(torch.mm, x, w.t())}
+        times = {name: statistics.median(samples) for name, samples in interleaved_us(calls, ROUNDS).items()}
+        ratios.append(times["torch.mm"] / times["back end"])
+        host = host_us(functools.partial(export, x, w), calls["torch.mm"], batches=HOST_BATCHES)
+        host_ratios.append(host[1] / host[0])
+        rows.append([m, f"{times['torch.mm']:.1f}", f"{ratios[-1]:.3f}", *errors, *(f"{us:.1f}" for us in host)])
+    header = ["M", "torch.mm, us", "over the back end's", "its distance", "the export's"]
+    table([*header, "the export's host, us", "torch.mm's"], rows)
+    summary("back end", ratios)
+    summary("torch.mm's time on the host over the export's", host_ratios)
+
+
 def main() -> None:
     sys.path.insert(0, str(ROOT / "python"))
     os.environ["WARPSMITH"] = str(WARPSMITH)
     importlib.import_module("warpsmith.backend")
+    counts, options = paths_and_options()
+    draws = int(counts[0]) if counts else DRAWS
     w = torch.randn(N, K, device="cuda").bfloat16()
-    rows = []
-    ratios: dict[str, list[float]] = {"export": [], "back end": []}
     with from_nothing() as folder:
-        forms = {
-            "export": tuned_export(folder, w, paths_and_options()[1]),
-            "back end": torch.compile(product, backend="warpsmith", dynamic=False, options={"budget": 0}),
-            "torch.mm": product,
-        }
-        for m in (round(MOST_ROWS ** ((part + random.random()) / DRAWS)) for part in range(DRAWS)):
-            x = torch.randn(m, K, device="cuda").bfloat16()
-            torch._dynamo.maybe_mark_dynamic(x, 0)
-            calls = {name: functools.partial(form, x, w) for name, form in forms.items()}
-            errors = [distance(calls[name](), product(x, w)) for name in ratios]
-            times = {name: statistics.median(samples) for name, samples in interleaved_us(calls, ROUNDS).items()}
-            for name, each in ratios.items():
-                each.append(times["torch.mm"] / times[name])
-            host = host_us(calls["export"], functools.partial(torch.mm, x, w.t()), batches=HOST_BATCHES)
-            figures = [f"{times['torch.mm']:.1f}", *(f"{each[-1]:.3f}" for each in ratios.values())]
-            rows.append([m, *figures, *errors, *(f"{us:.1f}" for us in host)])
-    distances = [f"{name}, from torch.mm" for name in ratios]
-    table(["M", "torch.mm, us", *ratios, *distances, "export's host, us", "torch.mm's"], rows)
-    for name, each in ratios.items():
-        print(f"{name}: geometric mean {statistics.geometric_mean(each):.3f}, least {min(each):.3f}")
+        export = tuned_export(folder, w, options)
+        sizes = [round(MOST_ROWS ** ((part + random.random()) / draws)) for part in range(draws)]
+        from_cpp(folder / "export", sizes)
+        from_python(export, w, sizes)
 
 
 if __name__ == "__main__":
